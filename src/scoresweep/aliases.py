@@ -1,0 +1,39 @@
+"""Type aliases shared by every layer, and Polars imported on first use."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+
+__all__ = ["Array", "Data", "Floats", "IntoExpr", "Missing", "Number", "pl"]
+
+
+class _PolarsOnFirstUse:
+    """A metric on NumPy arrays never needs Polars, and its import would slow start-up."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        value = getattr(importlib.import_module("polars"), name)
+        setattr(self, name, value)
+        return value
+
+
+if TYPE_CHECKING:
+    import polars as pl
+else:
+    pl = _PolarsOnFirstUse()
+
+
+class SupportsArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
+Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
+Data: TypeAlias = SupportsArray | list[Any] | tuple[Any, ...] | range
+IntoExpr: TypeAlias = "str | pl.Expr"
+Missing: TypeAlias = Literal["raise", "drop"]
+Number: TypeAlias = int | float

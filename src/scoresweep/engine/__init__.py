@@ -1,0 +1,1 @@
+"""Ordering rows, and handing summaries the counts at each threshold."""

@@ -1,0 +1,94 @@
+"""Computing summaries from rows or runs, by the cheapest way that is exact for all of them."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from scoresweep import tuning
+from scoresweep.engine.collecting import collect_steps
+from scoresweep.engine.lookup import corners_by_lookup
+from scoresweep.engine.ordering import order_rows
+from scoresweep.engine.pieces import cache_sized_pieces
+from scoresweep.engine.runs import Runs
+from scoresweep.engine.steps import steps_of
+from scoresweep.engine.summary import (
+    Answers,
+    Dropped,
+    RowSummary,
+    StepSummary,
+    Summary,
+    combine_answers,
+)
+from scoresweep.inputs.rows import Rows
+from scoresweep.threads import slices, thread_map
+
+
+def divide(summaries: Iterable[Summary]) -> tuple[list[RowSummary], list[StepSummary]]:
+    """Those to read from rows and those to read from steps. Some can be read from either."""
+    unique = list(dict.fromkeys(summaries))
+    ordering = not all(isinstance(summary, RowSummary) for summary in unique)
+    from_rows, from_steps = [], []
+    for summary in unique:
+        free = isinstance(summary, StepSummary) and ordering and summary.corners_suffice
+        if isinstance(summary, RowSummary) and not free:
+            from_rows.append(summary)
+        else:
+            assert isinstance(summary, StepSummary)
+            from_steps.append(summary)
+    return from_rows, from_steps
+
+
+def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
+    return all(summary.corners_suffice for summary in summaries)
+
+
+def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
+    from_rows, from_steps = divide(summaries)
+    answers = answer_unordered(rows, from_rows)
+    if from_steps:
+        runs = corners_by_lookup(rows) if corners_suffice(from_steps) else None
+        answers |= answer_runs(order_rows(rows) if runs is None else runs, from_steps)
+    return answers
+
+
+def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
+    answers: Answers = {}
+    if rows.dropped is not None:
+        answers[Dropped()] = {"group": np.arange(rows.groups.size), "rows": rows.dropped}
+    if not summaries:
+        return answers
+
+    def read(part: slice) -> Answers:
+        block = rows.block(part)
+        with np.errstate(all="ignore"):
+            return {summary: summary.read_rows(block) for summary in summaries}
+
+    size = len(rows)
+    block_rows = max(tuning.BLOCK_ROWS, 32 * rows.groups.size)
+    if size <= block_rows:
+        return answers | read(slice(None))
+    return answers | combine_answers(thread_map(read, slices(0, size, block_rows), size))
+
+
+def answer_runs(runs: Runs, summaries: Collection[StepSummary]) -> Answers:
+    """A piece at a time, so that the steps never stand in memory all at once."""
+    answers: Answers = {s: collect_steps(runs, s) for s in summaries if s.keeps_every_step}
+    for corners_only in (True, False):
+        asked = [s for s in summaries if s.corners_suffice == corners_only and s not in answers]
+        if asked:
+            answers |= _answer_pieces(runs, asked, corners_only)
+    return answers
+
+
+def _answer_pieces(runs: Runs, summaries: list[StepSummary], corners_only: bool) -> Answers:
+    pieces = cache_sized_pieces(runs, corners_only)
+    with_squares = any(summary.needs_squares for summary in summaries)
+
+    def read(at: int) -> Answers:
+        steps = steps_of(pieces[at], corners_only, with_squares)
+        with np.errstate(all="ignore"):
+            return {summary: summary.read_steps(steps) for summary in summaries}
+
+    if len(pieces) == 1:
+        return read(0)
+    return combine_answers(thread_map(read, range(len(pieces)), len(runs.keys)))

@@ -1,0 +1,110 @@
+"""What the engine computes: summaries, which reduce a part of the input and merge the parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from scoresweep.aliases import Array
+from scoresweep.engine.segments import run_offsets, segment_sums
+from scoresweep.engine.steps import Steps
+from scoresweep.inputs.rows import Block
+
+# Columns of one length, sorted by the column "group". A group without rows may be absent.
+Partial: TypeAlias = dict[str, Array]
+
+
+class Summary:
+    """Subclasses are frozen dataclasses, so that metrics that need the same summary share it."""
+
+    needs_probabilities: ClassVar[bool] = False
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        """Combine each group's rows, which stand from the highest scores down. Default: add."""
+        merged = {name: segment_sums(values, offsets) for name, values in partial.items()}
+        return {**merged, "group": partial["group"][offsets[:-1]]}
+
+
+class RowSummary(Summary):
+    """Needs the rows in no order."""
+
+    def read_rows(self, block: Block) -> Partial:
+        raise NotImplementedError
+
+
+class StepSummary(Summary):
+    """Needs the counts at each threshold."""
+
+    needs_squares: ClassVar[bool] = False
+
+    @property
+    def keeps_every_step(self) -> bool:
+        """Whether the result is as long as the steps, and so worth building in place."""
+        return False
+
+    @property
+    def corners_suffice(self) -> bool:
+        """Whether the negatives between two positive scores may be taken as one step."""
+        return False
+
+    def read_steps(self, steps: Steps) -> Partial:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Dropped(Summary):
+    """The rows left out for a missing value; part of the answers wherever there were any."""
+
+
+Answers: TypeAlias = dict[Summary, Partial]
+
+
+def take(partial: Partial, rows: Array | slice) -> Partial:
+    return {name: values[rows] for name, values in partial.items()}
+
+
+def concatenate(parts: Sequence[Partial]) -> Partial:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def combine(summary: Summary, parts: Sequence[Partial]) -> Partial:
+    """Merge parts that come in order of falling score."""
+    if len(parts) == 1:
+        return parts[0]
+    partial = concatenate(parts)
+    groups = partial["group"]
+    if (groups[1:] < groups[:-1]).any():
+        partial = take(partial, groups.argsort(kind="stable"))
+    offsets = run_offsets(partial["group"])
+    return partial if len(offsets) > len(groups) else summary.merge(partial, offsets)
+
+
+def combine_answers(parts: Iterable[Answers]) -> Answers:
+    found: dict[Summary, list[Partial]] = {}
+    for answers in parts:
+        for summary, partial in answers.items():
+            found.setdefault(summary, []).append(partial)
+    return {summary: combine(summary, partials) for summary, partials in found.items()}
+
+
+def renumber(answers: Answers, numbers: Array) -> Answers:
+    """With group `g` as `numbers[g]`, or left out where that is negative."""
+    renumbered = {}
+    for summary, partial in answers.items():
+        groups = numbers[partial["group"]]
+        order = groups.argsort(kind="stable")
+        renumbered[summary] = take({**partial, "group": groups}, order[groups[order] >= 0])
+    return renumbered
+
+
+def by_group(partial: Partial, name: str, groups: int, fill: float = np.nan) -> Array:
+    """A column of a summary that has one row to a group, with `fill` for absent groups."""
+    values = partial[name]
+    if len(values) == groups:
+        return values
+    spread = np.full(groups, fill, values.dtype)
+    spread[partial["group"]] = values
+    return spread

@@ -1,0 +1,76 @@
+"""The checks that span a whole input, however many batches or partitions it arrives in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from scoresweep.aliases import Array
+from scoresweep.errors import InputError
+
+SHOWN_LABELS = 10
+
+
+@dataclass(slots=True)
+class Audit:
+    # Missing values are counted to the end of the input before they are reported.
+    in_batches: bool = False
+    rows_before: int = 0
+    place: str = ""
+    missing: dict[str, tuple[int, str]] = field(default_factory=dict)
+    labels: dict[tuple[str, Any], list[Any]] = field(default_factory=dict)
+    _counted: set[str] = field(default_factory=set)
+
+    def first_row(self, mask: Array) -> str:
+        return f"row {self.rows_before + int(mask.argmax())}{self.place}"
+
+    def end_batch(self, rows: int) -> None:
+        self.rows_before += rows
+        self._counted.clear()
+
+    def note_missing(self, name: str, mask: Array) -> None:
+        if name not in self._counted:  # several models read one label column
+            self._counted.add(name)
+            self._add_missing(name, int(np.count_nonzero(mask)), self.first_row(mask))
+
+    def _add_missing(self, name: str, count: int, first: str) -> None:
+        earlier, first = self.missing.get(name, (0, first))
+        self.missing[name] = earlier + count, first
+
+    def check_missing(self) -> None:
+        if self.missing:
+            faults = [
+                f"The {name} has {count:,} null or NaN value{'s' * (count > 1)}, "
+                f"the first at {row}."
+                for name, (count, row) in self.missing.items()
+            ]
+            raise InputError(" ".join(faults) + ' Fill them, or pass missing="drop" to skip them.')
+
+    def note_labels(self, name: str, pos_label: Any, values: list[Any]) -> None:
+        found = self.labels.setdefault((name, pos_label), [])
+        found += [value for value in values if value not in found]
+        if pos_label is None:
+            if set(found) <= {0, 1} or set(found) <= {-1, 1}:
+                return
+        elif sum(value != pos_label for value in found) <= 1:
+            return
+        shown = ", ".join(map(repr, sorted(found)[:SHOWN_LABELS]))
+        if len(found) > 2:
+            raise InputError(
+                f"The {name} has more than two values: {shown}"
+                f"{', ...' * (len(found) > SHOWN_LABELS)}. Map them to two classes, or use a "
+                "multiclass or regression metric."
+            )
+        if pos_label is None:
+            raise InputError(
+                f"The {name} has the values {shown}. Pass pos_label to say which is positive."
+            )
+        raise InputError(f"pos_label={pos_label!r} is not in the {name}. Pass one of {shown}.")
+
+    def absorb(self, later: Audit) -> None:
+        for name, (count, first) in later.missing.items():
+            self._add_missing(name, count, first)
+        for (name, pos_label), values in later.labels.items():
+            self.note_labels(name, pos_label, values)

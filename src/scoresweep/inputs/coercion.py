@@ -1,0 +1,206 @@
+"""From arrays, lists and Polars, pandas or Arrow columns to a `Column`."""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from scoresweep.aliases import Array, pl
+from scoresweep.errors import InputError
+from scoresweep.inputs.column import TEXT, Column
+
+_EXACT_INTEGERS = 2**53
+
+
+def is_polars(value: object, *kinds: str) -> bool:
+    """`isinstance` that does not import Polars."""
+    return "polars" in sys.modules and isinstance(value, tuple(getattr(pl, k) for k in kinds))
+
+
+def is_pandas(value: object) -> bool:
+    return any(base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__)
+
+
+def as_column(data: Any, role: str) -> Column:
+    """`role` ("label", "score", ...) names the column in errors, beside any name of its own."""
+    if type(data) is np.ndarray:
+        return _from_array(data, role)
+    if isinstance(data, Column):
+        return data
+    name = getattr(data, "name", None)
+    name = f"{role} column {name!r}" if isinstance(name, str) and name not in ("", role) else role
+    if isinstance(data, np.ma.MaskedArray):
+        column = _from_array(np.asarray(data.data), name)
+        masked = np.ma.getmaskarray(data).reshape(-1)
+        if masked.any():
+            column.nulls = masked if column.nulls is None else masked | column.nulls
+        return column
+    if isinstance(data, list | tuple):
+        return _from_list(data, name)
+    if is_polars(data, "Series"):
+        return _from_series(data, name)
+    if is_polars(data, "DataFrame") and data.width == 1:
+        return as_column(data.to_series(), role)
+    if is_pandas(data):
+        return _from_pandas(data, name)
+    if hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__"):
+        return _from_series(pl.Series(data), name)
+    if isinstance(data, range) or hasattr(data, "__array__") or hasattr(data, "__getitem__"):
+        array = np.asarray(data)
+        if array.ndim:
+            return _from_array(array, name)
+    raise InputError(
+        f"The {name} must be an array, a list or a Polars, pandas or Arrow column, not "
+        f"{type(data).__name__}. Pass data for every column, or names or expressions for every one."
+    )
+
+
+def _from_array(array: Array, name: str) -> Column:
+    if array.ndim != 1:
+        if array.ndim != 2 or array.shape[1] != 1:
+            raise InputError(
+                f"The {name} must have one dimension, but its shape is {array.shape}. "
+                "Pass one column, such as probabilities[:, 1]."
+            )
+        array = array[:, 0]
+    dtype = array.dtype
+    if dtype.kind in "biuf":
+        if dtype.itemsize > 8:
+            return _from_array(_narrow_long_floats(array, name), name)
+        return Column(name, array, dtype if dtype.isnative else dtype.newbyteorder())
+    if dtype.kind in "US":
+        return Column(name, array, TEXT)
+    if dtype.kind in "OT":
+        return _from_objects(array.tolist(), name)
+    if dtype.kind in "mM":
+        return _from_series(pl.Series(array), name)
+    raise InputError(f"The {name} has type {dtype}, which cannot be used. Pass real numbers.")
+
+
+def _from_list(values: list[Any] | tuple[Any, ...], name: str) -> Column:
+    if values and isinstance(values[0], str):
+        return _from_objects(values, name)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The {name} holds lists of unequal length. Pass a flat list.") from None
+    # NumPy would turn a mixture into text, or round a large integer that sits beside a float.
+    rounded = array.dtype.kind == "f" and (np.abs(array) >= _EXACT_INTEGERS).any()
+    if array.ndim == 1 and (rounded or array.dtype.kind in "US"):
+        return _from_objects(values, name)
+    return _from_array(array, name)
+
+
+def _from_objects(values: list[Any] | tuple[Any, ...], name: str) -> Column:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds != {str}:
+        values = [_plain_value(value) for value in values]
+        kinds = set(map(type, values)) - {type(None)}
+    if kinds == {bool} or (len(kinds) == 1 and not issubclass(next(iter(kinds)), numbers.Number)):
+        return _from_series(pl.Series(values), name)
+    if not all(issubclass(kind, numbers.Real | Decimal) for kind in kinds):
+        found = ", ".join(sorted(kind.__name__ for kind in kinds))
+        raise InputError(f"The {name} holds values of type {found}. Convert them to one real type.")
+    nulls = np.array([value is None for value in values], bool)
+    filled = [0 if value is None else value for value in values]
+    return Column(name, array := _exact_array(filled, kinds, name), array.dtype, _any(nulls))
+
+
+def _plain_value(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    absent = value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
+    return None if absent or (isinstance(value, float | Decimal) and value != value) else value
+
+
+def _exact_array(values: list[Any], kinds: set[type], name: str) -> Array:
+    if kinds <= {bool, int} and values:
+        for dtype in (np.int64, np.uint64):
+            if np.iinfo(dtype).min <= min(values) and max(values) <= np.iinfo(dtype).max:
+                return np.array(values, dtype)
+    try:
+        array = np.array(values, np.float64)
+    except OverflowError:
+        raise too_precise(name) from None
+    if len(np.unique(array)) < len(set(values)):
+        raise too_precise(name)
+    return array
+
+
+def _from_pandas(data: Any, name: str) -> Column:
+    dtype = getattr(data, "dtype", None)
+    if dtype is None or isinstance(dtype, np.dtype):
+        return _from_array(data.to_numpy(), name)
+    try:
+        return _from_series(pl.Series(sys.modules["pandas"].Series(data)), name)
+    except ImportError:  # Polars needs pyarrow for these types
+        return _from_array(data.to_numpy(dtype=object), name)
+
+
+@cache
+def _numpy_types() -> dict[Any, np.dtype[Any]]:
+    names = [f"{kind}{bits}" for kind in ("Int", "UInt", "Float") for bits in (8, 16, 32, 64)]
+    types = {getattr(pl, name): np.dtype(name.lower()) for name in names if hasattr(pl, name)}
+    return {**types, pl.Boolean: np.dtype(bool)}
+
+
+def _from_series(series: pl.Series, name: str) -> Column:
+    kind = series.dtype
+    dtype = _numpy_types().get(type(kind))
+    if dtype is None:
+        if kind == pl.Null:
+            return _from_series(series.cast(pl.Float64), name)
+        if kind == pl.Object:
+            return _from_objects(series.to_list(), name)
+        if kind.is_numeric():
+            return _from_wide_numbers(series, name)
+        if kind.is_nested():
+            raise InputError(f"The {name} has type {kind}. Pass one value for each row.")
+    nulls = series.is_null().to_numpy() if series.null_count() else None
+    if dtype is None:
+        return Column(name, series, TEXT, nulls)
+    if nulls is not None:
+        series = series.fill_null(False if dtype.kind == "b" else 0)
+    if dtype.kind == "b" or series.n_chunks() == 1:
+        return Column(name, series.to_numpy(), dtype, nulls)
+    return Column(name, series, dtype, nulls)
+
+
+def _from_wide_numbers(series: pl.Series, name: str) -> Column:
+    """Decimals as float64 and 128-bit integers as int64, provided that the order is kept."""
+    narrow = series.cast(pl.Int64 if series.dtype.is_integer() else pl.Float64, strict=False)
+    if narrow.null_count() > series.null_count():
+        raise too_precise(name)
+    column = _from_series(narrow, name)
+    if isinstance(series.dtype, pl.Decimal) and (series.dtype.precision or 38) > 15:
+        # Up to 15 significant digits, no two decimals share a float.
+        column.rounded = (series.round_sig_figs(15) != series).any()
+        if column.rounded and narrow.n_unique() < series.n_unique():
+            raise too_precise(name)
+    return column
+
+
+def _narrow_long_floats(array: Array, name: str) -> Array:
+    """Rounded down, so that a returned threshold still flags the row that it came from."""
+    with np.errstate(over="ignore"):
+        narrow = array.astype(np.float64)
+        narrow = np.where(narrow > array, np.nextafter(narrow, -np.inf), narrow)
+    if len(np.unique(narrow)) < len(np.unique(array)):
+        raise too_precise(name)
+    return narrow
+
+
+def too_precise(name: str) -> InputError:
+    return InputError(
+        f"The {name} has values that 64 bits cannot hold or tell apart. Cast it to float64 to "
+        "accept those ties, or pass its ranks."
+    )
+
+
+def _any(mask: Array) -> Array | None:
+    return mask if mask.any() else None

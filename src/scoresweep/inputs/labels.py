@@ -1,0 +1,77 @@
+"""Telling positives from negatives."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from scoresweep import tuning
+from scoresweep.aliases import Array, pl
+from scoresweep.errors import InputError
+from scoresweep.inputs.audit import SHOWN_LABELS, Audit
+from scoresweep.inputs.column import TEXT, Column
+from scoresweep.threads import slices, thread_map
+
+
+def binary_labels(column: Column, pos_label: Any, audit: Audit) -> Array:
+    """A byte for each row, not zero for a positive."""
+    if pos_label is not None:
+        pos_label = _comparable(column, pos_label)
+    positive = 1 if pos_label is None else pos_label
+    if column.dtype.kind == "b" and positive == 1:
+        return column.block().view(np.uint8)
+    rows = len(column)
+    flags = np.zeros(rows, bool)
+
+    def flag_block(block: slice) -> list[Any]:
+        values = column.values[block] if column.dtype == TEXT else column.block(block)
+        if pos_label is not None or column.dtype != TEXT:
+            flags[block] = equals(values, positive)
+        count = np.count_nonzero(flags[block])
+        found = [column.item(block.start + int(flags[block].argmax()))] if count else []
+        if count < len(values):
+            found.append(column.item(block.start + int(flags[block].argmin())))
+            if count + np.count_nonzero(equals(values, found[-1])) < len(values):
+                return distinct_values(Column(column.name, values, column.dtype))
+        return found
+
+    for found in thread_map(flag_block, slices(0, rows, 2 * tuning.BLOCK_ROWS), rows):
+        audit.note_labels(column.name, pos_label, found)
+    flags.setflags(write=False)
+    return flags.view(np.uint8)
+
+
+def equals(values: Array | pl.Series, label: Any) -> Array:
+    if isinstance(values, np.ndarray):
+        return np.asarray(values == label)
+    if isinstance(values.dtype, pl.Enum) and label not in values.dtype.categories:
+        return np.zeros(len(values), bool)
+    return np.asarray((values == label).to_numpy())
+
+
+def distinct_values(column: Column) -> list[Any]:
+    """The first few, for a message."""
+    return column.series().unique(maintain_order=True).head(SHOWN_LABELS + 1).to_list()
+
+
+def _comparable(column: Column, pos_label: Any) -> Any:
+    """`pos_label` as a Python value of the labels' kind: "1" would silently never equal 1."""
+    if isinstance(pos_label, np.generic):
+        pos_label = pos_label.item()
+    if not isinstance(pos_label, Hashable) or pos_label != pos_label:
+        raise InputError(f"pos_label must be one label, not {pos_label!r}.")
+    if not len(column):
+        return pos_label
+    if column.dtype == TEXT:
+        if isinstance(pos_label, type(column.item(0))):
+            return pos_label
+    elif isinstance(pos_label, numbers.Real | Decimal):
+        if column.dtype.kind == "f":
+            return float(column.dtype.type(pos_label))
+        return pos_label
+    shown = ", ".join(map(repr, distinct_values(column)))
+    raise InputError(f"pos_label={pos_label!r} is not in the {column.name}. Pass one of {shown}.")

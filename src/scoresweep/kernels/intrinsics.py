@@ -1,0 +1,128 @@
+"""Operations that Numba lacks, in portable LLVM: they compile for any CPU."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+
+WINDOW = 8
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], _intrinsic(definition))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
+
+
+@intrinsic
+def key_of(typing: Any, score: Any) -> Any:
+    """The key of a score, as an integer of the same width. Both zeros give 0."""
+    key_type = types.Integer.from_bitwidth(score.bitwidth)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if isinstance(score, types.Integer):
+            return builder.not_(arguments[0])
+        integer = ir.IntType(score.bitwidth)
+        bits = builder.bitcast(arguments[0], integer)
+        size = builder.and_(bits, integer(key_type.maxval))
+        return builder.select(builder.icmp_signed("<", bits, integer(0)), size, builder.neg(size))
+
+    return key_type(score), generate
+
+
+@intrinsic
+def count_less(typing: Any, keys: Any, start: Any, key: Any) -> Any:
+    """How many of `keys[start : start + WINDOW]` are less than `key`, in one comparison."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if context.enable_boundscheck:
+            array = context.make_array(keys)(context, builder, arguments[0])
+            for index in (arguments[1], builder.add(arguments[1], _I64(WINDOW - 1))):
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+        vector = ir.VectorType(context.get_value_type(keys.dtype), WINDOW)
+        address = _address(context, builder, signature, arguments)
+        window = builder.load(builder.bitcast(address, vector.as_pointer()), align=4)
+        single = builder.insert_element(vector(None), arguments[2], _I32(0))
+        repeated = builder.shuffle_vector(single, single, ir.VectorType(_I32, WINDOW)(None))
+        less = builder.bitcast(builder.icmp_signed("<", window, repeated), ir.IntType(WINDOW))
+        return builder.ctpop(builder.zext(less, _I64))
+
+    return types.int64(keys, types.int64, keys.dtype), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to load `array[index]`. An index out of bounds is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _I32(1), _I32(3), _I32(1)])
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def bit_length(typing: Any, value: Any) -> Any:
+    """The bits needed for a 64-bit value taken as unsigned."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(_I64(64), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def unit_scale(typing: Any, value: Any) -> Any:
+    """The power of two that brings a positive float near 1, so that scaling by it is exact."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        exponent = builder.and_(builder.bitcast(arguments[0], _I64), _I64(2047 << 52))
+        return builder.bitcast(builder.sub(_I64(2046 << 52), exponent), ir.DoubleType())
+
+    return types.float64(types.float64), generate
+
+
+@intrinsic
+def plus(typing: Any, total: Any, value: Any) -> Any:
+    """A float addition that may be reordered, so that a sum vectorises.
+
+    Numba's `fastmath` would reorder products too, undoing the scaling that keeps them in range.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=["reassoc"])
+
+    return types.float64(types.float64, types.float64), generate
+
+
+@intrinsic
+def larger(typing: Any, first: Any, second: Any) -> Any:
+    """The larger of two; unlike `max`, it vectorises. Floats must be neither negative nor NaN."""
+    return _extreme(">", first)
+
+
+@intrinsic
+def smaller(typing: Any, first: Any, second: Any) -> Any:
+    """The smaller of two, on the terms of `larger`."""
+    return _extreme("<", first)
+
+
+def _extreme(comparison: str, number_type: Any) -> Any:
+    number_type = types.unliteral(number_type)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b = (builder.bitcast(value, ir.IntType(number_type.bitwidth)) for value in arguments)
+        extreme = builder.select(builder.icmp_signed(comparison, a, b), a, b)
+        return builder.bitcast(extreme, arguments[0].type)
+
+    return number_type(number_type, number_type), generate

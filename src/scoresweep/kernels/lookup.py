@@ -1,0 +1,91 @@
+"""Counting rows between known keys, the corners, without sorting them."""
+
+from scoresweep.aliases import Array
+from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.intrinsics import WINDOW, count_less, key_of, smaller
+from scoresweep.kernels.partition import cell_of
+
+
+@kernel
+def index_corners(corners: Array, grid: tuple[int, int, int], cells: Array) -> int:
+    """Fill zeroed `cells` with twice the corners before each, plus 1 if it holds any.
+
+    Returns how many corners lie beyond the first window of their cell.
+    """
+    low, high, shift = grid
+    for at in range(len(corners)):
+        cells[cell_of(corners[u(at)], low, high, shift)] += 1
+    before = crowded = 0
+    for cell in range(len(cells)):
+        inside = cells[u(cell)]
+        cells[u(cell)] = 2 * before + (inside > 0)
+        before += inside
+        crowded += inside - smaller(WINDOW, inside)
+    return crowded
+
+
+@kernel
+def count_between(
+    scores: Array,
+    corners: Array,
+    grid: tuple[int, int, int],
+    cells: Array,
+    scratch: Array,
+    counts: Array,
+) -> int:
+    """Count the rows just above each corner and, in the second half of `counts`, tied with it.
+
+    `corners` ends with a window of the largest key. Returns the least key met. Each loop does one
+    lookup for a batch of rows, so that their cache misses overlap.
+    """
+    low, high, shift = grid
+    last, batch = len(corners) - WINDOW, scratch.shape[1]
+    least = key_of(scores[0])
+    for start in range(0, len(scores), batch):
+        size = smaller(batch, len(scores) - start)
+        for at in range(size):
+            key = key_of(scores[u(start + at)])
+            least = smaller(least, key)
+            scratch[0, u(at)] = cell_of(key, low, high, shift)
+        unsure = 0
+        for at in range(size):
+            entry = cells[scratch[0, u(at)]]
+            scratch[0, u(at)] = entry >> 1
+            scratch[1, u(unsure)] = at
+            unsure += entry & 1
+        for turn in range(unsure):
+            at = scratch[1, u(turn)]
+            key, place = key_of(scores[u(start + at)]), scratch[0, u(at)] + 0
+            less = count_less(corners, place, key)
+            place += less
+            if less == WINDOW:
+                span = WINDOW  # gallop, then bisect: a crowded cell costs log time
+                while place + span < last and corners[u(place + span)] < key:
+                    span *= 2
+                while span > 1:
+                    span >>= 1
+                    place += span * (corners[u(smaller(place + span - 1, last))] < key)
+                place += corners[u(place)] < key
+            scratch[0, u(at)] = place + (last + 1) * (corners[u(place)] == key)
+        for at in range(size):
+            counts[scratch[0, u(at)]] += 1
+    top: int = least
+    return top
+
+
+@kernel
+def pick_positives(labels: Array, scores: Array, keys: Array) -> None:
+    """Write the keys of the positives, as many as `keys` holds."""
+    out = 0
+    for start in range(0, len(labels), 32):
+        stop = smaller(start + 32, len(labels))
+        seen = 1
+        if stop - start == 32:
+            seen = 0
+            for at in range(32):
+                seen |= labels[u(start + at)]
+        if seen:
+            for row in range(start, stop):
+                if labels[u(row)] and out < len(keys):
+                    keys[u(out)] = key_of(scores[u(row)])
+                    out += 1

@@ -1,0 +1,117 @@
+"""From sorted keys to the confusion counts at each threshold."""
+
+from scoresweep.aliases import Array
+from scoresweep.kernels.compiling import helper, kernel, u
+from scoresweep.kernels.intrinsics import WINDOW, count_less, smaller
+from scoresweep.kernels.sums import add
+
+# Rows of the counts array; add the class to each. Flagged: fp, tp. Passed over: tn, fn.
+AT_STEP, FLAGGED, PASSED = 0, 2, 4
+
+
+@helper
+def _first_not_less(keys: Array, at: int, end: int, key: int) -> int:
+    while at + 2 * WINDOW <= end:
+        less: int = count_less(keys, at, key) + count_less(keys, at + WINDOW, key)
+        at += less
+        if less < 2 * WINDOW:
+            return at
+    while at < end and keys[u(at)] < key:
+        at += 1
+    return at
+
+
+@kernel
+def merge(
+    keys: Array, bounds: Array, above: Array, corners_only: bool, marks: Array, offsets: Array
+) -> None:
+    """Write a step for each distinct key: in `marks`, where it ends in each class, and the key.
+
+    A group with nothing above it starts with its origin, a step that flags nothing. With
+    `corners_only`, the negatives between two positives make one step.
+    """
+    out = offsets[0] = 0
+    for group in range(len(offsets) - 1):
+        neg, neg_end = bounds[0, group], bounds[0, group + 1]
+        pos, pos_end = bounds[1, group], bounds[1, group + 1]
+        opening, skipping = above[0, group] + above[1, group] == 0, False
+        while neg < neg_end or pos < pos_end:
+            if skipping:
+                stop = neg_end
+                if pos < pos_end:
+                    stop = _first_not_less(keys, neg, neg_end, keys[u(pos)])
+                marks[0, u(out)], marks[1, u(out)] = stop, pos
+                marks[2, u(out)] = keys[u(stop - (stop > neg))] if neg < neg_end else 0
+                out += stop > neg
+                neg = stop
+                if pos == pos_end:
+                    break
+            # A class that has run out stands in with the other's key, and does not advance.
+            neg_key = keys[u(neg if neg < neg_end else pos)]
+            pos_key = keys[u(pos if pos < pos_end else neg)]
+            key = pos_key if skipping else smaller(neg_key, pos_key)
+            if opening:
+                marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
+                out += 1
+                opening = False
+            if skipping:
+                pos += 1
+            else:
+                neg += (neg < neg_end) & (neg_key <= pos_key)
+                pos += (pos < pos_end) & (pos_key <= neg_key)
+            while neg < neg_end and keys[u(neg)] == key:
+                neg += 1
+            while pos < pos_end and keys[u(pos)] == key:
+                pos += 1
+            marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
+            out += 1
+            skipping = corners_only
+        offsets[group + 1] = out
+
+
+@kernel
+def count_rows(
+    marks: Array, offsets: Array, bounds: Array, above: Array, below: Array, counts: Array
+) -> None:
+    """Fill `counts` where each key is one row: positions are counts already."""
+    for side in range(2):
+        for group in range(len(offsets) - 1):
+            first, stop = offsets[group], offsets[group + 1]
+            if first == stop:
+                continue
+            start, end = bounds[side, group], bounds[side, group + 1]
+            before, after = above[side, group] - start, below[side, group] + end
+            counts[AT_STEP + side, first] = marks[side, first] - start
+            for step in range(first + 1, stop):
+                counts[AT_STEP + side, u(step)] = marks[side, u(step)] - marks[side, u(step - 1)]
+            for step in range(first, stop):
+                counts[FLAGGED + side, u(step)] = before + marks[side, u(step)]
+                counts[PASSED + side, u(step)] = after - marks[side, u(step)]
+
+
+@kernel
+def weigh_steps(weights: Array, marks: Array, stop: int, bounds: Array, counts: Array) -> None:
+    """Sum the weights of each class at each of the first `stop` steps."""
+    for side in range(2):
+        at = bounds[side, 0]
+        for step in range(stop):
+            total = error = 0.0
+            while at < marks[side, u(step)]:
+                total, error = add(total, error, weights[u(at)])
+                at += 1
+            counts[AT_STEP + side, u(step)] = total + error
+
+
+@kernel
+def accumulate(offsets: Array, above: Array, below: Array, counts: Array) -> None:
+    """Sum the steps from both ends: a difference of totals would lose a small fn or tn."""
+    for side in range(2):
+        for group in range(len(offsets) - 1):
+            first, stop = offsets[group], offsets[group + 1]
+            head, tail, head_error, tail_error = above[side, group], below[side, group], 0.0, 0.0
+            for step in range(first, stop):
+                head, head_error = add(head, head_error, counts[AT_STEP + side, u(step)])
+                counts[FLAGGED + side, u(step)] = head + head_error
+                back = u(first + stop - 1 - step)
+                counts[PASSED + side, back] = tail + tail_error
+                tail, tail_error = add(tail, tail_error, counts[AT_STEP + side, back])

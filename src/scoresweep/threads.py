@@ -1,0 +1,128 @@
+"""The thread pool. Kernels release the GIL, so plain threads use every core."""
+
+import itertools
+import math
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scoresweep import tuning
+from scoresweep.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 256
+_CGROUPS = Path("/sys/fs/cgroup")
+_chosen: int | None = None
+_pool: ThreadPoolExecutor
+
+
+def set_threads(count: int | None) -> None:
+    """Use `count` threads for large inputs; `None` restores the default.
+
+    The default is `SCORESWEEP_THREADS` if set, and otherwise the least of the process's CPU
+    affinity, its container quota and `OMP_NUM_THREADS`.
+    """
+    global _chosen
+    if count is not None and (type(count) is not int or not 1 <= count <= MAX_THREADS):
+        raise InputError(f"threads must be None or from 1 to {MAX_THREADS}, not {count!r}.")
+    _chosen = count
+
+
+def get_threads() -> int:
+    """The number of threads that a large input would use now."""
+    if count := _chosen or _count_in("SCORESWEEP_THREADS"):
+        return min(count, MAX_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = cores or 1, _container_quota(_CGROUPS), _count_in("OMP_NUM_THREADS"), MAX_THREADS
+    return min(limit for limit in limits if limit)
+
+
+def _count_in(variable: str) -> int:
+    outermost = os.environ.get(variable, "").partition(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() else 0
+
+
+@cache
+def _container_quota(root: Path) -> int:
+    """Cores allowed by the cgroup (v2 or v1) of this process and its parents; 0 if unlimited."""
+    folders = [root]
+    with suppress(OSError):
+        own = Path(Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip())
+        folders += [root / folder for folder in (own, *own.parents)]
+    sources = [[folder / "cpu.max"] for folder in folders]
+    sources.append([root / "cpu/cpu.cfs_quota_us", root / "cpu/cpu.cfs_period_us"])
+    quotas = []
+    for files in sources:
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join(file.read_text() for file in files).split())
+            if quota > 0:
+                quotas.append(math.ceil(quota / period))
+    return min(quotas, default=0)
+
+
+def threads_for(rows: int) -> int:
+    if rows < tuning.THREADED_ROWS:
+        return 1
+    return min(get_threads(), 2 * rows // tuning.THREADED_ROWS)
+
+
+def slices(start: int, stop: int, size: int) -> list[slice]:
+    return [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
+
+
+def stripes(rows: int, least: int = 1) -> list[slice]:
+    """Equal slices of the rows: one for each thread, or more where they would be very long."""
+    threads = threads_for(rows)
+    rounds = rows // (threads * tuning.STRIPE_ROWS) + 1
+    return slices(0, rows, max(-(-rows // (threads * rounds)), least, 1))
+
+
+def thread_map(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
+    """`work` on each item, in order, on as many threads as `rows` of input deserve."""
+    helpers = min(threads_for(rows), len(items)) - 1 if len(items) > 1 else 0
+    if not helpers:
+        return [work(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    tickets, ticket_lock, stop = itertools.count(), threading.Lock(), threading.Event()
+
+    def drain() -> None:
+        try:
+            while not stop.is_set():
+                with ticket_lock:
+                    index = next(tickets)
+                if index >= len(items):
+                    return
+                results[index] = work(items[index])
+        finally:
+            stop.set()
+
+    # The caller works too, so it finishes even when other callers hold the whole pool.
+    futures: list[Future[None]] = []
+    try:
+        with suppress(RuntimeError):  # no new threads, as while the interpreter exits
+            futures.extend(_pool.submit(drain) for _ in range(helpers))
+        drain()
+    finally:
+        stop.set()
+        errors = [future.exception() for future in futures if not future.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return results
+
+
+def _start_pool() -> None:
+    global _pool
+    workers = max(os.cpu_count() or 1, 4)
+    _pool = ThreadPoolExecutor(workers, thread_name_prefix="scoresweep")
+
+
+_start_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_pool)  # the parent's threads are gone

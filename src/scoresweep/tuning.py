@@ -1,0 +1,25 @@
+"""Sizes at which the engine changes its way of working. Results never depend on them.
+
+They are read at each call, so that tests can shrink them and reach every path with small inputs.
+"""
+
+# Up to here one fused kernel gives the areas: Python overhead would outweigh the work.
+FUSED_ROWS = 32_768
+# Below this, waking a second thread costs more than it saves.
+THREADED_ROWS = 65_536
+# Rows converted or reduced at a time, so that temporaries stay in cache.
+BLOCK_ROWS = 131_072
+# The most rows in one task, which bounds the wait after Ctrl-C.
+STRIPE_ROWS = 16_777_216
+# Rows aimed at in each score range.
+RANGE_ROWS = 65_536
+# Segments shorter than this are sorted together, about SORT_BATCH_ROWS rows to a call.
+OWN_SORT_ROWS = 1_024
+SORT_BATCH_ROWS = 32_768
+# Entries of a class turned into steps at a time.
+STEP_ROWS = 32_768
+# Looking negatives up beats sorting them from this many rows, up to this share of positives.
+LOOKUP_ROWS = 65_536
+LOOKUP_SHARE = 0.025
+# The least that streaming holds at a time: the pieces on disk number (rows / this) squared.
+LEAST_SLAB_ROWS = 65_536
