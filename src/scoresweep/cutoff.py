@@ -1,0 +1,94 @@
+"""A threshold with its confusion counts."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+import numpy as np
+
+from scoresweep.aliases import Array, Number
+from scoresweep.errors import warn
+from scoresweep.formulas import CONFUSION_METRICS, COUNTS, confusion_metric, fbeta
+from scoresweep.inputs.options import check_choice
+from scoresweep.intervals import Confidence, Interval, WeightsAre, wilson
+from scoresweep.rules.optimal import check_beta
+
+
+class _Metric:
+    """The confusion metric of the attribute's own name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, cutoff: None, owner: type) -> _Metric: ...
+    @overload
+    def __get__(self, cutoff: Cutoff, owner: type) -> float: ...
+    def __get__(self, cutoff: Cutoff | None, owner: type) -> _Metric | float:
+        if cutoff is None:
+            return self
+        return cutoff._checked(self._name, confusion_metric(self._name, *cutoff._counts()))
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """The counts when rows with `score >= threshold` are flagged; integers unless weighted.
+
+    `value` is what the rule optimised, and NaN where the threshold was given. A metric that is
+    0/0 at this threshold is NaN, with a warning when it is read.
+    """
+
+    threshold: Number
+    tp: Number
+    fp: Number
+    fn: Number
+    tn: Number
+    value: float = field(default=math.nan, compare=False)
+    # The sums of squared weights behind tp, fp, fn and tn; None without weights.
+    squares: tuple[float, ...] | None = field(default=None, compare=False, repr=False)
+
+    accuracy = _Metric()
+    precision = _Metric()
+    recall = _Metric()
+    fpr = _Metric()
+    fnr = _Metric()
+    specificity = _Metric()
+    npv = _Metric()
+    flag_rate = _Metric()
+    f1 = _Metric()
+    balanced_accuracy = _Metric()
+    youden = _Metric()
+    mcc = _Metric()
+    majority_accuracy = _Metric()
+
+    def fbeta(self, beta: float) -> float:
+        """F-beta, in which recall counts `beta` times as much as precision."""
+        check_beta(beta)
+        tp, fp, fn, _ = self._counts()
+        with np.errstate(all="ignore"):
+            return self._checked("F-beta", fbeta(tp, fp, fn, float(beta)))
+
+    def interval(
+        self, metric: str, *, level: float = 0.95, weights_are: WeightsAre = "sampling"
+    ) -> Interval:
+        """The Wilson interval of a rate, such as "precision", at this threshold.
+
+        It takes the threshold as given: for one chosen on the same rows, see `cross_fit_cutoff`.
+        """
+        rates = {name: m.parts for name, m in CONFUSION_METRICS.items() if m.parts is not None}
+        check_choice("metric", metric, rates)
+        confidence = Confidence(level, weights_are)
+        counts = dict(zip(COUNTS, self._counts(), strict=True))
+        squares = dict(zip(COUNTS, self.squares, strict=True)) if self.squares else counts
+        return wilson(getattr(self, metric), rates[metric], counts, squares, confidence)
+
+    def _counts(self) -> list[Any]:
+        return [np.float64(getattr(self, name)) for name in COUNTS]
+
+    def _checked(self, name: str, value: Array) -> float:
+        if value != value and self.tp == self.tp:  # an undefined cutoff has warned already
+            counts = ", ".join(f"{name}={getattr(self, name)}" for name in COUNTS)
+            warn(f"{name} is undefined (0/0) with {counts}, so it is NaN.")
+        return float(value)

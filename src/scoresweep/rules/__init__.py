@@ -1,0 +1,17 @@
+"""The rules that choose a threshold."""
+
+from scoresweep.rules.base import Chosen, Rule
+from scoresweep.rules.given import AtPrevalence, Fixed, as_rule
+from scoresweep.rules.optimal import Budget, MaxFBeta, Maximize, MinCost
+
+__all__ = [
+    "AtPrevalence",
+    "Budget",
+    "Chosen",
+    "Fixed",
+    "MaxFBeta",
+    "Maximize",
+    "MinCost",
+    "Rule",
+    "as_rule",
+]

@@ -1,0 +1,1 @@
+"""The mergeable summaries that metrics, curves and tables are functions of."""

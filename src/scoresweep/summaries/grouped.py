@@ -1,0 +1,80 @@
+"""Sums, means and moments for each group."""
+
+import numpy as np
+
+from scoresweep.aliases import Array
+from scoresweep.engine.segments import segment_sums, sizes_of
+from scoresweep.engine.summary import Partial
+from scoresweep.inputs.rows import Groups
+from scoresweep.kernels.sums import add_by_slot
+
+
+def group_sums(values: Array, groups: Groups, weights: Array | None = None) -> Array:
+    if weights is not None:
+        values = values * weights
+    if groups.codes is None:
+        return np.add.reduce(values, keepdims=True, dtype=np.float64)
+    sums, values = np.zeros((groups.size, 2)), values.astype(np.float64, copy=False).view()
+    values.setflags(write=False)
+    add_by_slot(values, groups.codes, sums)
+    # An overflow to infinity leaves NaN as the error.
+    return np.where(np.isinf(sums[:, 0]), sums[:, 0], sums[:, 0] + sums[:, 1])
+
+
+def group_mass(rows: int, groups: Groups, weights: Array | None) -> Array:
+    if weights is not None:
+        return group_sums(weights, groups)
+    if groups.codes is None:
+        return np.array([float(rows)])
+    return np.bincount(groups.codes, minlength=groups.size).astype(np.float64)
+
+
+def groups_at(offsets: Array) -> Groups:
+    size = len(offsets) - 1
+    if size == 1:
+        return Groups()
+    return Groups(np.repeat(np.arange(size, dtype=np.int32), sizes_of(offsets)), size)
+
+
+def merged_means(means: Array, weights: Array, offsets: Array) -> Array:
+    """Parts without weight have no mean, and do not count."""
+    with np.errstate(all="ignore"):
+        shares = weights / np.repeat(segment_sums(weights, offsets), sizes_of(offsets))
+        total = segment_sums(np.where(weights > 0, means * shares, 0), offsets)
+        return total / segment_sums(shares, offsets)
+
+
+def moments(values: Array, groups: Groups, weights: Array | None) -> Partial:
+    """`mass`, the mean as `anchor + shift`, and `scatter`, the summed squares about the mean.
+
+    The anchor is one of the values, so a large common offset cancels exactly.
+    """
+    anchor = np.zeros(groups.size, values.dtype)
+    if groups.codes is not None:
+        anchor[groups.codes] = values
+    elif len(values):
+        anchor[0] = values[0]
+    return {"anchor": anchor, **_moments_about(values - _each_row(anchor, groups), groups, weights)}
+
+
+def merged_moments(parts: Partial, offsets: Array) -> Partial:
+    groups, mass = groups_at(offsets), parts["mass"]
+    anchor, filled = parts["anchor"][offsets[:-1]], mass > 0
+    anchor[np.repeat(np.arange(groups.size), sizes_of(offsets))[filled]] = parts["anchor"][filled]
+    with np.errstate(all="ignore"):
+        means = (parts["anchor"] - _each_row(anchor, groups)) + parts["shift"]
+        between = _moments_about(np.where(filled, means, 0), groups, mass)
+    between["scatter"] += segment_sums(np.where(filled, parts["scatter"], 0), offsets)
+    return {"anchor": anchor, **between}
+
+
+def _moments_about(offsets: Array, groups: Groups, weights: Array | None) -> Partial:
+    mass = group_mass(len(offsets), groups, weights)
+    shift = group_sums(offsets, groups, weights) / mass
+    offsets -= _each_row(shift, groups)
+    offsets *= offsets
+    return {"mass": mass, "shift": shift, "scatter": group_sums(offsets, groups, weights)}
+
+
+def _each_row(by_group: Array, groups: Groups) -> Array:
+    return by_group if groups.codes is None else by_group[groups.codes]

@@ -1,0 +1,120 @@
+"""Means of a loss over the rows, for probabilities and for regression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoresweep.aliases import Array, Floats
+from scoresweep.engine.summary import Partial, RowSummary
+from scoresweep.inputs.rows import Block
+from scoresweep.summaries.grouped import group_mass, group_sums, merged_moments, moments
+
+LOG_LOSS_CLIP = 2.0**-52
+
+
+class MeanLoss(RowSummary):
+    def loss(self, target: Array, score: Array) -> Array:
+        raise NotImplementedError
+
+    def weights(self, block: Block) -> Array | None:
+        return block.weight
+
+    def read_rows(self, block: Block) -> Partial:
+        weights, groups = self.weights(block), block.groups
+        return {
+            "group": np.arange(groups.size),
+            "mass": group_mass(len(block.score), groups, weights),
+            "loss": group_sums(self.loss(block.target, block.score), groups, weights),
+        }
+
+
+def mean_loss(partial: Partial) -> Array:
+    mean: Array = partial["loss"] / partial["mass"]
+    return mean
+
+
+@dataclass(frozen=True)
+class LogLoss(MeanLoss):
+    needs_probabilities = True
+    class_weights: tuple[float, float] | None = None  # negative, positive
+
+    def loss(self, target: Array, score: Array) -> Array:
+        loss = np.subtract(score, target == 0, dtype=np.float64)
+        np.abs(loss, out=loss)  # the probability given to the true class
+        loss.clip(LOG_LOSS_CLIP, 1 - LOG_LOSS_CLIP, out=loss)
+        return np.negative(np.log(loss, out=loss), out=loss)
+
+    def weights(self, block: Block) -> Array | None:
+        if self.class_weights is None:
+            return block.weight
+        by_class = np.where(block.target, self.class_weights[1], self.class_weights[0])
+        return by_class if block.weight is None else by_class * block.weight
+
+
+@dataclass(frozen=True)
+class LogLossByClass(RowSummary):
+    needs_probabilities = True
+
+    def read_rows(self, block: Block) -> Partial:
+        neg, pos = (LogLoss(weights).read_rows(block) for weights in ((1.0, 0.0), (0.0, 1.0)))
+        return {**pos, "negative_mass": neg["mass"], "negative_loss": neg["loss"]}
+
+    @staticmethod
+    def balanced(partial: Partial) -> Array:
+        negatives: Floats = partial["negative_loss"] / partial["negative_mass"]
+        return (mean_loss(partial) + negatives) / 2
+
+
+@dataclass(frozen=True)
+class Brier(MeanLoss):
+    needs_probabilities = True
+
+    def loss(self, target: Array, score: Array) -> Array:
+        error: Array = np.subtract(score, target != 0, dtype=np.float64)
+        error *= error
+        return error
+
+
+@dataclass(frozen=True)
+class AbsoluteError(MeanLoss):
+    def loss(self, target: Array, score: Array) -> Array:
+        error: Array = target - score
+        return np.abs(error, out=error)
+
+
+@dataclass(frozen=True)
+class SquaredError(MeanLoss):
+    def loss(self, target: Array, score: Array) -> Array:
+        error: Array = target - score
+        error *= error
+        return error
+
+
+@dataclass(frozen=True)
+class ExplainedScatter(RowSummary):
+    """The squared error, beside the target's scatter about its own mean."""
+
+    def read_rows(self, block: Block) -> Partial:
+        squared = SquaredError().loss(block.target, block.score)
+        return {
+            "group": np.arange(block.groups.size),
+            "loss": group_sums(squared, block.groups, block.weight),
+            **moments(block.target, block.groups, block.weight),
+        }
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        added = super().merge({name: partial[name] for name in ("group", "loss")}, offsets)
+        return added | merged_moments(partial, offsets)
+
+    @staticmethod
+    def r2(partial: Partial) -> Array:
+        return np.where(partial["scatter"] > 0, 1 - partial["loss"] / partial["scatter"], np.nan)
+
+
+@dataclass(frozen=True)
+class Mass(RowSummary):
+    """The number of rows, or their weight."""
+
+    def read_rows(self, block: Block) -> Partial:
+        mass = group_mass(len(block.target), block.groups, block.weight)
+        return {"group": np.arange(block.groups.size), "mass": mass}

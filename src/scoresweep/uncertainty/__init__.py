@@ -1,0 +1,1 @@
+"""Inference that needs more than a summary: paired and clustered rows, and resampling."""
