@@ -1,0 +1,158 @@
+"""The ROC and precision-recall curves and their areas."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from scoresweep.aliases import Data, IntoExpr, Missing, pl
+from scoresweep.api.dispatch import measure
+from scoresweep.api.signatures import on_scores
+from scoresweep.api.subject import RowSubject
+from scoresweep.catalogue import METRICS, gini_of, roc_auc_up_to
+from scoresweep.engine.fused import small_area
+from scoresweep.inputs.rows import Reader
+from scoresweep.kernels.areas import AREAS
+from scoresweep.summaries.points import pr_points, roc_points
+
+
+def _area(
+    name: str, y: Any, score: Any, weight: Any, missing: Missing, pos_label: Any
+) -> float | pl.Expr:
+    plain = weight is None and pos_label is None and missing == "raise"
+    if plain and type(y) is np.ndarray and type(score) is np.ndarray:
+        value = small_area(y, score, AREAS.index("roc_auc" if name == "gini" else name))
+        if value is not None:
+            return float(gini_of(np.array(value))) if name == "gini" else value
+    return measure(METRICS[name], y, score, weight, missing, pos_label)
+
+
+@on_scores
+def roc_auc(
+    y: Data | IntoExpr,
+    score: Data | IntoExpr,
+    *,
+    max_fpr: float | None = None,
+    weight: Data | IntoExpr | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The area under the ROC curve: the chance that a positive outscores a negative, a tie half.
+
+    With `max_fpr`, the area up to that false positive rate, standardised as in McClish (1989).
+
+    >>> roc_auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
+    """
+    if max_fpr is None:
+        return _area("roc_auc", y, score, weight, missing, pos_label)
+    return measure(roc_auc_up_to(max_fpr), y, score, weight, missing, pos_label)
+
+
+@on_scores
+def average_precision(
+    y: Data | IntoExpr,
+    score: Data | IntoExpr,
+    *,
+    weight: Data | IntoExpr | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The step-wise area under the PR curve: the mean precision at the positives' scores.
+
+    >>> average_precision([0, 1, 0, 1], [0.9, 0.8, 0.7, 0.6])
+    0.5
+    """
+    return _area("average_precision", y, score, weight, missing, pos_label)
+
+
+@on_scores
+def pr_auc(
+    y: Data | IntoExpr,
+    score: Data | IntoExpr,
+    *,
+    weight: Data | IntoExpr | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The trapezoid area under the PR curve from (0, first precision), as Spark's `areaUnderPR`.
+
+    Prefer `average_precision`: no threshold reaches the straight line between two points.
+
+    >>> pr_auc([1, 0, 1, 0], [0.9, 0.9, 0.1, 0.1])
+    0.5
+    """
+    return _area("pr_auc", y, score, weight, missing, pos_label)
+
+
+@on_scores
+def ks(
+    y: Data | IntoExpr,
+    score: Data | IntoExpr,
+    *,
+    weight: Data | IntoExpr | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The Kolmogorov-Smirnov statistic: the greatest |TPR - FPR|.
+
+    >>> ks([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.5
+    """
+    return _area("ks", y, score, weight, missing, pos_label)
+
+
+@on_scores
+def gini(
+    y: Data | IntoExpr,
+    score: Data | IntoExpr,
+    *,
+    weight: Data | IntoExpr | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The Gini coefficient, 2 AUC - 1.
+
+    >>> gini([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.5
+    """
+    return _area("gini", y, score, weight, missing, pos_label)
+
+
+def roc_curve(
+    y: Data,
+    score: Data,
+    *,
+    max_points: int | None = None,
+    weight: Data | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """`threshold, fpr, tpr`: the origin, then each distinct score from the highest down.
+
+    `max_points` keeps at most that many real points, chosen to keep the curve's shape.
+
+    >>> roc_curve([0, 1, 1], [1, 2, 2]).rows()
+    [(3, 0.0, 0.0), (2, 0.0, 1.0), (1, 1.0, 1.0)]
+    """
+    points = roc_points(max_points)
+    return RowSubject(Reader(weight, missing, pos_label).binary(y, score)).curve(points)
+
+
+def pr_curve(
+    y: Data,
+    score: Data,
+    *,
+    max_points: int | None = None,
+    weight: Data | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """`threshold, precision, recall` at each distinct score, from the highest down.
+
+    >>> pr_curve([0, 1], [0.2, 0.7]).rows()
+    [(0.7, 1.0, 1.0), (0.2, 0.5, 1.0)]
+    """
+    points = pr_points(max_points)
+    return RowSubject(Reader(weight, missing, pos_label).binary(y, score)).curve(points)

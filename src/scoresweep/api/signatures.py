@@ -1,0 +1,47 @@
+"""For type checkers: data in gives a value, and column names or expressions give an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
+
+from scoresweep.aliases import Data, IntoExpr, pl
+
+Options = ParamSpec("Options")
+Value = TypeVar("Value")
+Value_co = TypeVar("Value_co", covariant=True)
+
+
+class OnScores(Protocol[Options, Value_co]):
+    @overload
+    def __call__(
+        self, y: IntoExpr, score: Any, *args: Options.args, **kwargs: Options.kwargs
+    ) -> pl.Expr: ...
+    @overload
+    def __call__(
+        self, y: Data, score: Data, *args: Options.args, **kwargs: Options.kwargs
+    ) -> Value_co: ...
+
+
+class OnPredictions(Protocol[Options, Value_co]):
+    @overload
+    def __call__(
+        self, y: IntoExpr, predicted: IntoExpr, *args: Options.args, **kwargs: Options.kwargs
+    ) -> pl.Expr: ...
+    @overload
+    def __call__(
+        self, y: Data, predicted: Data, *args: Options.args, **kwargs: Options.kwargs
+    ) -> Value_co: ...
+
+
+def on_scores(
+    function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
+) -> OnScores[Options, Value]:
+    """Changes only the declared type: the function itself is returned."""
+    return cast("OnScores[Options, Value]", function)
+
+
+def on_predictions(
+    function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
+) -> OnPredictions[Options, Value]:
+    return cast("OnPredictions[Options, Value]", function)

@@ -1,0 +1,1 @@
+"""Tables and Polars expressions. This layer translates; the arithmetic lies below it."""

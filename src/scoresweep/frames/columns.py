@@ -1,0 +1,94 @@
+"""Answers as Polars columns: null where undefined, and whole counts where there are no weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from scoresweep.aliases import Array, pl
+from scoresweep.engine.summary import Dropped, Partial, by_group
+from scoresweep.errors import InputError
+from scoresweep.formulas import COUNTS, confusion_metric
+from scoresweep.frames.grouping import GROUP
+from scoresweep.frames.plan import Outcome
+from scoresweep.rules import Rule
+
+_COUNTED = {*COUNTS, "rows", "positives", "support"}
+
+
+def typed(name: str, values: Array, weighted: bool) -> Array:
+    return values.astype(np.int64) if name in _COUNTED and not weighted else values
+
+
+def table_of(columns: Partial, weighted: bool) -> pl.DataFrame:
+    """The column "group" becomes `GROUP`."""
+    series = []
+    for name, values in columns.items():
+        # Only a threshold can be NaN by right: it is the one that an infinite score misses.
+        undefined = values.dtype.kind == "f" and name != "threshold" and name not in _COUNTED
+        nulls = undefined and len(values) > 0 and bool(np.isnan(values.max()))
+        values = typed(name, values, weighted)
+        series.append(pl.Series(GROUP if name == "group" else name, values, nan_to_null=nulls))
+    return pl.DataFrame(series)
+
+
+def cutoff_table(rule: Rule, outcome: Outcome, metrics: Iterable[str]) -> pl.DataFrame:
+    chosen = rule.choose(outcome.answers[rule], outcome.groups, outcome.score_type)
+    columns = {"threshold": chosen.threshold, **dict(zip(COUNTS, chosen.counts, strict=True))}
+    columns |= {name: confusion_metric(name, *chosen.counts) for name in metrics}
+    table = table_of({**columns, "value": chosen.value}, outcome.weighted)
+    if chosen.found.all():
+        return table
+    return table.select(pl.when(pl.Series(chosen.found)).then(pl.all()).name.keep())
+
+
+def dropped_rows(outcome: Outcome) -> Array:
+    partial = outcome.answers.get(Dropped())
+    if partial is None:
+        return np.zeros(outcome.groups, np.int64)
+    return by_group(partial, "rows", outcome.groups, 0)
+
+
+def head_columns(outcome: Outcome, rows: Array, with_dropped: bool) -> Partial:
+    head = {"group": np.arange(outcome.groups), "rows": rows}
+    return {**head, "dropped": dropped_rows(outcome)} if with_dropped else head
+
+
+def without_absent_groups(table: pl.DataFrame, outcome: Outcome) -> pl.DataFrame:
+    """A group whose rows all have zero weight is as absent as they are."""
+    if not (outcome.grouped and outcome.weighted):
+        return table
+    present = table.get_column("rows") > 0
+    if "dropped" in table.columns:
+        present |= table.get_column("dropped") > 0
+    return table.filter(present)
+
+
+def stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """One table, by group and then in the order given."""
+    if len(tables) == 1:
+        return tables[0]
+    # With integer and float scores side by side, the thresholds become floats.
+    table = pl.concat(tables, how="vertical_relaxed")
+    if "threshold" in table.columns and table.schema["threshold"].is_float():
+        for part in tables:
+            thresholds = part.get_column("threshold")
+            if thresholds.dtype.is_integer() and (thresholds.cast(pl.Float64).abs() >= 2**53).any():
+                raise InputError(
+                    "An integer threshold above 2**53 cannot share a column with float thresholds. "
+                    "Evaluate the integer scores in a call of their own."
+                )
+    return table.sort(GROUP, maintain_order=True)
+
+
+def labelled(table: pl.DataFrame, **labels: str | None) -> pl.DataFrame:
+    """With a constant text column in front for each label that is not None."""
+    front = [
+        pl.lit(text, pl.String).alias(name) for name, text in labels.items() if text is not None
+    ]
+    return (
+        table.with_columns(front).select(*(e.meta.output_name() for e in front), *table.columns)
+        if front
+        else table
+    )

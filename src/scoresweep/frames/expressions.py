@@ -1,0 +1,100 @@
+"""Plans as Polars expressions. One Python call receives every group."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from scoresweep.aliases import IntoExpr, pl
+from scoresweep.catalogue import Metric
+from scoresweep.engine.summary import by_group
+from scoresweep.formulas import CONFUSION_METRICS, COUNTS
+from scoresweep.frames import columns
+from scoresweep.frames.plan import Outcome, Plan
+from scoresweep.frames.plans import add_lane
+from scoresweep.inputs.coercion import is_polars
+from scoresweep.inputs.rows import Groups, numeric
+from scoresweep.inputs.score_type import ScoreType
+from scoresweep.rules import Rule
+from scoresweep.summaries.delong import DeLong
+
+_INTERVAL_FIELDS = "estimate", "low", "high", "std_error"
+
+
+def names_a_column(value: Any) -> bool:
+    return isinstance(value, str) or is_polars(value, "Expr")
+
+
+def as_expression(source: IntoExpr) -> pl.Expr:
+    return pl.col(source) if isinstance(source, str) else source
+
+
+def plan_expression(plan: Plan, name: str, dtype: Any) -> pl.Expr:
+    """`plan.finish` gives a row for each group: one column, or several to make a struct."""
+
+    def run(lists: pl.Series) -> pl.Series:
+        batch = lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest()
+        groups = Groups()
+        if len(lists) != 1:
+            sizes = lists.list.len().fill_null(0).to_numpy()
+            groups = Groups(np.repeat(np.arange(len(lists), dtype=np.int32), sizes), len(lists))
+        table = plan.run(batch, groups)
+        if table.width == 1:
+            return table.to_series()
+        # Where the first field is null there is no answer, and so no struct.
+        return table.select(pl.when(pl.first().is_not_null()).then(pl.struct(pl.all()))).to_series()
+
+    fields = pl.struct([as_expression(source).alias(key) for key, source in plan.sources.items()])
+    # Without `first`, Polars would run it again for each morsel, or for each row of a window.
+    return fields.implode().map_batches(run, dtype, is_elementwise=True).first().alias(name)
+
+
+def metric_expression(plan: Plan, metric: Metric, y: Any, score: Any) -> pl.Expr:
+    def table(outcome: Outcome) -> pl.DataFrame:
+        values = metric.values(outcome.answers[metric.summary], outcome.groups)
+        return pl.Series(values, nan_to_null=True).to_frame()
+
+    _plan_one_model(plan, y, score, metric.task, metric.summary, table)
+    return plan_expression(plan, metric.name, pl.Float64)
+
+
+def cutoff_expression(
+    plan: Plan, rule: Rule, y: Any, score: Any, name: str, task: str = "binary"
+) -> pl.Expr:
+    def table(outcome: Outcome) -> pl.DataFrame:
+        return columns.cutoff_table(rule, outcome, CONFUSION_METRICS)
+
+    _plan_one_model(plan, y, score, task, rule, table)
+    # Polars finds the type of this expression by trying it on a sample, and never runs it.
+    threshold = pl.dtype_of(as_expression(score).map_batches(_like_thresholds))
+    fields: dict[str, Any] = {"threshold": threshold}
+    fields |= dict.fromkeys(COUNTS, pl.Int64 if plan.weight is None else pl.Float64)
+    fields |= dict.fromkeys([*CONFUSION_METRICS, "value"], pl.Float64)
+    return plan_expression(plan, name, pl.struct_with_fields(fields))
+
+
+def interval_expression(plan: Plan, delong: DeLong, y: Any, score: Any) -> pl.Expr:
+    def table(outcome: Outcome) -> pl.DataFrame:
+        found = delong.interval(outcome.answers[delong])
+        return columns.table_of(
+            {n: by_group(found, n, outcome.groups) for n in _INTERVAL_FIELDS}, False
+        )
+
+    _plan_one_model(plan, y, score, "binary", delong, table)
+    return plan_expression(
+        plan, "roc_auc_ci", pl.Struct(dict.fromkeys(_INTERVAL_FIELDS, pl.Float64))
+    )
+
+
+def _plan_one_model(plan: Plan, y: Any, score: Any, task: str, summary: Any, table: Any) -> None:
+    label = plan.add_field(y, "label")
+    add_lane(plan, task, label, plan.add_field(score, "score"), [summary])
+    plan.finish = lambda outcomes: table(outcomes[0])
+
+
+def _like_thresholds(scores: pl.Series) -> pl.Series:
+    dtype = np.dtype(np.float64)
+    if scores.dtype.is_integer() or scores.dtype == pl.Boolean:
+        dtype = ScoreType.of(numeric(scores.clear(), "score").dtype).threshold_dtype
+    return pl.Series(np.zeros(len(scores), dtype))

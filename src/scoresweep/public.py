@@ -1,0 +1,79 @@
+"""The public names. `scoresweep` loads this module when one is first used."""
+
+from scoresweep.api.cutoffs import best_cutoff, best_fbeta, confusion
+from scoresweep.api.probability import (
+    brier,
+    calibration_curve,
+    calibration_error,
+    lift_table,
+    log_loss,
+)
+from scoresweep.api.ranking import average_precision, gini, ks, pr_auc, pr_curve, roc_auc, roc_curve
+from scoresweep.api.regression import mae, mse, r2, rmse
+from scoresweep.api.resampled import CrossFit
+from scoresweep.api.sweep import Sweep, sweep
+from scoresweep.api.tables import GroupMean, apply_thresholds, curves, evaluate, mean_group_auc
+from scoresweep.api.uncertainty import (
+    bootstrap,
+    bootstrap_cutoff,
+    bootstrap_difference,
+    compare,
+    cross_fit_cutoff,
+    roc_auc_ci,
+)
+from scoresweep.cutoff import Cutoff
+from scoresweep.errors import InputError, NoCutoffError, SpillError, UndefinedMetricWarning
+from scoresweep.intervals import Comparison, Interval
+from scoresweep.rules import AtPrevalence, Budget, MaxFBeta, Maximize, MinCost, Rule
+from scoresweep.threads import get_threads, set_threads
+
+__all__ = [
+    "AtPrevalence",
+    "Budget",
+    "Comparison",
+    "CrossFit",
+    "Cutoff",
+    "GroupMean",
+    "InputError",
+    "Interval",
+    "MaxFBeta",
+    "Maximize",
+    "MinCost",
+    "NoCutoffError",
+    "Rule",
+    "SpillError",
+    "Sweep",
+    "UndefinedMetricWarning",
+    "apply_thresholds",
+    "average_precision",
+    "best_cutoff",
+    "best_fbeta",
+    "bootstrap",
+    "bootstrap_cutoff",
+    "bootstrap_difference",
+    "brier",
+    "calibration_curve",
+    "calibration_error",
+    "compare",
+    "confusion",
+    "cross_fit_cutoff",
+    "curves",
+    "evaluate",
+    "get_threads",
+    "gini",
+    "ks",
+    "lift_table",
+    "log_loss",
+    "mae",
+    "mean_group_auc",
+    "mse",
+    "pr_auc",
+    "pr_curve",
+    "r2",
+    "rmse",
+    "roc_auc",
+    "roc_auc_ci",
+    "roc_curve",
+    "set_threads",
+    "sweep",
+]

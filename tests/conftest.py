@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("contract")
+
+from sizes import SIZES, sized  # noqa: E402
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=SIZES)
+def every_size(request):
+    """Run the test with the usual sizes, and again through the threaded and large-input paths."""
+    with sized(request.param):
+        yield
+
+
+@pytest.fixture(scope="session")
+def reference_folder():
+    folder = os.environ.get("SCORESWEEP_REFERENCE")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SCORESWEEP_REFERENCE does not name the folder of published data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def reference(reference_folder):
+    return lambda name: pl.read_csv(reference_folder / f"{name}.csv", infer_schema_length=None)

@@ -1,0 +1,35 @@
+"""Settings under which a handful of rows takes the paths meant for millions."""
+
+from contextlib import contextmanager
+
+import scoresweep as ss
+from scoresweep import tuning
+
+_TINY = {
+    "FUSED_ROWS": 0,
+    "THREADED_ROWS": 2,
+    "BLOCK_ROWS": 2,
+    "STRIPE_ROWS": 7,
+    "RANGE_ROWS": 3,
+    "OWN_SORT_ROWS": 4,
+    "SORT_BATCH_ROWS": 6,
+    "STEP_ROWS": 3,
+    "LEAST_SLAB_ROWS": 6,
+}
+SIZES = {
+    "default": {"LEAST_SLAB_ROWS": 6},
+    "tiny": _TINY,
+    "lookup": {**_TINY, "LOOKUP_ROWS": 0, "LOOKUP_SHARE": 1},
+}
+
+
+@contextmanager
+def sized(name):
+    before = {key: getattr(tuning, key) for key in SIZES[name]}
+    vars(tuning).update(SIZES[name])
+    ss.set_threads(None if name == "default" else 3)
+    try:
+        yield
+    finally:
+        vars(tuning).update(before)
+        ss.set_threads(None)
