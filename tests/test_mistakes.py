@@ -1,0 +1,85 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import scoresweep as ss
+from scoresweep.api.mistakes import worst_errors
+
+SCORES = st.sampled_from([-np.inf, -0.0, 0.0, 0.25, 0.5, 0.75, np.inf, None])
+ROWS = st.lists(st.tuples(st.integers(0, 1), SCORES, st.integers(0, 2)), max_size=20)
+PETS = pl.DataFrame(
+    {
+        "y": ["cat", "cat", "dog", "fox", "cat"],
+        "guess": ["dog", "cat", "cat", "fox", "dog"],
+        "cat": [0.3, 0.8, 0.7, 0.1, 0.1],
+        "dog": [0.6, 0.1, 0.2, 0.1, 0.9],
+        "fox": [0.1, 0.1, 0.1, 0.8, 0.0],
+    }
+)
+
+
+@given(ROWS, st.sampled_from([None, 0, 1, 3]), st.sampled_from([None, "tp", "fp", "fn", "tn"]))
+def test_binary_cells_match_a_plain_sort(rows, k, cell):
+    frame = pl.DataFrame(rows, {"y": pl.Int8, "p": pl.Float64, "w": pl.Int64}, orient="row")
+    cells = {"tp": [], "fp": [], "fn": [], "tn": []}
+    for at, (y, p, w) in enumerate(rows):
+        if p is not None and w:
+            cells[["tn", "fp", "fn", "tp"][2 * y + (p >= 0.5)]].append((-p if p >= 0.5 else p, at))
+    names = [cell] if cell else ["fp", "fn"]
+    expected = [(at, name, *rows[at]) for name in names for _, at in sorted(cells[name])[:k]]
+    assert (
+        worst_errors(frame, "y", "p", cell=cell, k=k, weight="w", missing="drop").rows() == expected
+    )
+
+
+def test_the_threshold_is_rounded_as_in_confusion():
+    frame = pl.DataFrame({"y": [0, 1], "p": np.float32([0.7, 0.6])})
+    for table in (frame, frame.lazy(), frame.to_pandas(), frame.to_arrow()):
+        assert worst_errors(table, "y", "p", threshold=0.7)["cell"].to_list() == ["fp", "fn"]
+    large = pl.DataFrame({"y": [0, 0], "p": [2**60, 2**60 + 1]})
+    assert worst_errors(large, "y", "p", threshold=2**60 + 1)["row"].to_list() == [1]
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["fox", "dog", "cat"])])
+def test_many_classes(dtype):
+    pets, classes = PETS.cast({"y": dtype}), ["cat", "dog", "fox"]
+    found = worst_errors(pets, "y", classes).select("row", "top_class", "top_score")
+    assert found.rows() == [(4, "dog", 0.9), (2, "cat", 0.7), (0, "dog", 0.6)]
+    assert worst_errors(pets, "y", classes, cell=("cat", "dog"))["row"].to_list() == [4, 0]
+    assert worst_errors(pets, "y", classes, cell=("fox", "dog")).height == 0
+    assert worst_errors(pets, "y", predicted="guess")["row"].to_list() == [0, 2, 4]
+    top = pl.max_horizontal(classes)
+    assert worst_errors(pets, "y", top, predicted="guess", k=2)["row"].to_list() == [4, 2]
+
+
+def test_numbered_classes():
+    frame = pl.DataFrame({"y": [1, 2, 2], "a": [0.1, 0.8, 0.1], "b": [0.9, 0.2, 0.9]})
+    assert worst_errors(frame, "y", {1: "a", 2: "b"})["top_class"].to_list() == [2, 1]
+    assert worst_errors(frame, "y", {1: "a", 2: "b"}, cell=(2, 1))["row"].to_list() == [1]
+
+
+@pytest.mark.parametrize(
+    ("message", "options"),
+    [
+        ("Pass a score column", {}),
+        ("no score column for the label 'fox'", {"score": ["cat", "dog"]}),
+        ("not a label", {"predicted": "guess", "cell": ("cat", "dgo")}),
+        (r"must be \(true, predicted\)", {"predicted": "guess", "cell": "fp"}),
+        ("Cast them to one type", {"predicted": "cat"}),
+        ("needs predicted", {"score": "cat", "cell": ("cat", "dog")}),
+        ("more than two values", {"score": "cat"}),
+        ("There is no column 'p'", {"score": "p"}),
+    ],
+)
+def test_mistaken_calls(message, options):
+    with pytest.raises(ss.InputError, match=message):
+        worst_errors(PETS, "y", **options)
+
+
+def test_a_column_is_never_overwritten():
+    frame = pl.DataFrame({"y": [0], "p": [0.9], "row": ["A"]})
+    with pytest.raises(ss.InputError, match="Pass a prefix"):
+        worst_errors(frame, "y", "p")
+    assert worst_errors(frame, "y", "p", prefix="_").columns == ["_row", "_cell", "y", "p", "row"]
