@@ -1,0 +1,28 @@
+"""Plots as Altair charts: show one in a notebook, or `save` it as PNG, SVG, PDF or HTML.
+
+A plot of scores takes a table and column names as `evaluate` does, a `Sweep`, or a dict of named
+sweeps. Several score columns, and the groups of `by`, overlay with a legend.
+"""
+
+from importlib.util import find_spec
+
+if _absent := [name for name in ("altair", "vl_convert") if find_spec(name) is None]:
+    raise ModuleNotFoundError(
+        f"Plots and reports need the extra 'plot', and {_absent[0]} is not installed. "
+        "Run: pip install 'scoresweep[plot]'",
+        name=_absent[0],
+    )
+
+from scoresweep.plot.binned import calibration, gain, lift
+from scoresweep.plot.ranking import pr, roc
+from scoresweep.plot.score_axis import distributions, thresholds
+
+__all__ = [
+    "calibration",
+    "distributions",
+    "gain",
+    "lift",
+    "pr",
+    "roc",
+    "thresholds",
+]

@@ -1,0 +1,80 @@
+"""The ROC and precision-recall curves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import altair as alt
+import polars as pl
+
+from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
+from scoresweep.plot.style import colour, guide, layered, unit_axes
+from scoresweep.public import Sweep
+
+
+def roc(
+    data: Any, label: Label = None, score: Scores = None, **options: Unpack[Options]
+) -> alt.LayerChart:
+    """The ROC curve, with the diagonal of chance and each line's exact area in the legend.
+
+    >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
+    >>> roc(frame, "y", "p").title.subtitle
+    ['AUC 0.750']
+    """
+    lines = _with_areas(lines_of(data, label, score, **options), "AUC", Sweep.roc_auc)
+    points = lines.stack(lambda line: _curve(line, Sweep.roc_curve))
+    axes = unit_axes("fpr", "False positive rate", "tpr", "Recall (true positive rate)")
+    # Straight lines are right here: a tie is a diagonal, and the area is their trapezoids.
+    curve = _drawn(points, lines, "linear").encode(**axes)
+    return layered([curve, guide("fpr", "tpr")], "ROC curve", lines.notes)
+
+
+def pr(
+    data: Any, label: Label = None, score: Scores = None, **options: Unpack[Options]
+) -> alt.LayerChart:
+    """The precision-recall curve as steps, with a dashed line at the share of positives.
+
+    >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
+    >>> pr(frame, "y", "p").title.subtitle[0]
+    'AP 0.833'
+    """
+    lines = _with_areas(lines_of(data, label, score, **options), "AP", Sweep.average_precision)
+
+    def from_no_recall(line: Line) -> pl.DataFrame:
+        curve = _curve(line, Sweep.pr_curve)
+        return pl.concat([curve.head(1).with_columns(recall=0.0), curve])
+
+    points = lines.stack(from_no_recall)
+    axes = unit_axes("recall", "Recall", "precision", "Precision")
+    # Each precision holds over the recall that it gains, as in average precision. No threshold
+    # reaches the straight line between two points.
+    curve = _drawn(points, lines, "step-before").encode(**axes)
+    # The last point flags every row, so its precision is the share of positives.
+    chance = (
+        alt.Chart(points.unique("line", keep="last", maintain_order=True))
+        .mark_rule(strokeDash=[4, 4])
+        .encode(y="precision:Q", color=colour(lines.names, lines.legend_title))
+    )
+    notes = [*lines.notes, "Dashed: the share of positives, which guessing reaches"]
+    return layered([curve, chance], "Precision-recall curve", notes)
+
+
+def _curve(line: Line, method: Callable[..., pl.DataFrame]) -> pl.DataFrame:
+    curve = method(line.sweep, max_points=MAX_POINTS).drop("threshold")
+    return curve if line.has_both_classes else curve.clear()
+
+
+def _with_areas(lines: Lines, name: str, area: Callable[[Sweep], float]) -> Lines:
+    for line in lines:
+        text = f"{name} {area(line.sweep):.3f}" if line.has_both_classes else "needs both classes"
+        if len(lines.lines) == 1 and lines.legend_title is None:
+            lines.notes.append(text)
+        else:
+            line.name += f" ({text})"
+    return lines
+
+
+def _drawn(points: pl.DataFrame, lines: Lines, interpolate: Any) -> Any:
+    curve = alt.Chart(points).mark_line(interpolate=interpolate, strokeJoin="round")
+    return curve.encode(color=colour(lines.names, lines.legend_title), order="step:Q")

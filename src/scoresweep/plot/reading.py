@@ -1,0 +1,60 @@
+"""Reading the columns of a table once, for plots and the report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from scoresweep.aliases import Missing
+from scoresweep.errors import InputError
+from scoresweep.frames.plan import Plan
+from scoresweep.frames.plans import listed
+from scoresweep.frames.sources import as_frame, as_keys, select_inputs, split_keys
+from scoresweep.public import confusion
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns in memory, under the names that the user knows them by."""
+
+    label: pl.Series
+    scores: list[pl.Series]
+    keys: pl.DataFrame
+    weight: pl.Series | None
+    pos_label: Any
+    missing: Missing
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"weight": self.weight, "pos_label": self.pos_label, "missing": self.missing}
+
+
+def read_table(
+    data: Any, label: Any, score: Any, by: Any, weight: Any, pos_label: Any, missing: Missing
+) -> Table:
+    """A LazyFrame is collected once: a second reading might give other rows."""
+    plan, keys = Plan(None, missing), as_keys(by)
+    label_field = plan.add_field(label, "label")
+    score_fields = [plan.add_field(source, "score") for source in listed(score, "score")]
+    weight_field = None if weight is None else plan.add_field(weight, "weight")
+    names = [field.name for field in score_fields]
+    if len(set(names)) < len(names):
+        raise InputError(f"The score columns need different names, but they are {names}.")
+    frame = as_frame(data, [*keys, *plan.sources.values()])
+    batch = select_inputs(frame, keys, plan.sources).lazy().collect()
+    if batch.is_empty():
+        raise InputError("The table has no rows, so there is nothing to show.")
+    table = Table(
+        label_field.of(batch),
+        [field.of(batch) for field in score_fields],
+        split_keys(batch),
+        None if weight_field is None else weight_field.of(batch),
+        pos_label,
+        missing,
+    )
+    # Checked whole: a part could hide a third label, and would number its rows differently.
+    for column in table.scores:
+        confusion(table.label, column, threshold=0, **table.options)
+    return table

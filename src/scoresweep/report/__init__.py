@@ -1,0 +1,5 @@
+"""One self-contained HTML page on which to judge models and pick a threshold."""
+
+from scoresweep.report.page import render_report, write_report
+
+__all__ = ["render_report", "write_report"]
