@@ -1,6 +1,11 @@
 """The public names. `scoresweep` loads this module when one is first used."""
 
 from scoresweep.api.cutoffs import best_cutoff, best_fbeta, confusion
+from scoresweep.api.imbalance import class_weights, correct_prior, downsample
+from scoresweep.api.learning import FitDiagnosis, diagnose_fit
+from scoresweep.api.matrix import ConfusionMatrix, confusion_matrix
+from scoresweep.api.mistakes import worst_errors
+from scoresweep.api.multiclass import classification_report
 from scoresweep.api.probability import (
     brier,
     calibration_curve,
@@ -31,8 +36,10 @@ __all__ = [
     "AtPrevalence",
     "Budget",
     "Comparison",
+    "ConfusionMatrix",
     "CrossFit",
     "Cutoff",
+    "FitDiagnosis",
     "GroupMean",
     "InputError",
     "Interval",
@@ -54,10 +61,16 @@ __all__ = [
     "brier",
     "calibration_curve",
     "calibration_error",
+    "class_weights",
+    "classification_report",
     "compare",
     "confusion",
+    "confusion_matrix",
+    "correct_prior",
     "cross_fit_cutoff",
     "curves",
+    "diagnose_fit",
+    "downsample",
     "evaluate",
     "get_threads",
     "gini",
@@ -76,4 +89,5 @@ __all__ = [
     "roc_curve",
     "set_threads",
     "sweep",
+    "worst_errors",
 ]

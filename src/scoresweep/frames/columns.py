@@ -33,6 +33,12 @@ def table_of(columns: Partial, weighted: bool) -> pl.DataFrame:
     return pl.DataFrame(series)
 
 
+def class_series(labels: Array) -> pl.Series:
+    if labels.dtype != object:
+        return pl.Series(labels)
+    return pl.Series(labels.tolist(), dtype=None if len(labels) else pl.String)
+
+
 def cutoff_table(rule: Rule, outcome: Outcome, metrics: Iterable[str]) -> pl.DataFrame:
     chosen = rule.choose(outcome.answers[rule], outcome.groups, outcome.score_type)
     columns = {"threshold": chosen.threshold, **dict(zip(COUNTS, chosen.counts, strict=True))}
