@@ -16,6 +16,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine.pieces import GROUP_START, Pieces
 from scoresweep.engine.runs import Runs
 from scoresweep.errors import InputError
+from scoresweep.inputs.rows import Groups
 
 SAMPLE_PER_RANGE = 100
 
@@ -45,15 +46,21 @@ def place_cuts(ranks: Array, samples: Sequence[tuple[Array, Array]], ranges: int
     return found
 
 
-def cut_slab(runs: Runs, ranks: Array, cuts: Cuts) -> Iterator[tuple[Runs, Array]]:
-    """For each range, the piece of a slab's runs and which of the slab's groups it holds."""
+def in_rank_order(groups: Groups, ranks: Array) -> tuple[Groups, Array]:
+    """The groups renumbered by rising rank, and the old number of each."""
     order = ranks.argsort(kind="stable")
-    if (order[1:] < order[:-1]).any():
-        runs = runs.in_group_order(order)
-    first, stop = (ranks[order].searchsorted(cuts.ranks, side) for side in ("left", "right"))
+    if groups.codes is None or (order[1:] > order[:-1]).all():
+        return groups, order
+    numbers = np.empty(groups.size, np.int32)
+    numbers[order] = np.arange(groups.size)
+    return Groups(numbers.take(groups.codes), groups.size), order
+
+
+def cut_slab(runs: Runs, ranks: Array, cuts: Cuts) -> Iterator[Runs]:
+    """A piece for each range, of runs whose groups are in the order of their `ranks`."""
+    first, stop = ranks.searchsorted(cuts.ranks), ranks.searchsorted(cuts.ranks, "right")
     if (stop - first > 1).any():
         raise InputError("Two large groups have keys with the same hash. Cast the keys to text.")
     pieces = Pieces(runs, first, np.where(stop > first, cuts.keys, GROUP_START))
     for at in range(len(pieces)):
-        piece = pieces[at].own_copy().without_ties()  # so that a heavy tie cannot swell one range
-        yield piece, order[piece.first_group : piece.first_group + piece.groups]
+        yield pieces[at].own_copy().without_ties()  # so that a heavy tie cannot swell one range

@@ -88,13 +88,6 @@ class Runs:
         bounds = self.bounds - [[neg], [pos - (neg_end - neg)]]
         return replace(self, keys=keys, mass=np.ascontiguousarray(mass), bounds=bounds)
 
-    def in_group_order(self, order: Array) -> Runs:
-        """Whole groups, with group `order[i]` renumbered `i`."""
-        sizes = sizes_of(self.bounds)[:, order].ravel()
-        at = segment_positions(self.bounds[:, order].ravel(), sizes)
-        mass = self.mass.take(at, axis=1)
-        return Runs.of(self.keys[at], mass, offsets_of(sizes), self.score_type, self.weighted)
-
     def without_ties(self) -> Runs:
         """Whole groups with each run of tied keys as one, where that saves memory."""
         starts = np.ones(len(self.keys) + 1, bool)
@@ -114,6 +107,9 @@ class Runs:
 def unite(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
     """Runs over the rows of all the parts; `numbers` gives the new number of each part's groups."""
     score_type = ScoreType.common(part.score_type for part in parts)
+    unsigned = (part.keys for part in parts if part.score_type is ScoreType.UINT64)
+    if score_type is ScoreType.INT64 and any((keys < 0).any() for keys in unsigned):
+        score_type = ScoreType.UINT64  # some scores are 2**63 or more
     weighted = any(part.weighted for part in parts)
     if weighted:
         one_row_each = all(len(part.mass) == part.weighted for part in parts)

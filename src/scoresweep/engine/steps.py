@@ -100,7 +100,7 @@ def steps_from_masses(keys: Array, masses: Array, score_type: ScoreType) -> Step
     """Groups that share their keys, the origin's first, from `masses[class, group, step]`."""
     _, groups, size = masses.shape
     counts = np.empty((6, groups * size))
-    counts[:2] = masses.reshape(2, -1)
+    counts[:2] = masses.reshape(2, groups * size)
     offsets, nothing = np.arange(groups + 1) * size, np.zeros((2, groups))
     accumulate(offsets, nothing, nothing, counts)
     return Steps(

@@ -35,7 +35,7 @@ class StreamedLane:
         self._positives: list[Array] | None = [] if corners_suffice(self._from_steps) else None
 
     def add(self, rows: Rows, numbers: Array) -> None:
-        """`numbers` gives each of the slab's groups its number in the whole input."""
+        """`numbers` gives the slab's groups their numbers in the whole input, in rising order."""
         self._types = Outcome.of(rows, {})
         answers = renumber(answer_unordered(rows, self._from_rows), numbers)
         self._answers = combine_answers([self._answers, answers])
@@ -86,11 +86,12 @@ class StreamedLane:
         for done, ticket in enumerate(reversed(self._tickets)):
             progress.show(f"sorting, {done / len(self._tickets):.0%}")
             rows, numbers = self._slabs.pop(ticket)
-            for tickets, (piece, own) in zip(
-                ranges, cut_slab(order_rows(rows), numbers, cuts), strict=True
-            ):
-                if len(own):
-                    tickets.append(pieces.put((piece, numbers[own])))
+            cut = cut_slab(order_rows(rows), numbers, cuts)
+            for tickets, piece in zip(ranges, cut, strict=True):
+                if piece.groups:
+                    tickets.append(
+                        pieces.put((piece, numbers[piece.first_group :][: piece.groups]))
+                    )
         for done, tickets in enumerate(ranges):
             progress.show(f"sweeping, {done / len(ranges):.0%}")
             if tickets:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 
 from scoresweep.aliases import Array, pl
+from scoresweep.engine.ranges import in_rank_order
 from scoresweep.frames.grouping import number_groups, with_keys
 from scoresweep.frames.plan import Plan
 from scoresweep.frames.sources import run_in_memory, split_keys
@@ -52,9 +53,10 @@ def _read_slabs(
         slab = source.take(slab_rows)
         keys, groups = number_groups(split_keys(slab))
         known, numbers = _number_new_groups(known, keys)
+        groups, order = in_rank_order(groups, numbers)
         for lane, rows in zip(lanes, plan.read(slab, groups, audit), strict=True):
             if not audit.missing:  # once there will be an error, only its count is still wanted
-                lane.add(rows, numbers)
+                lane.add(rows, numbers[order])
     audit.check_missing()
     return known
 

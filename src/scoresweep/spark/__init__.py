@@ -1,0 +1,14 @@
+"""Exact metrics of Spark DataFrames, computed on the executors. Needs the extra `spark`."""
+
+from importlib.util import find_spec
+
+if missing := [name for name in ("pyspark", "pyarrow", "pandas") if find_spec(name) is None]:
+    raise ImportError(
+        f"scoresweep.spark needs {', '.join(missing)}. Install scoresweep with the extra: "
+        'pip install ".[spark]" in its checkout.'
+    )
+
+from scoresweep.spark.evaluator import Evaluator
+from scoresweep.spark.tables import curves, evaluate
+
+__all__ = ["Evaluator", "curves", "evaluate"]

@@ -1,0 +1,116 @@
+"""An exact evaluator for `pyspark.ml` model selection."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from pyspark.ml import evaluation
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param.shared import HasLabelCol, HasRawPredictionCol, HasWeightCol
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
+from pyspark.sql import DataFrame
+
+from scoresweep.catalogue import METRICS
+from scoresweep.errors import InputError
+from scoresweep.inputs.options import check_choice
+from scoresweep.rules import MaxFBeta
+from scoresweep.spark.tables import evaluate
+
+_MLLIB_NAMES = {"areaUnderROC": "roc_auc", "areaUnderPR": "pr_auc"}
+_BEST_FBETA = "best_fbeta"
+_SCORE_METRICS = [
+    name for name, metric in METRICS.items() if metric.task in ("binary", "regression")
+]
+
+
+def _param(name: str, text: str, converter: Any) -> Param[Any]:
+    return Param(Params._dummy(), name, text, typeConverter=converter)
+
+
+class Evaluator(
+    evaluation.Evaluator,
+    HasLabelCol,
+    HasRawPredictionCol,
+    HasWeightCol,
+    DefaultParamsReadable["Evaluator"],
+    DefaultParamsWritable,
+):
+    """Takes the place of `BinaryClassificationEvaluator`, and is saved with a model as it is.
+
+    `metricName` is "areaUnderROC" (the default), "areaUnderPR", "best_fbeta" (with `beta`), or a
+    metric's own name, such as "average_precision". `numBins` is accepted and has no effect.
+    An undefined value is an error: `CrossValidator` would take a NaN as the best result.
+    """
+
+    metricName = _param("metricName", "the metric to compute", TypeConverters.toString)
+    beta = _param("beta", "the beta of best_fbeta", TypeConverters.toFloat)
+    numBins = _param("numBins", "no effect: scores are never binned", TypeConverters.toInt)
+
+    def __init__(
+        self,
+        *,
+        rawPredictionCol: str | None = None,
+        labelCol: str | None = None,
+        metricName: str | None = None,
+        weightCol: str | None = None,
+        beta: float | None = None,
+        numBins: int | None = None,
+    ) -> None:
+        given = {name: value for name, value in locals().items() if value is not None}
+        super().__init__()
+        self._setDefault(metricName="areaUnderROC", beta=1.0, numBins=0)
+        self.setParams(**{name: value for name, value in given.items() if self.hasParam(name)})
+
+    def setParams(self, **params: Any) -> Self:
+        self._set(**params)
+        self._metric()
+        return self
+
+    def setMetricName(self, value: str) -> Self:
+        return self.setParams(metricName=value)
+
+    def setLabelCol(self, value: str) -> Self:
+        return self.setParams(labelCol=value)
+
+    def setRawPredictionCol(self, value: str) -> Self:
+        return self.setParams(rawPredictionCol=value)
+
+    def setWeightCol(self, value: str) -> Self:
+        return self.setParams(weightCol=value)
+
+    def setNumBins(self, value: int) -> Self:
+        return self.setParams(numBins=value)
+
+    def getMetricName(self) -> str:
+        return str(self.getOrDefault(self.metricName))
+
+    def getNumBins(self) -> int:
+        return int(self.getOrDefault(self.numBins))
+
+    def isLargerBetter(self) -> bool:
+        return self._metric() == _BEST_FBETA or METRICS[self._metric()].higher_is_better
+
+    def _metric(self) -> str:
+        name = self.getMetricName()
+        check_choice("metricName", name, [*_MLLIB_NAMES, _BEST_FBETA, *_SCORE_METRICS])
+        return _MLLIB_NAMES.get(name, name)
+
+    def _evaluate(self, dataset: DataFrame) -> float:
+        name = self._metric()
+        searched = name == _BEST_FBETA
+        [row] = evaluate(
+            dataset,
+            self.getLabelCol(),
+            self.getRawPredictionCol(),
+            metrics=[] if searched else name,
+            cutoff=MaxFBeta(self.getOrDefault(self.beta)) if searched else None,
+            weight=(self.isDefined(self.weightCol) and self.getWeightCol()) or None,
+        ).collect()
+        value = row["value" if searched else name]
+        if value is None:
+            raise InputError(
+                f"{self.getMetricName()} is undefined on these {row['rows']:,} rows: it needs "
+                f"{METRICS['roc_auc' if searched else name].needs}. Use fewer folds, or a foldCol "
+                "that spreads the classes."
+            )
+        return float(value)

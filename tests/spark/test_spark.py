@@ -1,0 +1,212 @@
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import contract
+import samples
+import scoresweep as ss
+from scoresweep import tuning
+from sizes import sized
+
+sql = pytest.importorskip("pyspark.sql.functions")
+
+
+def to_spark(spark, frame, partitions=3):
+    return spark.createDataFrame(frame.to_arrow()).repartition(partitions)
+
+
+def to_polars(data):
+    return pl.DataFrame(data.toArrow())
+
+
+def on_spark(spark, function):
+    """With slabs of six rows, so that small inputs are cut into several ranges."""
+
+    def run(frame, *columns, **options):
+        with sized("default"):
+            return to_polars(function(to_spark(spark, frame), *columns, memory_limit=1, **options))
+
+    return run
+
+
+def scored(rows, groups=3):
+    rng = np.random.default_rng(rows)
+    y = rng.random(rows) < 0.3
+    columns = {"y": y, "s": rng.random(rows) * 0.8 + 0.2 * y, "t": rng.random(rows).round(1)}
+    return pl.DataFrame({**columns, "w": rng.random(rows), "g": rng.integers(groups, size=rows)})
+
+
+def assert_same(found, expected):
+    assert_frame_equal(found, expected, rel_tol=1e-12, abs_tol=1e-14)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_generated_cases_match_the_oracle(spark, request, seed):
+    rng = np.random.default_rng([seed, *request.node.name.encode()])
+    frame, by = samples.frame(rng, groups=3), "g" if seed % 2 else None
+    while frame["s"].dtype not in (pl.Float64, pl.Float32, pl.Int32, pl.Int64) or len(frame) < 12:
+        frame = samples.frame(rng, groups=3)
+    interface = contract.through_tables(on_spark(spark, ss.spark.evaluate))
+    contract.check(interface, frame, by, samples.rule(rng))
+    if seed < 2:
+        contract.check_curves(on_spark(spark, ss.spark.curves), frame, by)
+
+
+def test_every_option_gives_the_polars_table(spark):
+    frame = scored(60).with_columns(pl.when(pl.col("s") < 0.9).then("t").alias("t"))
+    options = {
+        "by": "g",
+        "weight": "w",
+        "missing": "drop",
+        "ci": 0.9,
+        "metrics": ["roc_auc", "log_loss", "calibration_error", "mcc"],
+        "cutoff": [0.5, ss.Maximize(lambda tp, fp, fn, tn: 2 * tp - fp), ss.Budget(share=0.2)],
+    }
+    found = on_spark(spark, ss.spark.evaluate)(frame, "y", ["t", "s"], **options)
+    assert_same(found, ss.evaluate(frame, "y", ["t", "s"], **options))
+
+
+@pytest.mark.parametrize("max_points", [None, 6])
+def test_curves_of_several_models_come_in_order(spark, max_points):
+    frame = scored(50, groups=2).with_columns(pl.when(pl.col("s") < 0.9).then("t").alias("t"))
+    options = {"by": "g", "max_points": max_points, "missing": "drop"}
+    found = on_spark(spark, ss.spark.curves)(frame, "y", ["t", "s"], **options)
+    assert_same(found, ss.curves(frame, "y", ["t", "s"], **options))
+
+
+def test_regression(spark):
+    frame, options = scored(40), {"metrics": ["mae", "rmse", "r2"], "by": "g", "weight": "w"}
+    found = on_spark(spark, ss.spark.evaluate)(frame, "t", "s", **options)
+    assert_same(found, ss.evaluate(frame, "t", "s", **options))
+
+
+def test_keys_of_any_type_and_name(spark):
+    moment = dt.datetime(2024, 3, 1, 12, tzinfo=dt.UTC)
+    keys = pl.DataFrame(
+        {
+            "a.`b": ["x", None, "x", "é"],
+            "when": [moment, moment, None, moment],
+            "day": [dt.date(2024, 1, 1), None, None, dt.date(1900, 1, 1)],
+            "price": [Decimal("1.50"), None, Decimal("2.25"), None],
+        }
+    )
+    frame = keys[np.arange(40) % 4].hstack(scored(40))
+    found = on_spark(spark, ss.spark.evaluate)(frame, "y", "s", by=keys.columns)
+    found = found.with_columns(pl.col("when").dt.convert_time_zone("UTC"))
+    assert_same(found, ss.evaluate(frame, "y", "s", by=keys.columns))
+
+
+def test_empty_and_one_class_partitions_are_not_averaged(spark):
+    frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [0.1, 0.2, 0.8, 0.9]})
+    data = to_spark(spark, frame).repartition(5, "y")
+    assert ss.spark.evaluate(data, sql.col("y"), sql.col("s") * 2).first()["roc_auc"] == 0.75
+    assert_same(
+        to_polars(ss.spark.evaluate(data.limit(0), "y", "s")), ss.evaluate(frame[:0], "y", "s")
+    )
+
+
+def test_one_score_shared_by_half_the_rows(spark, monkeypatch):
+    monkeypatch.setattr(tuning, "LEAST_SLAB_ROWS", 20_000)
+    frame = scored(100_000).with_columns(s=pl.when(pl.col("w") < 0.5).then(0.5).otherwise("s"))
+    found = ss.spark.evaluate(to_spark(spark, frame), "y", "s", ci=0.95, memory_limit=1)
+    assert_same(to_polars(found), ss.evaluate(frame, "y", "s", ci=0.95))
+
+
+def test_a_million_small_groups(spark):
+    mixed = sql.abs(sql.hash("id").cast("long"))
+    data = spark.range(3_000_000, numPartitions=4).select(
+        (sql.col("id") % 1_000_000).alias("g"), (mixed % 2).alias("y"), (mixed % 1009).alias("s")
+    )
+    options = {"by": "g", "metrics": "roc_auc", "cutoff": None}
+    found = to_polars(ss.spark.evaluate(data, "y", "s", memory_limit="256MiB", **options))
+    assert found.height == 1_000_000
+    assert_same(found, ss.evaluate(to_polars(data), "y", "s", **options))
+
+
+def test_a_task_that_fails_once_is_not_counted_twice(spark, tmp_path):
+    frame, marker = scored(60), tmp_path / "failed"
+
+    def fail_once(batches):
+        yield from batches
+        if not marker.exists():
+            marker.touch()
+            raise RuntimeError("a task that fails once")
+
+    data = to_spark(spark, frame)
+    # One range needs no sample, so the failure falls in the pass that has already sent its rows.
+    data = data.mapInArrow(fail_once, data.schema)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(type(data), "count", lambda _: frame.height)
+        assert_same(to_polars(ss.spark.evaluate(data, "y", "s")), ss.evaluate(frame, "y", "s"))
+    assert marker.exists()
+
+
+def test_a_source_that_changes_gives_the_answer_for_one_reading(spark):
+    def draw(batches):
+        import pyarrow as pa
+
+        for batch in batches:
+            rng = np.random.default_rng()
+            rows = batch.num_rows + int(rng.integers(20))
+            yield pa.record_batch(
+                {"g": np.arange(rows) % 2, "y": np.arange(rows) % 3 == 0, "s": rng.random(rows)}
+            )
+
+    data = spark.range(40, numPartitions=2).mapInArrow(draw, "g long, y boolean, s double")
+    with sized("default"):
+        result = ss.spark.curves(data, "y", "s", by="g", memory_limit=1)
+    table = to_polars(result)
+    assert_frame_equal(to_polars(result), table)
+    # Any mixture of readings would break the chain of counts, one row to a step.
+    for group in table.partition_by("g"):
+        flagged = group["tp"] + group["fp"]
+        assert flagged.to_list() == list(range(1, group.height + 1))
+        assert set(flagged + group["fn"] + group["tn"]) == {group.height}
+
+
+def test_faults_across_partitions_are_plain_input_errors(spark):
+    frame = pl.DataFrame(
+        {"y": [1, 0, 1, -1], "s": [0.8, float("nan"), None, 0.9], "w": [1, 1, -1, 1]}
+    )
+    data = to_spark(spark, frame).repartition(4, "s")
+    with pytest.raises(ss.InputError, match=r"'s' has 2 null or NaN .* of partition \d"):
+        ss.spark.evaluate(data, sql.col("y") > 0, "s")
+    with pytest.raises(ss.InputError, match="more than two values: -1, 0, 1"):
+        ss.spark.evaluate(data, "y", "w")
+    with pytest.raises(ss.InputError, match="not negative"):
+        ss.spark.evaluate(data, sql.col("y") > 0, "y", weight="w")
+    with pytest.raises(ss.InputError, match=r"no column 'score'. The columns are: 'y', 's', 'w'"):
+        ss.spark.evaluate(data, "y", "score")
+
+
+def test_agrees_with_mllib_and_serves_a_cross_validator(spark, tmp_path):
+    from pyspark.ml.classification import LogisticRegression
+    from pyspark.ml.evaluation import BinaryClassificationEvaluator
+    from pyspark.ml.functions import array_to_vector
+    from pyspark.ml.tuning import CrossValidator, CrossValidatorModel
+
+    frame = scored(300).with_columns(label=pl.col("y").cast(pl.Float64))
+    data = to_spark(spark, frame, 2).withColumn("features", array_to_vector(sql.array("s", "t")))
+    learner = LogisticRegression(maxIter=3)
+    evaluator = ss.spark.Evaluator(metricName="areaUnderPR", weightCol="w")
+    grid = [{learner.regParam: 0.1}]
+    model = CrossValidator(
+        estimator=learner, estimatorParamMaps=grid, evaluator=evaluator, numFolds=2, seed=1
+    ).fit(data)
+    model.save(str(tmp_path / "model"))
+    loaded = CrossValidatorModel.load(str(tmp_path / "model")).getEvaluator()
+    assert isinstance(loaded, ss.spark.Evaluator)
+
+    predictions = model.transform(data)
+    mllib = BinaryClassificationEvaluator(metricName="areaUnderPR", weightCol="w", numBins=0)
+    assert loaded.evaluate(predictions) == pytest.approx(mllib.evaluate(predictions), abs=1e-10)
+    auc = ss.spark.evaluate(predictions, "label", "probability").first()["roc_auc"]
+    assert auc == pytest.approx(
+        BinaryClassificationEvaluator(numBins=0).evaluate(predictions), abs=1e-10
+    )
+    with pytest.raises(ss.InputError, match="undefined"):
+        loaded.evaluate(predictions.where("label = 0"))
