@@ -7,11 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-import oracle
 import polars as pl
 import pytest
-import samples
 
+import oracle
+import samples
 import scoresweep as ss
 
 RANKING = ["roc_auc", "average_precision", "pr_auc", "ks", "gini"]

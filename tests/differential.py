@@ -5,12 +5,12 @@ The tests run a few hundred. For a long run: python tests/differential.py 100000
 
 import sys
 
-import contract
 import numpy as np
-import samples
-from sizes import SIZES, sized
 
+import contract
+import samples
 import scoresweep as ss
+from sizes import SIZES, sized
 
 CURVES = {"curves": ss.curves, "streamed curves": contract.streamed(ss.curves)}
 PATHS = [*contract.INTERFACES, *CURVES]

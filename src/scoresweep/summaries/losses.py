@@ -29,7 +29,7 @@ class MeanLoss(RowSummary):
 
 
 def mean_loss(partial: Partial) -> Array:
-    mean: Array = partial["loss"] / partial["mass"]
+    mean: Floats = partial["loss"] / partial["mass"]
     return mean
 
 

@@ -41,7 +41,9 @@ class Cells:
         """The cells' masses in each resample, when each row is drawn Poisson(1) times."""
         size = resamples * self.mass.size
         bits = generator.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
-        places = self._table_starts + (bits >> (16 - _TABLE_BITS)).reshape(-1, *self.mass.shape)
+        places = self._table_starts + (bits >> (16 - _TABLE_BITS)).reshape(
+            resamples, *self.mass.shape
+        )
         masses = _poisson_quantiles().take(places, mode="wrap") * self._row_weight
         if len(self._others[0]):
             means = self.rows[self._others]

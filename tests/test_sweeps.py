@@ -1,0 +1,114 @@
+"""Merging, saving and loading."""
+
+import json
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+
+import scoresweep as ss
+from scoresweep.api import sweep as sweep_module
+
+Y, SCORE = [0, 1, 0, 1], [0.25, 0.5, 0.5, 3.0]
+
+
+def test_merging_across_types_and_weights(every_size):
+    parts = [
+        ss.sweep([0, 1], np.float32([0.1, 2])),
+        ss.sweep([1, 0, 1], np.int16([2, 2, 0]), weight=[0.5, 2, 3]),
+        ss.sweep([0, 1], np.float16([0.5, -0.0])),
+        ss.sweep([], []),
+        ss.sweep([0], [0.1]),
+    ]
+    score = [float(np.float32(0.1)), 2, 2, 2, 0, 0.5, 0, 0.1]
+    whole = ss.sweep([0, 1, 1, 0, 1, 0, 1, 0], score, weight=[1, 1, 0.5, 2, 3, 1, 1, 1])
+    for total in (sum(parts), sum(reversed(parts))):
+        assert total.counts().equals(whole.counts())
+        assert total.roc_auc_ci().std_error == pytest.approx(whole.roc_auc_ci().std_error)
+
+
+def test_a_merge_that_would_round_is_refused():
+    with pytest.raises(ss.InputError, match="9007199254740993 has no exact float64"):
+        ss.sweep([1], [2**53 + 1]) + ss.sweep([0], [0.5])
+    total = ss.sweep([1], np.uint64([2**63 + 1])) + ss.sweep([0], np.int8([3]))
+    assert total.best_fbeta().threshold == 2**63 + 1
+
+
+def test_a_chain_of_merges_is_not_quadratic(monkeypatch):
+    sorted_keys, unite = [], sweep_module.unite
+    monkeypatch.setattr(
+        sweep_module,
+        "unite",
+        lambda parts, *rest: sorted_keys.extend(len(p.keys) for p in parts) or unite(parts, *rest),
+    )
+    rng = np.random.default_rng(0)
+    total = sum(ss.sweep(rng.random(500) < 0.5, rng.random(500)) for _ in range(400))
+    assert total.rows == 200_000
+    assert sum(sorted_keys) < 4 * total.rows
+
+
+def test_counts_past_32_bits(tmp_path):
+    total = ss.sweep(Y, SCORE)
+    for _ in range(40):
+        total += total
+    (total + ss.sweep([1], [0.5])).save(tmp_path / "big")
+    loaded = ss.Sweep.load(tmp_path / "big")
+    assert loaded.best_fbeta() == ss.Cutoff(0.5, 2**41 + 1, 2**40, 0, 2**40)
+    assert loaded.roc_auc() == pytest.approx(7 / 8, abs=1e-12)
+    assert loaded.at(0.5).mcc == pytest.approx(3**-0.5, abs=1e-12)
+
+
+def test_a_sweep_keeps_no_view_of_its_input():
+    y, score = np.array(Y, bool), np.array(SCORE)
+    ordered = ss.sweep(y, score)
+    y[:], score[:] = False, 0
+    assert pickle.loads(pickle.dumps(ordered)).roc_auc() == ordered.roc_auc() == 7 / 8
+
+
+def test_format_1_is_as_documented(tmp_path):
+    ss.sweep(Y, SCORE, weight=[1, 2, 3, 4]).save(tmp_path / "new")
+    columns = ["score", "negatives", "positives", "negative_squares", "positive_squares"]
+    rows = [(3.0, 0.0, 4.0, 0.0, 16.0), (0.5, 3.0, 2.0, 9.0, 4.0), (0.25, 1.0, 0.0, 1.0, 0.0)]
+    header = {"format_version": 1, "score_type": "float64", "weighted": True, "crc32": 875936308}
+    table = pl.DataFrame(rows, columns, orient="row")
+    assert pl.read_parquet(tmp_path / "new").equals(table)
+    assert json.loads(pl.read_parquet_metadata(tmp_path / "new")["scoresweep.sweep"]) == header
+    table.write_parquet(tmp_path / "old", metadata={"scoresweep.sweep": json.dumps(header)})
+    assert ss.Sweep.load(tmp_path / "old").at(0.5) == ss.Cutoff(0.5, 6, 3, 0, 1)
+
+
+def test_files_that_cannot_be_loaded(tmp_path):
+    path = tmp_path / "[a].parquet"
+    ss.sweep(Y, SCORE).save(path)
+    whole = path.read_bytes()
+    table = pl.read_parquet(whole)
+    header = pl.read_parquet_metadata(whole)["scoresweep.sweep"]
+    newer = json.dumps({"format_version": 2})
+    for write, message in [
+        (lambda: path.write_bytes(whole[:-20]), "truncated"),
+        (lambda: path.write_bytes(b""), "truncated"),
+        (lambda: path.write_text("label,score\n"), "not a Parquet file"),
+        (lambda: table.write_parquet(path), "not a saved sweep"),
+        (
+            lambda: table.write_parquet(path, metadata={"scoresweep.sweep": newer}),
+            "version 2.*Upgrade",
+        ),
+        (lambda: table[1:].write_parquet(path, metadata={"scoresweep.sweep": header}), "damaged"),
+    ]:
+        write()
+        with pytest.raises(ss.InputError, match=message):
+            ss.Sweep.load(path)
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    def fail(frame, file, **options):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    ss.sweep(Y, SCORE).save(tmp_path / "sweep")
+    monkeypatch.setattr(pl.DataFrame, "write_parquet", fail)
+    with pytest.raises(KeyboardInterrupt):
+        ss.sweep([0], [1]).save(tmp_path / "sweep")
+    assert [path.name for path in tmp_path.iterdir()] == ["sweep"]
+    assert ss.Sweep.load(tmp_path / "sweep").rows == 4

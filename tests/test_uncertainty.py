@@ -1,0 +1,199 @@
+import math
+from dataclasses import astuple
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+import contract
+import oracle
+import scoresweep as ss
+
+RNG = np.random.default_rng(0)
+Y = RNG.random(1500) < 0.2
+A, B = (RNG.normal(size=1500) + Y * gap for gap in (1.0, 0.8))
+W = RNG.choice([0.5, 1, 4], 1500)
+SMALL = pl.DataFrame({"y": Y, "a": A.round(0), "b": B.round(1), "w": W, "g": np.arange(1500) % 2})[
+    :50
+]
+
+
+def near(interval, tolerance=1e-11):
+    return pytest.approx(astuple(interval), rel=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("weight", "weights_are"), [(None, "sampling"), ("w", "sampling"), ("w", "counts")]
+)
+def test_delong_matches_the_oracle_on_every_path(weight, weights_are, every_size, tmp_path):
+    y, a, b, w = SMALL["y"], SMALL["a"], SMALL["b"], weight and SMALL[weight]
+    rows, counts = oracle.rows_of(y, a, w), weights_are == "counts"
+    expected = contract.close(math.sqrt(oracle.delong_variance(rows, counts=counts)))
+    options = {"weights_are": weights_are}
+    parts = (ss.sweep(p["y"], p["a"], weight=weight and p[weight]) for p in SMALL.iter_slices(9))
+    sum(parts).save(tmp_path / "sweep")
+    assert ss.Sweep.load(tmp_path / "sweep").roc_auc_ci(**options).std_error == expected
+    assert ss.roc_auc_ci(y, a, weight=w, **options).std_error == expected
+    assert (
+        SMALL.select(ss.roc_auc_ci("y", "a", weight=weight, **options)).item()["std_error"]
+        == expected
+    )
+    for evaluate in (ss.evaluate, contract.streamed(ss.evaluate)):
+        doubled = pl.concat([SMALL.with_columns(g=0), SMALL.with_columns(g=1)])
+        table = evaluate(doubled, "y", "a", by="g", ci=0.95, weight=weight, **options)
+        assert table["roc_auc_std_error"].to_list() == [expected] * 2
+    paired = contract.close(math.sqrt(oracle.delong_variance(rows, b, counts)))
+    assert ss.compare(y, a, b, weight=w, **options).std_error == paired
+
+
+def test_sampling_weights_have_no_scale_and_counts_are_copies():
+    copies = np.repeat(np.arange(1500), (2 * W).astype(int))
+    for call in (
+        lambda rows, **options: ss.roc_auc_ci(Y[rows], A[rows], **options),
+        lambda rows, **options: ss.compare(Y[rows], A[rows], B[rows], **options),
+        lambda rows, **options: ss.bootstrap(
+            Y[rows], A[rows], "ks", seed=1, resamples=50, **options
+        ),
+    ):
+        assert astuple(call(slice(None), weight=W * 30)) == near(call(slice(None), weight=W))
+        assert astuple(call(slice(None), weight=2 * W, weights_are="counts")) == near(call(copies))
+
+
+def test_copies_within_a_cluster_add_no_evidence():
+    thrice = np.repeat(np.arange(1500), 3)
+    for weight in (None, W):
+        options = {"cluster": thrice.astype(str), "weight": None if weight is None else W[thrice]}
+        assert astuple(ss.roc_auc_ci(Y[thrice], A[thrice], **options)) == near(
+            ss.roc_auc_ci(Y, A, weight=weight)
+        )
+        assert astuple(ss.compare(Y[thrice], A[thrice], B[thrice], **options)) == near(
+            ss.compare(Y, A, B, weight=weight)
+        )
+
+
+def test_clusters_of_both_classes_match_a_jackknife():
+    cluster = np.arange(1500) // 10
+    score = A + np.random.default_rng(1).normal(size=150)[cluster] * np.where(Y, 2, 1)
+    left_out = [metrics.roc_auc_score(Y[cluster != c], score[cluster != c]) for c in range(150)]
+    error = math.sqrt(149 * np.var(left_out))
+    assert ss.roc_auc_ci(Y, score, cluster=cluster).std_error == pytest.approx(error, rel=0.03)
+    with pytest.raises(ss.InputError, match="cluster has 1 null"):
+        ss.roc_auc_ci([0, 1], [1, 2], cluster=["a", None])
+
+
+def test_the_same_ranking_is_no_difference():
+    for other in (A, np.exp(A)):
+        assert ss.compare(Y, A, other) == ss.Comparison(0, 0, 0, 0, 0, 1)
+        assert ss.bootstrap_difference(Y, A, other, resamples=20) == ss.Comparison(0, 0, 0, 0, 0, 1)
+
+
+def test_perfect_separation_is_not_certainty():
+    y, score = [0] * 5 + [1] * 5, range(10)
+    for found in (ss.roc_auc_ci(y, score), ss.bootstrap(y, score, "average_precision", seed=0)):
+        assert (found.estimate, found.high) == (1, 1)
+        assert found.low == pytest.approx(0.025 ** (1 / 5))
+        assert found.std_error > 0
+    assert ss.compare(y, score, [1] * 10).p_value > 0.05
+    assert ss.compare(y, score, [1, 0, 2, 3, 4, 5, 6, 7, 8, 9]).high > 0.3
+
+
+@pytest.mark.parametrize("y", [[], [0, 0, 0, 0], [0, 0, 0, 1]])
+def test_too_few_rows(y):
+    score = list(range(len(y)))
+    for call in (
+        lambda: ss.roc_auc_ci(y, score),
+        lambda: ss.roc_auc_ci(y, score, cluster=score),
+        lambda: ss.compare(y, score, score[::-1]),
+        lambda: ss.bootstrap(y, score, "roc_auc"),
+        lambda: ss.bootstrap_difference(y, score, score[::-1]),
+        lambda: ss.bootstrap_cutoff(y, score, ss.MaxFBeta())["recall"],
+    ):
+        with pytest.warns(ss.UndefinedMetricWarning) as caught:
+            assert math.isnan(call().low)
+        assert len(caught) == 1
+    table = ss.evaluate(pl.DataFrame({"y": y, "s": score}), "y", "s", ci=0.95)
+    assert table["roc_auc_low"].item() is None
+
+
+@pytest.mark.parametrize("weight", [None, W])
+def test_bootstraps_match_resampled_rows(weight):
+    def area(score, rows):
+        return ss.average_precision(
+            Y[rows], score[rows], weight=None if weight is None else W[rows]
+        )
+
+    resamples = np.random.default_rng(2).integers(1500, size=(1500, 1500))
+    a, b = (np.array([area(score, rows) for rows in resamples]) for score in (A, B))
+    found = ss.bootstrap(Y, A, "average_precision", weight=weight, resamples=4000, seed=0)
+    assert found.std_error == pytest.approx(a.std(), rel=0.07)
+    assert (found.low, found.high) == pytest.approx(
+        np.quantile(a, [0.025, 0.975]), abs=0.3 * a.std()
+    )
+    paired = ss.bootstrap_difference(Y, A, B, weight=weight, resamples=4000, seed=0)
+    assert paired.std_error == pytest.approx((a - b).std(), rel=0.07)
+
+
+def test_a_seed_fixes_the_result_at_any_thread_count():
+    def results(threads):
+        ss.set_threads(threads)
+        try:
+            return (
+                ss.bootstrap(Y, A, "roc_auc", seed=7),
+                ss.bootstrap_cutoff(Y, A, ss.MaxFBeta(), seed=7),
+                ss.bootstrap_difference(Y, A, B, seed=7),
+                ss.cross_fit_cutoff(Y, A, ss.MaxFBeta(), seed=7, repeats=60),
+            )
+        finally:
+            ss.set_threads(None)
+
+    assert results(1) == results(3)
+    assert ss.bootstrap(Y, A, "roc_auc", seed=8) != results(1)[0]
+
+
+def test_bootstrap_of_a_cutoff():
+    found = ss.bootstrap_cutoff(Y, A, ss.MaxFBeta(2), seed=0)
+    assert found["threshold"].low < ss.best_fbeta(Y, A, beta=2).threshold < found["threshold"].high
+    assert {found["threshold"].low, found["threshold"].high} <= set(A)
+    fixed, wilson = ss.bootstrap_cutoff(Y, A, 0.5, seed=0), ss.confusion(Y, A).interval("precision")
+    assert astuple(fixed["precision"]) == near(wilson, 0.05)
+
+
+def test_cross_fitting_finds_no_skill_in_noise():
+    rng, found = np.random.default_rng(3), []
+    for seed in range(40):
+        fit = ss.cross_fit_cutoff(
+            rng.random(400) < 0.1, rng.random(400), ss.Maximize("youden"), seed=seed, repeats=2
+        )
+        found.append((fit.in_sample["value"], fit.held_out["value"]))
+    in_sample, held_out = np.mean(found, axis=0)
+    assert in_sample > 0.07
+    assert abs(held_out) < 0.04
+
+
+def test_cross_fitting_keeps_real_skill_and_budgets():
+    fit = ss.cross_fit_cutoff(Y, A, ss.Budget(rows=300), seed=0)
+    assert fit.held_out["value"] == pytest.approx(300, rel=0.05)
+    assert fit.held_out["recall"] == pytest.approx(fit.cutoff.recall, abs=0.03)
+    assert ss.cross_fit_cutoff(Y, A, 0.5).held_out["tp"] == pytest.approx(ss.confusion(Y, A).tp)
+
+
+@pytest.mark.parametrize(("tp", "fp"), [(7, 16), (0, 5), (5, 0)])
+def test_wilson_matches_scipy(tp, fp):
+    found = ss.Cutoff(0.5, tp, fp, 3, 3).interval("precision", level=0.9)
+    assert (found.low, found.high) == pytest.approx(
+        stats.binomtest(tp, tp + fp).proportion_ci(0.9, "wilson")
+    )
+
+
+def test_wilson_does_not_take_weights_for_evidence(tmp_path):
+    weight = np.where(Y, 1, 30)
+    ss.sweep(Y, A.round(1), weight=weight).save(tmp_path / "sweep")
+    plain = ss.confusion(Y, A.round(1)).interval("fpr")
+    for cutoff in (
+        ss.confusion(Y, A.round(1), weight=weight),
+        ss.Sweep.load(tmp_path / "sweep").at(0.5),
+    ):
+        assert astuple(cutoff.interval("fpr")) == near(plain)
+        assert cutoff.interval("fpr", weights_are="counts").std_error < plain.std_error / 5
