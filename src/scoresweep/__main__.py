@@ -1,0 +1,6 @@
+"""`python -m scoresweep`."""
+
+from scoresweep.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="scoresweep")

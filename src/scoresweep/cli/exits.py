@@ -1,0 +1,115 @@
+"""How a run ends: one message, and an exit code that a pipeline can tell apart."""
+
+import os
+import re
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from scoresweep.errors import InputError
+
+GATE_FAILED, BAD_INPUT, BUG = 1, 2, 70
+INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # as a shell reports those signals
+
+# The library's messages name Python arguments.
+_AS_OPTIONS = {
+    'missing="drop"': "--missing drop",
+    "Pass pos_label": "Pass --pos-label",
+    "pos_label=": "--pos-label ",
+    "memory_limit": "--memory-limit",
+    "spill_dir": "--spill-dir",
+    "max_points": "--max-points",
+    "task=": "--task ",
+    "task out": "--task out",
+    "ci gives": "--ci gives",
+    "them to metrics": "them to --metrics",
+    "Pass a rule or a number as cutoff": "Leave out --no-cutoff",
+}
+
+
+class Refusal(click.ClickException):
+    exit_code = BAD_INPUT
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+def printable(text: str) -> str:
+    """Text from a file, with whatever would steer a terminal spelled out."""
+    if text.isprintable():
+        return text
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", _escape, text)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
+
+
+def first_line(error: BaseException) -> str:
+    """Polars goes on to print its query plan and advice for Python."""
+    return str(error).strip().partition("\n")[0][:300].rstrip(".") or type(error).__name__
+
+
+def polars_errors() -> tuple[type[BaseException], ...]:
+    polars = sys.modules.get("polars")
+    return (polars.exceptions.PolarsError, polars.exceptions.PanicException) if polars else ()
+
+
+class Program(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with _unwinding_on_sigterm():
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            _discard_output()
+            ctx.exit(PIPE_CLOSED)
+        except InputError as error:
+            raise Refusal(_in_options(str(error))) from None
+        except OSError as error:
+            named = error.filename and error.strerror
+            _discard_output()
+            raise Refusal(f"{error.filename}: {error.strerror}." if named else str(error)) from None
+        except MemoryError:
+            raise Refusal("Out of memory. Lower --memory-limit, or give fewer rows.") from None
+        except polars_errors() as error:
+            raise Refusal(f"The data cannot be used: {first_line(error)}.") from None
+        except Exception:  # Python's own exit code would pass for a failed gate
+            traceback.print_exc()
+            ctx.exit(BUG)
+
+
+def _in_options(message: str) -> str:
+    for argument, option in _AS_OPTIONS.items():
+        message = re.sub(rf"(?<![\w'/]){argument}", option, message)
+    return re.sub(r"\bat row (\d+)", lambda row: f"at data row {int(row[1]) + 1}", message)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output as it exits, and would report the same failure again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """A scheduler's kill must remove temporary files, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
