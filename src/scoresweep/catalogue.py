@@ -6,6 +6,7 @@ The catalogue feeds `metrics=`, the command line, the law tests and the benchmar
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial as bind
@@ -15,8 +16,9 @@ import numpy as np
 
 from scoresweep.aliases import Array, Floats
 from scoresweep.engine.summary import Partial, StepSummary, Summary, by_group
-from scoresweep.inputs.options import check_number
-from scoresweep.summaries import losses
+from scoresweep.formulas import CONFUSION_METRICS
+from scoresweep.inputs.options import check_choice, check_count, check_number
+from scoresweep.summaries import class_areas, classes, losses
 from scoresweep.summaries.areas import Areas, PartialArea
 from scoresweep.summaries.bins import EqualWidthBins, calibration_gap
 
@@ -103,3 +105,91 @@ def roc_auc_up_to(max_fpr: float | None) -> Metric:
         return METRICS["roc_auc"]
     summary = PartialArea(float(max_fpr))
     return replace(METRICS["roc_auc"], summary=summary, formula=summary.standardised)
+
+
+@dataclass(frozen=True)
+class ClassMetric:
+    """A multiclass metric. Each runs from 0 to 1, and higher is better."""
+
+    name: str
+    # The rows that it summarises, as `ClassScores` draws them. Only "predictions" can also be
+    # read from a column of predicted classes.
+    reads: Literal["predictions", "against_rest", "against_one", "pooled", "ranks"]
+    summary: Summary
+    # From the summary of each set of rows, and the number of groups, to a value for each group.
+    formula: Callable[[list[Partial], int], Array]
+    needs: str = "at least one row"
+
+    def values(self, parts: list[Partial], groups: int) -> Array:
+        """NaN where undefined."""
+        with np.errstate(all="ignore"):
+            return self.formula(parts, groups)
+
+
+def _of_counts(formula: Callable[[Partial], Partial], parts: list[Partial], groups: int) -> Array:
+    return by_group(formula(parts[0]), "value", groups)
+
+
+def _of_ranks(parts: list[Partial], groups: int) -> Array:
+    return by_group({**parts[0], "value": losses.mean_loss(parts[0])}, "value", groups)
+
+
+def _predicted(name: str, formula: Callable[[Partial], Partial]) -> ClassMetric:
+    return ClassMetric(name, "predictions", classes.ClassCounts(), bind(_of_counts, formula))
+
+
+def _class_areas(name: str) -> list[ClassMetric]:
+    plain, weighted = (bind(class_areas.mean_against_rest, name, w) for w in (False, True))
+    return [
+        ClassMetric(name, "against_rest", Areas(), plain, "rows of every class"),
+        ClassMetric(f"weighted_{name}", "against_rest", Areas(), weighted, TWO_CLASSES),
+        ClassMetric(f"micro_{name}", "pooled", Areas(), plain),
+    ]
+
+
+def _paired(name: str, weighted: bool) -> ClassMetric:
+    formula = bind(class_areas.mean_against_one, weighted)
+    return ClassMetric(name, "against_one", Areas(), formula, TWO_CLASSES)
+
+
+def top_k(k: int) -> ClassMetric:
+    k = check_count("k", k, 1)
+    return ClassMetric(f"top_{k}_accuracy", "ranks", class_areas.TopK(k), _of_ranks)
+
+
+TWO_CLASSES = "rows of two classes"
+
+# Where a name is also that of a binary metric, the task decides.
+CLASS_METRICS: dict[str, ClassMetric] = {
+    metric.name: metric
+    for metric in (
+        _predicted("accuracy", bind(classes.averaged_rate, "recall", "micro")),
+        _predicted("majority_accuracy", classes.majority_accuracy),
+        _predicted("balanced_accuracy", bind(classes.averaged_rate, "recall", "macro")),
+        *(
+            _predicted(f"{average}_{rate}", bind(classes.averaged_rate, rate, average))
+            for average in classes.AVERAGES
+            for rate in classes.CLASS_RATES
+        ),
+        *_class_areas("roc_auc"),
+        _paired("ovo_roc_auc", weighted=False),
+        _paired("weighted_ovo_roc_auc", weighted=True),
+        *_class_areas("average_precision"),
+        *map(top_k, (1, 2, 3, 5, 10)),
+    )
+}
+
+# What `metrics=` takes, beside `top_<k>_accuracy` for any other k.
+METRIC_NAMES = tuple({**METRICS, **CONFUSION_METRICS, **CLASS_METRICS})
+
+
+def top_k_named(name: str) -> ClassMetric | None:
+    found = re.fullmatch(r"top_([1-9][0-9]{0,8})_accuracy", name)
+    return top_k(int(found[1])) if found else None
+
+
+def class_metric(name: str) -> ClassMetric:
+    if metric := top_k_named(name):
+        return metric
+    check_choice("Each multiclass metric", name, CLASS_METRICS)
+    return CLASS_METRICS[name]

@@ -5,7 +5,14 @@ from scoresweep.api.imbalance import class_weights, correct_prior, downsample
 from scoresweep.api.learning import FitDiagnosis, diagnose_fit
 from scoresweep.api.matrix import ConfusionMatrix, confusion_matrix
 from scoresweep.api.mistakes import worst_errors
-from scoresweep.api.multiclass import classification_report
+from scoresweep.api.multiclass import (
+    accuracy,
+    classification_report,
+    f1,
+    precision,
+    recall,
+    top_k_accuracy,
+)
 from scoresweep.api.probability import (
     brier,
     calibration_curve,
@@ -51,6 +58,7 @@ __all__ = [
     "SpillError",
     "Sweep",
     "UndefinedMetricWarning",
+    "accuracy",
     "apply_thresholds",
     "average_precision",
     "best_cutoff",
@@ -72,6 +80,7 @@ __all__ = [
     "diagnose_fit",
     "downsample",
     "evaluate",
+    "f1",
     "get_threads",
     "gini",
     "ks",
@@ -82,12 +91,15 @@ __all__ = [
     "mse",
     "pr_auc",
     "pr_curve",
+    "precision",
     "r2",
+    "recall",
     "rmse",
     "roc_auc",
     "roc_auc_ci",
     "roc_curve",
     "set_threads",
     "sweep",
+    "top_k_accuracy",
     "worst_errors",
 ]

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import math
+from typing import Any, Literal, TypeAlias
 
-from scoresweep.aliases import Data, Missing, pl
+from scoresweep.aliases import Data, IntoExpr, Missing, pl
+from scoresweep.api.class_scores import ask, defined, measure_class_scores
 from scoresweep.api.probability import Keys
+from scoresweep.api.signatures import ClassScoreSource, on_class_scores, on_predictions
 from scoresweep.api.subject import warn_undefined
+from scoresweep.catalogue import CLASS_METRICS, top_k
 from scoresweep.engine.answering import answer
 from scoresweep.frames.class_report import report_table
+from scoresweep.frames.expressions import class_expression, names_a_column
 from scoresweep.frames.grouping import key_columns, number_groups, with_keys
-from scoresweep.frames.plan import Outcome
+from scoresweep.frames.plan import Outcome, Plan
 from scoresweep.inputs.classes import check_labels, read_predictions
+from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.rows import Reader
-from scoresweep.summaries.classes import CLASS_RATES, class_counts
+from scoresweep.summaries.classes import AVERAGES, CLASS_RATES, class_counts
+
+Average: TypeAlias = Literal["macro", "micro", "weighted"]
 
 
 def classification_report(
@@ -45,3 +53,110 @@ def classification_report(
         warn_undefined("Part of the report", "true and predicted rows of each class")
         table = table.with_columns(pl.col(*CLASS_RATES).fill_null(math.nan))
     return with_keys(keys, table)
+
+
+def _of_predictions(
+    name: str, y: Any, predicted: Any, labels: Any, weight: Any, missing: Missing
+) -> float | pl.Expr:
+    metric = CLASS_METRICS[name]
+    if names_a_column(y):
+        return class_expression(Plan(weight, missing), metric, y, predicted, labels)
+    names = check_labels(labels)
+    rows = read_predictions(Reader(weight, missing), y, predicted, names)
+    return defined(metric, float(metric.values([ask(rows, class_counts(names))], 1)[0]))
+
+
+def _averaged(rate: str, average: str) -> str:
+    check_choice("average", average, AVERAGES)
+    return f"{average}_{rate}"
+
+
+@on_predictions
+def accuracy(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    labels: Data | None = None,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The share of rows whose predicted class is the true one.
+
+    >>> accuracy(["a", "b", "c", "c"], ["a", "b", "c", "a"])
+    0.75
+    """
+    return _of_predictions("accuracy", y, predicted, labels, weight, missing)
+
+
+@on_predictions
+def precision(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    average: Average,
+    labels: Data | None = None,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The precision, averaged over the classes that are predicted. For one class, see `confusion`.
+
+    >>> precision([0, 1, 1], [0, 0, 1], average="macro")
+    0.75
+    """
+    return _of_predictions(_averaged("precision", average), y, predicted, labels, weight, missing)
+
+
+@on_predictions
+def recall(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    average: Average,
+    labels: Data | None = None,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The recall, averaged over the true classes. Its macro average is the balanced accuracy.
+
+    >>> recall([0, 1, 1], [0, 0, 1], average="macro")
+    0.75
+    """
+    return _of_predictions(_averaged("recall", average), y, predicted, labels, weight, missing)
+
+
+@on_predictions
+def f1(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    average: Average,
+    labels: Data | None = None,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """F1, averaged over the classes that are true or predicted. For one class, see `confusion`.
+
+    >>> f1([0, 1, 2, 3], [0, 1, 3, 2], average="macro")
+    0.5
+    """
+    return _of_predictions(_averaged("f1", average), y, predicted, labels, weight, missing)
+
+
+@on_class_scores
+def top_k_accuracy(
+    y: Data | IntoExpr,
+    score: ClassScoreSource,
+    *,
+    k: int = 2,
+    labels: Data | None = None,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The share of rows whose true class has one of the `k` highest scores.
+
+    `score` and `labels` are as in `roc_auc`. Classes that tie for the last places share them.
+
+    >>> top_k_accuracy([0, 1, 2], [[5, 3, 2], [4, 3, 3], [1, 2, 7]], k=2)
+    0.8333333333333334
+    """
+    return measure_class_scores(top_k(k), y, score, labels, Reader(weight, missing))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
+from collections.abc import Callable, Mapping
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
-from scoresweep.aliases import Data, IntoExpr, pl
+from scoresweep.aliases import Data, Floats, IntoExpr, pl
+
+ClassScoreSource: TypeAlias = "Data | IntoExpr | Mapping[Any, Data | IntoExpr]"
 
 Options = ParamSpec("Options")
 Value = TypeVar("Value")
@@ -21,6 +23,21 @@ class OnScores(Protocol[Options, Value_co]):
     def __call__(
         self, y: Data, score: Data, *args: Options.args, **kwargs: Options.kwargs
     ) -> Value_co: ...
+
+
+class OnClassScores(Protocol[Options]):
+    @overload
+    def __call__(
+        self, y: Data, score: ClassScoreSource, *, average: None, **options: Any
+    ) -> Floats: ...
+    @overload
+    def __call__(
+        self, y: IntoExpr, score: Any, *args: Options.args, **kwargs: Options.kwargs
+    ) -> pl.Expr: ...
+    @overload
+    def __call__(
+        self, y: Data, score: ClassScoreSource, *args: Options.args, **kwargs: Options.kwargs
+    ) -> float: ...
 
 
 class OnPredictions(Protocol[Options, Value_co]):
@@ -39,6 +56,12 @@ def on_scores(
 ) -> OnScores[Options, Value]:
     """Changes only the declared type: the function itself is returned."""
     return cast("OnScores[Options, Value]", function)
+
+
+def on_class_scores(
+    function: Callable[Concatenate[Any, Any, Options], object],
+) -> OnClassScores[Options]:
+    return cast("OnClassScores[Options]", function)
 
 
 def on_predictions(

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
 import numpy as np
 
-from scoresweep.aliases import IntoExpr, Missing, pl
+from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.subject import warn_undefined
 from scoresweep.catalogue import BOTH_CLASSES
 from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import DEFAULT_CUTOFF, curves_plan, evaluate_plan
+from scoresweep.frames.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
 from scoresweep.frames.sources import as_frame, as_keys, run_in_memory, select_inputs
 from scoresweep.frames.thresholds import flag_rows
 from scoresweep.inputs.options import check_choice
@@ -26,10 +26,12 @@ from scoresweep.streaming import DEFAULT_MEMORY_LIMIT, Limits, run_in_batches
 def evaluate(
     data: Any,
     label: IntoExpr,
-    score: IntoExpr | Sequence[IntoExpr],
+    score: IntoExpr | Mapping[Any, IntoExpr] | Sequence[IntoExpr | Mapping[Any, IntoExpr]],
     *,
     by: IntoExpr | Sequence[IntoExpr] | None = None,
     metrics: str | Sequence[str] | None = None,
+    task: Task | None = None,
+    labels: Data | None = None,
     cutoff: Rule | float | Sequence[Rule | float] | None = DEFAULT_CUTOFF,
     ci: float | None = None,
     weight: IntoExpr | None = None,
@@ -50,14 +52,17 @@ def evaluate(
     of scores adds `model`, a list of cutoffs adds `cutoff`, and a level as `ci` adds the AUC's
     interval. An undefined value is null.
 
+    For several classes, `score` is a dict from each class to its column, an Array or List column
+    with `labels`, or a column of predicted classes with `task="multiclass"`. Multiclass and
+    regression tables have the keys, `rows` and the `metrics`.
+
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> evaluate(frame, "y", "p").select("rows", "roc_auc", "threshold", "value").row(0)
     (4, 0.75, 0.4, 0.8)
     """
     confidence = None if ci is None else Confidence(ci, weights_are)
-    plan = evaluate_plan(
-        Plan(weight, missing, pos_label), label, score, metrics, cutoff, confidence
-    )
+    plan = Plan(weight, missing, pos_label)
+    evaluate_plan(plan, label, score, metrics, cutoff, confidence, task=task, labels=labels)
     return run_plan(plan, data, by, Limits.of(memory_limit, spill_dir))
 
 

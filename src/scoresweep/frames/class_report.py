@@ -10,9 +10,7 @@ from scoresweep.frames import columns
 from scoresweep.frames.grouping import GROUP
 from scoresweep.frames.plan import Outcome
 from scoresweep.summaries import classes
-from scoresweep.summaries.classes import CLASS_COUNTS, CLASS_RATES
-
-AVERAGES = "macro", "micro", "weighted"
+from scoresweep.summaries.classes import AVERAGES, CLASS_COUNTS, CLASS_RATES
 
 
 def report_table(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -86,6 +86,11 @@ def stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
                     "Evaluate the integer scores in a call of their own."
                 )
     return table.sort(GROUP, maintain_order=True)
+
+
+def check_model_names(names: Sequence[str | None]) -> None:
+    if len(set(names)) < len(names):
+        raise InputError(f"The score columns need different names, but they are {names}.")
 
 
 def labelled(table: pl.DataFrame, **labels: str | None) -> pl.DataFrame:

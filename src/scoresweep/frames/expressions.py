@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import IntoExpr, pl
-from scoresweep.catalogue import Metric
+from scoresweep.catalogue import ClassMetric, Metric
 from scoresweep.engine.summary import by_group
 from scoresweep.formulas import CONFUSION_METRICS, COUNTS
 from scoresweep.frames import columns
+from scoresweep.frames.multiclass import add_model
 from scoresweep.frames.plan import Outcome, Plan
 from scoresweep.frames.plans import add_lane
 from scoresweep.inputs.coercion import is_polars
@@ -56,6 +57,16 @@ def metric_expression(plan: Plan, metric: Metric, y: Any, score: Any) -> pl.Expr
         return pl.Series(values, nan_to_null=True).to_frame()
 
     _plan_one_model(plan, y, score, metric.task, metric.summary, table)
+    return plan_expression(plan, metric.name, pl.Float64)
+
+
+def class_expression(plan: Plan, metric: ClassMetric, y: Any, score: Any, labels: Any) -> pl.Expr:
+    model = add_model(plan, plan.add_field(y, "label"), score, labels, [metric])
+
+    def table(outcomes: list[Outcome]) -> pl.DataFrame:
+        return pl.Series(model.values(metric, outcomes), nan_to_null=True).to_frame()
+
+    plan.finish = table
     return plan_expression(plan, metric.name, pl.Float64)
 
 

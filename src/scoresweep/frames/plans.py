@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from scoresweep.aliases import pl
-from scoresweep.catalogue import METRICS, Metric, gini_of
+from scoresweep.catalogue import METRIC_NAMES, METRICS, Metric, gini_of, top_k_named
 from scoresweep.engine.summary import Partial, Summary, by_group
 from scoresweep.errors import InputError
 from scoresweep.formulas import CONFUSION_METRICS, COUNTS
 from scoresweep.frames import columns
+from scoresweep.frames.multiclass import DEFAULT_OF_PREDICTIONS, DEFAULT_OF_SCORES, multiclass_plan
 from scoresweep.frames.plan import Field, Lane, Outcome, Plan
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.rows import Reader, Rows
@@ -24,8 +25,11 @@ from scoresweep.summaries.delong import DeLong
 from scoresweep.summaries.losses import Mass
 from scoresweep.summaries.points import Points
 
+Task: TypeAlias = Literal["binary", "multiclass", "regression"]
+
 DEFAULT_CUTOFF = MaxFBeta(1)
 DEFAULT_METRICS = "roc_auc", "average_precision"
+DEFAULT_OF_REGRESSION = "mae", "rmse", "r2"
 CUTOFF_METRICS = "accuracy", "precision", "recall", "fpr"
 CURVE_COLUMNS = *COUNTS, "precision", "recall", "fpr"
 
@@ -57,8 +61,7 @@ def plan_for_models(
     label_field = plan.add_field(label, "label")
     fields = [plan.add_field(source, "score") for source in listed(score, "score")]
     names = [field.name if isinstance(score, list | tuple) else None for field in fields]
-    if len(set(names)) < len(names):
-        raise InputError(f"The score columns need different names, but they are {names}.")
+    columns.check_model_names(names)
     for field in fields:
         add_lane(plan, task, label_field, field, summaries)
     plan.finish = lambda outcomes: columns.stacked(
@@ -95,12 +98,44 @@ def evaluate_plan(
     metrics: str | Sequence[str] | None,
     cutoff: Any,
     confidence: Confidence | None,
+    *,
+    task: Task | None = None,
+    labels: Any = None,
 ) -> Plan:
-    names = (
-        DEFAULT_METRICS if metrics is None else [metrics] if isinstance(metrics, str) else metrics
-    )
-    for name in names:
-        check_choice("Each metric", name, [*METRICS, *CONFUSION_METRICS])
+    """Without `task`, it follows from the metrics, from `labels` or from a dict of class scores."""
+    check_choice("task", task, (None, *get_args(Task)))
+    names = None if metrics is None else [metrics] if isinstance(metrics, str) else list(metrics)
+    scores = listed(score, "score")
+    for name in names or ():
+        if not (isinstance(name, str) and top_k_named(name)):
+            check_choice("Each metric", name, METRIC_NAMES)
+    with_scores = any(isinstance(source, Mapping) for source in scores)
+    of_classes = any(name not in (*METRICS, *CONFUSION_METRICS) for name in names or ())
+    if task == "multiclass" or labels is not None or with_scores or of_classes:
+        if task not in (None, "multiclass"):
+            raise InputError(
+                f"labels, class scores and multiclass metrics do not go with task={task!r}. "
+                "Leave task out."
+            )
+        if confidence or cutoff not in (None, DEFAULT_CUTOFF):
+            raise InputError("A cutoff and ci are for binary metrics. Leave them out.")
+        if names is None:
+            # `task` alone says that the column holds predicted classes.
+            with_scores |= task is None
+            names = list(DEFAULT_OF_SCORES if with_scores else DEFAULT_OF_PREDICTIONS)
+        return multiclass_plan(plan, label, scores, isinstance(score, list | tuple), labels, names)
+
+    if names is None:
+        names = list(DEFAULT_OF_REGRESSION if task == "regression" else DEFAULT_METRICS)
+    for name in names if task else ():
+        if (METRICS[name].task if name in METRICS else "binary") != task:
+            raise InputError(f"{name} is not a {task} metric. Leave it out, or leave task out.")
+    return _one_score_plan(plan, label, score, names, cutoff, confidence)
+
+
+def _one_score_plan(
+    plan: Plan, label: Any, score: Any, names: list[str], cutoff: Any, confidence: Confidence | None
+) -> Plan:
     asked = [METRICS[name] for name in dict.fromkeys(names) if name in METRICS]
     at_cutoff = [name for name in names if name not in METRICS]
     with_dropped = plan.missing == "drop"

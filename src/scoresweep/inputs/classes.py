@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from scoresweep.threads import slices, thread_map
 
 # Above ImageNet-21k. More are taken for IDs, unless `labels` lists them.
 MAX_CLASSES = 25_000
+
+Values = TypeVar("Values", bound=Sized)
 
 
 class Classes(NamedTuple):
@@ -106,7 +108,7 @@ def places_among(column: Column, labels: Array) -> Column:
     classes, [codes] = encode([column], max(MAX_CLASSES, len(labels)), first_fraction(column))
     lookup = places_of(classes.values, labels)
     if (lookup < 0).any():
-        strays = classes.values[(lookup < 0) & have_rows(classes, codes)]
+        strays = classes.values[(lookup < 0) & _have_rows(classes, codes)]
         if len(strays):
             raise InputError(
                 f"The {column.name} has {shown(strays)}, but the classes listed are "
@@ -121,7 +123,13 @@ def places_of(values: Array, among: Array) -> Array:
     return np.array([place.get(value, -1) for value in values.tolist()], np.int32)
 
 
-def have_rows(classes: Classes, codes: Column) -> Array:
+def distinct_classes(column: Column, most: int) -> Array:
+    """The sorted values of a complete column."""
+    classes, [codes] = encode([column], most, first_fraction(column))
+    return classes.values.compress(_have_rows(classes, codes))
+
+
+def _have_rows(classes: Classes, codes: Column) -> Array:
     """Which classes occur, of those that `encode` found in this one column."""
     size = len(classes.values)
     if size <= 2:  # the least and the greatest always do
@@ -131,7 +139,7 @@ def have_rows(classes: Classes, codes: Column) -> Array:
         return np.bincount(codes.block(rows) - classes.first, minlength=size) > 0
 
     blocks = slices(0, len(codes), max(tuning.BLOCK_ROWS, 8 * size))
-    found = look(blocks[0])
+    found: Array = look(blocks[0])
     if not found.all():
         found = np.any([found, *thread_map(look, blocks[1:], len(codes))], axis=0)
     return found
@@ -187,7 +195,7 @@ def _encode_numbers(columns: list[Column], most: int) -> tuple[Classes, list[Col
 
 def _sorted_distinct(values: Array) -> Array:
     ordered = np.sort(values)
-    return ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+    return ordered.compress(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
 
 
 def _encode_texts(columns: Sequence[Column], most: int) -> tuple[Classes, list[Column]]:
@@ -246,7 +254,7 @@ def _objects(values: list[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def _at_most(most: int, distinct: Any, name: str) -> Any:
+def _at_most(most: int, distinct: Values, name: str) -> Values:
     if len(distinct) > most:
         raise too_many_classes(name, most)
     return distinct

@@ -71,6 +71,8 @@ class Reader:
     pos_label: Any = None
     groups: Groups = Groups()  # noqa: RUF009 (immutable)
     audit: Audit = field(default_factory=Audit)
+    # What several lanes draw on, so that it is checked once for each batch.
+    shared: dict[Any, Any] = field(default_factory=dict)
 
     def binary(self, y: Any, score: Any, *, probabilities: bool = False) -> Rows:
         scores = numeric(score, "score")

@@ -18,6 +18,7 @@ from scoresweep.kernels.classes import count_pairs
 from scoresweep.summaries.grouped import group_sums
 from scoresweep.threads import slices, thread_map
 
+AVERAGES = "macro", "micro", "weighted"
 CLASS_RATES = "precision", "recall", "f1"
 CLASS_COUNTS = "tp", "fp", "fn"
 
