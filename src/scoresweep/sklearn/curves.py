@@ -1,0 +1,188 @@
+"""The curves, in scikit-learn's direction and with its end points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scoresweep import tuning
+from scoresweep.aliases import Array
+from scoresweep.engine.answering import answer
+from scoresweep.engine.steps import Steps
+from scoresweep.engine.summary import Partial
+from scoresweep.errors import InputError, warn
+from scoresweep.inputs.column import Column
+from scoresweep.sklearn import parameters, targets
+from scoresweep.sklearn.binary import binary_rows, check_usual_labels, flags_of
+from scoresweep.summaries.points import Points
+from scoresweep.threads import slices, thread_map
+
+NO_POSITIVES = "No positive class found in y_true, so recall is set to one at every threshold."
+
+
+@dataclass(frozen=True)
+class _MarkedPoints(Points):
+    """With `gains`, true at each step that flags a positive: sums of weights would be inexact."""
+
+    def read_steps(self, steps: Steps) -> Partial:
+        return {**super().read_steps(steps), "gains": steps.pos > 0}
+
+
+def _points(
+    columns: tuple[str, ...], y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any
+) -> tuple[Partial, Array, np.dtype[Any]]:
+    """The points from the origin on, the classes, and the type of the scores."""
+    parameters.check_arrays(y_true=y_true, y_score=y_score)
+    parameters.check_arrays(sample_weight=sample_weight, optional=True)
+    parameters.check_pos_label(pos_label)
+    labels = targets.read_target(y_true, "y_true")
+    if not isinstance(labels, Column):
+        raise InputError("multilabel-indicator format is not supported. Pass one of its columns.")
+    classes = targets.classes_in(labels)
+    if pos_label is None:
+        if len(classes) > 2:
+            raise InputError("multiclass format is not supported. Pass pos_label to choose one.")
+        check_usual_labels(classes)
+    scores, weight = targets.read_scores(y_score), targets.read_weights(sample_weight)
+    targets.check_lengths(labels, scores, weight)
+    rows = binary_rows(flags_of(labels, 1 if pos_label is None else pos_label), scores, weight)
+    points = _MarkedPoints(columns, with_origin=True)
+    return answer(rows, [points])[points], classes, scores.dtype
+
+
+def _from_infinity(thresholds: Array) -> Array:
+    thresholds = thresholds.astype(np.float64, copy=False)
+    thresholds[0] = np.inf
+    return thresholds
+
+
+def _each(work: Callable[[Array], Array], *arrays: Array) -> list[Array]:
+    return thread_map(work, arrays, len(arrays[0]))
+
+
+def _kept(marks: Array, *arrays: Array) -> list[Array]:
+    """The marked points, and always the origin, the first and the last."""
+    marks[:2] = marks[-1] = True
+    at = marks.nonzero()[0]
+    return _each(lambda array: array.take(at), *arrays)
+
+
+def _beside_gains(gains: Array) -> Array:
+    marks: Array = gains | np.append(gains[1:], True)
+    return marks
+
+
+def _bends(*counts: Array) -> Array:
+    """Where the step into a point differs from the step out of it."""
+    marks = np.zeros(len(counts[0]), bool)
+
+    def mark(rows: slice) -> None:
+        for count in counts:
+            around = count[rows.start - 1 : rows.stop + 1]
+            steps = around[1:] - around[:-1]
+            marks[rows] |= steps[1:] != steps[:-1]
+
+    thread_map(mark, slices(1, len(marks) - 1, tuning.BLOCK_ROWS), len(marks))
+    return marks
+
+
+def _reversed(array: Array) -> Array:
+    return array[::-1].copy()
+
+
+def confusion_matrix_at_thresholds(
+    y_true: Any, y_score: Any, *, pos_label: Any = None, sample_weight: Any = None
+) -> tuple[Array, Array, Array, Array, Array]:
+    """`tns, fps, fns, tps, thresholds` at each distinct score, from the highest down.
+
+    >>> confusion_matrix_at_thresholds([0, 1, 1], [0.1, 0.4, 0.8])[3]
+    array([1., 2., 2.])
+    """
+    names = "tn", "fp", "fn", "tp"
+    found, _, dtype = _points(names, y_true, y_score, pos_label, sample_weight)
+    tns, fps, fns, tps = (found[name][1:] for name in names)
+    return tns, fps, fns, tps, found["threshold"][1:].astype(dtype, copy=False)
+
+
+def roc_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = True,
+) -> tuple[Array, Array, Array]:
+    """`fpr, tpr, thresholds`, from a threshold of infinity down.
+
+    >>> roc_curve([0, 1, 1], [0.1, 0.4, 0.8])[1]
+    array([0. , 0.5, 1. , 1. ])
+    """
+    parameters.check_flag("drop_intermediate", drop_intermediate)
+    found, _, _ = _points(("fp", "tp"), y_true, y_score, pos_label, sample_weight)
+    fps, tps, thresholds = found["fp"], found["tp"], _from_infinity(found["threshold"])
+    if drop_intermediate:
+        fps, tps, thresholds = _kept(_bends(fps, tps), fps, tps, thresholds)
+    for counts, kind in ((fps, "negative"), (tps, "positive")):
+        if counts[-1] == 0:
+            parameters.warn_undefined(f"No {kind} samples in y_true, so one of the rates is NaN.")
+    fpr, tpr = _each(lambda counts: counts / (counts[-1] or np.nan), fps, tps)
+    return fpr, tpr, thresholds
+
+
+def precision_recall_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[Array, Array, Array]:
+    """`precision, recall, thresholds`, from the lowest threshold up, and then the point (1, 0).
+
+    >>> precision_recall_curve([0, 1], [0.1, 0.4])
+    (array([0.5, 1. , 1. ]), array([1., 1., 0.]), array([0.1, 0.4]))
+    """
+    parameters.check_flag("drop_intermediate", drop_intermediate)
+    found, _, dtype = _points(("precision", "recall"), y_true, y_score, pos_label, sample_weight)
+    precision, recall, thresholds = found["precision"], found["recall"], found["threshold"]
+    if drop_intermediate:
+        marks = _beside_gains(found["gains"])
+        precision, recall, thresholds = _kept(marks, precision, recall, thresholds)
+    if np.isnan(recall[-1]):
+        warn(NO_POSITIVES, UserWarning)
+        recall[:] = 1
+    precision[0], recall[0] = 1, 0
+    precision, recall = _each(_reversed, precision, recall)
+    return precision, recall, thresholds[1:].astype(dtype, copy=False)[::-1]
+
+
+def det_curve(
+    y_true: Any,
+    y_score: Any,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[Array, Array, Array]:
+    """`fpr, fnr, thresholds`, from the last threshold with no miss to the first with no alarm.
+
+    >>> det_curve([0, 1, 0, 1], [0.1, 0.3, 0.4, 0.8])
+    (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]), array([0.3, 0.4, 0.8]))
+    """
+    parameters.check_flag("drop_intermediate", drop_intermediate)
+    found, classes, _ = _points(("fpr", "fnr"), y_true, y_score, pos_label, sample_weight)
+    if len(classes) != 2:
+        raise InputError(f"The DET curve needs two classes, but y_true has {len(classes)}.")
+    fpr, fnr, thresholds = found["fpr"], found["fnr"], _from_infinity(found["threshold"])
+    if np.isnan(fpr[0] + fnr[0]):
+        warn("One class has no weight, so its error rate is NaN.", RuntimeWarning)
+    if drop_intermediate:
+        marks = _beside_gains(found["gains"])
+        marks[-1] = marks[0] = True
+        fpr, fnr, thresholds = fpr[marks], fnr[marks], thresholds[marks]
+    first = len(fpr) - 1 - np.count_nonzero(fpr > 0)
+    last = np.count_nonzero(fnr > 0)
+    fpr, fnr = _each(_reversed, fpr[first : last + 1], fnr[first : last + 1])
+    return fpr, fnr, thresholds[first : last + 1][::-1]
