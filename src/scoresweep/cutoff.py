@@ -13,7 +13,10 @@ from scoresweep.errors import warn
 from scoresweep.formulas import CONFUSION_METRICS, COUNTS, confusion_metric, fbeta
 from scoresweep.inputs.options import check_choice
 from scoresweep.intervals import Confidence, Interval, WeightsAre, wilson
+from scoresweep.printing import Printed, in_full, rounded
 from scoresweep.rules.optimal import check_beta
+
+PRINTED_METRICS = "precision", "recall", "f1", "fpr", "accuracy", "majority_accuracy"
 
 
 class _Metric:
@@ -33,7 +36,7 @@ class _Metric:
 
 
 @dataclass(frozen=True)
-class Cutoff:
+class Cutoff(Printed):
     """The counts when rows with `score >= threshold` are flagged; integers unless weighted.
 
     `value` is what the rule optimised, and NaN where the threshold was given. A metric that is
@@ -83,6 +86,14 @@ class Cutoff:
         counts = dict(zip(COUNTS, self._counts(), strict=True))
         squares = dict(zip(COUNTS, self.squares, strict=True)) if self.squares else counts
         return wilson(getattr(self, metric), rates[metric], counts, squares, confidence)
+
+    def _table(self) -> list[list[str]]:
+        shown = {name: getattr(self, name) for name in COUNTS}
+        shown |= {name: confusion_metric(name, *self._counts()) for name in PRINTED_METRICS}
+        if self.value == self.value:
+            shown["value"] = self.value
+        rows = [[name, rounded(value)] for name, value in shown.items()]
+        return [["Cutoff", ""], ["threshold", in_full(self.threshold)], *rows]
 
     def _counts(self) -> list[Any]:
         return [np.float64(getattr(self, name)) for name in COUNTS]

@@ -12,6 +12,7 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice, check_number
+from scoresweep.printing import Printed, in_full, rounded
 
 WeightsAre: TypeAlias = Literal["sampling", "counts"]
 
@@ -22,7 +23,7 @@ NO_VARIANCE = 1e-28
 
 
 @dataclass(frozen=True)
-class Interval:
+class Interval(Printed):
     """An estimate with its confidence interval and standard error."""
 
     estimate: float
@@ -30,9 +31,14 @@ class Interval:
     high: float
     std_error: float
 
+    def _table(self) -> list[list[str]]:
+        # In full, because this may be the interval of a threshold.
+        ends = [[name, in_full(getattr(self, name))] for name in ("estimate", "low", "high")]
+        return [["Interval", ""], *ends, ["std_error", rounded(self.std_error)]]
+
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Printed):
     """The first model's metric minus the second's, with its interval and two-sided test."""
 
     difference: float
@@ -41,6 +47,9 @@ class Comparison:
     std_error: float
     z: float
     p_value: float
+
+    def _table(self) -> list[list[str]]:
+        return [["Comparison", "a - b"], *([name, rounded(v)] for name, v in vars(self).items())]
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.api.subject import RunSubject, checked_interval, warn_undefined
-from scoresweep.cutoff import Cutoff
+from scoresweep.cutoff import PRINTED_METRICS, Cutoff
 from scoresweep.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
 from scoresweep.inputs.options import check_count
 from scoresweep.intervals import Confidence, Interval, WeightsAre
+from scoresweep.printing import Printed, in_full, rounded
 from scoresweep.rules import Fixed, Rule
 from scoresweep.summaries.tally import Tally
 from scoresweep.uncertainty import resampling
@@ -21,7 +22,7 @@ from scoresweep.uncertainty.resampling import Draws
 
 
 @dataclass(frozen=True)
-class CrossFit:
+class CrossFit(Printed):
     """A cutoff, with its metrics on the rows that chose it and on rows that did not.
 
     Both dicts hold the counts, the rule's `value` and every confusion metric.
@@ -30,6 +31,14 @@ class CrossFit:
     cutoff: Cutoff
     in_sample: dict[str, float]
     held_out: dict[str, float]
+
+    def _table(self) -> list[list[str]]:
+        rows = [
+            [name, rounded(self.in_sample[name]), rounded(self.held_out[name])]
+            for name in (*COUNTS, *PRINTED_METRICS, "value")
+        ]
+        threshold = ["threshold", in_full(self.cutoff.threshold), ""]
+        return [["CrossFit", "in_sample", "held_out"], threshold, *rows]
 
 
 def metric_interval(
