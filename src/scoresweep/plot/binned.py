@@ -22,13 +22,12 @@ def calibration(
     score: Scores = None,
     *,
     bins: int = 10,
-    strategy: Strategy = "quantile",
+    strategy: Strategy = "uniform",
     **options: Unpack[Options],
 ) -> alt.LayerChart:
     """The share of positives against the mean score of each bin. Scores must be probabilities.
 
-    The bins hold equal numbers of rows by default: with rare positives, most bins of equal width
-    are nearly empty.
+    The bins are those of `calibration_curve`. A dot's size shows its rows: trust small ones less.
 
     >>> frame = pl.DataFrame({"y": [0, 0, 1, 1], "p": [0.25, 0.25, 0.75, 0.75]})
     >>> calibration(frame, "y", "p", bins=2).layer[0].data["positive_rate"].to_list()
@@ -44,16 +43,20 @@ def calibration(
     scale = alt.Scale(domain=[0, top], nice=False)
     curve = (
         alt.Chart(points)
-        .mark_line(point=True)
+        .mark_line(strokeWidth=1.5)
         .encode(
             x=alt.X("mean_score:Q", title="Mean score", scale=scale),
             y=alt.Y("positive_rate:Q", title="Share of positives", scale=scale),
             color=colour(lines.names, lines.legend_title),
-            tooltip=["line:N", *(f"{name}:Q" for name in shown)],
         )
     )
+    sizes = alt.Scale(type="sqrt", range=[16, 130], zero=True)
+    dots = curve.mark_circle(opacity=1).encode(
+        size=alt.Size("rows:Q", scale=sizes, legend=None),
+        tooltip=["line:N", *(f"{name}:Q" for name in shown)],
+    )
     diagonal = guide("mean_score", "positive_rate", (0, top), right=top)
-    return layered([curve, diagonal], "Calibration", lines.notes)
+    return layered([curve, dots, diagonal], "Calibration", lines.notes)
 
 
 def gain(

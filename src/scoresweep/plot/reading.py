@@ -30,6 +30,10 @@ class Table:
     def options(self) -> dict[str, Any]:
         return {"weight": self.weight, "pos_label": self.pos_label, "missing": self.missing}
 
+    def options_with(self, weight: pl.Series | str | None) -> dict[str, Any]:
+        """With a stand-in for the weights, if there are any."""
+        return self.options | {"weight": None if self.weight is None else weight}
+
 
 def read_table(
     data: Any, label: Any, score: Any, by: Any, weight: Any, pos_label: Any, missing: Missing

@@ -47,6 +47,11 @@ class Extent(NamedTuple):
         low, high = min(ends, default=0.0), max(ends, default=1.0)
         if whole:
             high += 1  # the top score has a bin of its own
+        elif 0 <= low < high <= 1:  # probabilities that all but reach an end
+            low, high = (
+                (0.0 if low < high / 50 else low),
+                (1.0 if 1 - high < (1 - low) / 50 else high),
+            )
         if low == high:
             margin = max(abs(low) / 1024, 0.5)
             low, high = low - margin, high + margin
@@ -157,7 +162,7 @@ def distributions(
     """A histogram of each class's scores, as shares of that class, so that a rare one shows.
 
     >>> frame = pl.DataFrame({"y": [0, 0, 0, 1], "p": [1, 1, 2, 2]})
-    >>> distributions(frame, "y", "p").layer[0].data["Positives"].to_list()
+    >>> distributions(frame, "y", "p").data["Positives"].to_list()
     [0.0, 1.0, 1.0]
     """
     check_count("bins", bins, 1, _MAX_BINS)
@@ -175,9 +180,18 @@ def distributions(
         return pl.DataFrame(columns)
 
     channels = kind_channels(lines.names, lines.legend_title, CLASSES)
-    y = alt.Y("share:Q", title="Share of the class", axis=alt.Axis(format="~%"), stack=None)
+    points = lines.stack(shares)
+    # Good scores of a rare class put most negatives in one bin, which would flatten the rest.
+    peaked = points.select(pl.any_horizontal(pl.col(CLASSES) > 0.5).any()).item()
+    y = alt.Y(
+        "share:Q",
+        title="Share of the class" + " (square-root scale)" * peaked,
+        scale=alt.Scale(type="sqrt" if peaked else "linear"),
+        axis=alt.Axis(format="~%"),
+        stack=None,
+    )
     base = (
-        alt.Chart(lines.stack(shares))
+        alt.Chart(points)
         .transform_fold(list(CLASSES), as_=["kind", "share"])
         .encode(x=extent.axis("score", "Score"), y=y, **channels)
     )

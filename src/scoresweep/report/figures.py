@@ -10,20 +10,21 @@ import polars as pl
 import vl_convert
 
 from scoresweep import plot
+from scoresweep.api.probability import Strategy
 from scoresweep.plot.reading import Table
+from scoresweep.plot.style import COLOURS
 from scoresweep.report.models import Model
 
 # The rule for `.area` in report.css holds the same numbers.
 _FRAME = {
     "width": 300,
     "height": 210,
-    "padding": {"left": 48, "right": 12, "top": 8, "bottom": 42},
+    "padding": {"left": 54, "right": 6, "top": 8, "bottom": 42},
     "autosize": "none",
     "background": "transparent",
     "config": {
         "aria": False,
         "font": "Helvetica, Arial, sans-serif",
-        "legend": {"disable": True},
         "view": {"stroke": None},
         "axis": {
             "labelFontSize": 11,
@@ -56,8 +57,16 @@ def draw(table: Table, models: list[Model], beta: float) -> Figures:
     sweeps = {str(at): model.sweep for at, model in enumerate(models)}
     rows = pl.DataFrame([model.score.alias(str(at)) for at, model in enumerate(models)])
     rows = rows.with_columns(y=table.label, w=table.weight)
-    options = table.options | {"weight": None if table.weight is None else "w"}
-    probabilities = [str(at) for at, model in enumerate(models) if model.is_probability]
+    options = table.options_with("w")
+    probabilities = [at for at, model in enumerate(models) if model.is_probability]
+    calibration = None
+    if probabilities:
+        names, strategy = list(map(str, probabilities)), _calibration_bins(models[probabilities[0]])
+        chart = plot.calibration(rows, "y", names, strategy=strategy, **options)
+        # Each model keeps its colour, though some may be absent from this plot.
+        for layer in chart.layer[:2]:
+            layer.encoding.color["scale"]["range"] = [COLOURS[at] for at in probabilities]
+        calibration = _svg(chart)
     return Figures(
         thresholds=[_svg(plot.thresholds(s, cutoff=None, beta=beta)) for s in sweeps.values()],
         distributions=[_svg(plot.distributions(s)) for s in sweeps.values()],
@@ -65,10 +74,14 @@ def draw(table: Table, models: list[Model], beta: float) -> Figures:
         pr=_svg(plot.pr(sweeps)),
         gain=_svg(plot.gain(rows, "y", list(sweeps), **options)),
         lift=_svg(plot.lift(rows, "y", list(sweeps), **options)),
-        calibration=(
-            _svg(plot.calibration(rows, "y", probabilities, **options)) if probabilities else None
-        ),
+        calibration=calibration,
     )
+
+
+def _calibration_bins(model: Model) -> Strategy:
+    """With rare positives, bins of equal mass would put all the high scores in one."""
+    rare = model.sweep.positives < 0.05 * model.sweep.rows
+    return "uniform" if rare and model.extent.high > 0.5 else "quantile"
 
 
 def _svg(chart: Any) -> str:
@@ -76,4 +89,6 @@ def _svg(chart: Any) -> str:
     with alt.data_transformers.enable("default", max_rows=None), alt.theme.enable("none"):
         spec = chart.to_dict(validate=False) | _FRAME
     del spec["title"]
+    for layer in spec["layer"]:
+        layer["encoding"].get("color", {})["legend"] = None
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])

@@ -55,7 +55,7 @@ def study(table: Table, score: pl.Series, rule: Rule) -> Model:
         )
     # A weight of one wherever there is a weight, so that the same rows count as missing.
     ones = None if table.weight is None else table.weight.cast(pl.Float64) * 0 + 1
-    options = table.options | {"weight": ones}
+    options = table.options_with(ones)
     every_row = confusion(table.label, score, threshold=-math.inf, **options)
     dropped = len(score) - int(every_row.tp + every_row.fp)
     scores = ordered.counts(max_points=2)["threshold"]

@@ -56,6 +56,7 @@ def render_report(
         content = {
             "models": models,
             "others": others,
+            "calibrated": [model.name if model.is_probability else None for model in models],
             "comparisons": tables.comparisons(table, models),
             "segments": [tables.segments(table, model, rule, len(models)) for model in models],
             "figures": figures.draw(table, models, beta_of(rule)),

@@ -29,7 +29,7 @@ def choose_models(table: Table) -> tuple[list[pl.Series], Excerpt]:
     if len(table.scores) <= MAX_LINES:
         return table.scores, Excerpt([], 0)
     first, *rest = table.scores
-    found = [
+    found: list[dict[str, Any]] = [
         _evaluate(table, score, [], cutoff=None).row(0, named=True) | {"name": score.name}
         for score in rest
     ]
@@ -71,6 +71,6 @@ def _evaluate(table: Table, score: pl.Series, keys: list[pl.Series], cutoff: Any
     columns = [*keys, table.label.alias("y"), score.alias("p")]
     if table.weight is not None:
         columns.append(table.weight.alias("w"))
-    options = table.options | {"weight": None if table.weight is None else "w"}
+    options = table.options_with("w")
     by = [key.name for key in keys]
     return evaluate(pl.DataFrame(columns), "y", "p", by=by, cutoff=cutoff, ci=0.95, **options)
