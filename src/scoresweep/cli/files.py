@@ -60,40 +60,54 @@ def find_files(
             else:
                 with open(name, "rb") as stream:
                     files.append(copied(name, stream))
+        if not files:
+            raise InputError("_SUCCESS holds no data. Name the folder that it is in.")
         yield files
 
 
-def _expand(argument: str) -> Iterator[str]:
-    if argument == "-":
-        yield argument
-        return
-    matches = [argument]
-    if not os.path.exists(argument):
-        matches = sorted(glob.glob(argument, recursive=True))
+def _expand(argument: str) -> list[str]:
+    if os.path.basename(argument) == "_SUCCESS":  # a shell's * finds Spark's marker
+        return []
+    if argument == "-" or (os.path.exists(argument) and not os.path.isdir(argument)):
+        return [argument]
+    if os.path.isdir(argument):
+        found = list(_walk(argument))
+    else:
+        matches = [Path(match) for match in sorted(glob.glob(argument, recursive=True))]
         if not matches:
             raise InputError(f"There is no file or folder {argument!r}.")
-    found = [file for m in matches for file in (_walk(m) if os.path.isdir(m) else [m])]
-    found = [file for file in found if os.path.basename(file) != "_SUCCESS"]
+        for folder in {folder for match in matches for folder in match.parents}:
+            _check_is_plain(str(folder))
+        typed, found = set(Path(argument).parts), []
+        for match in matches:
+            if not any(map(_is_skipped, set(match.parts) - typed)):
+                found += _walk(str(match)) if match.is_dir() else [str(match)]
     if not found:
         raise InputError(f"There are no data files in {argument!r}.")
-    yield from dict.fromkeys(found)  # ** matches a folder and the files in it
+    return list(dict.fromkeys(str(Path(file)) for file in found))  # ** finds a folder and its files
 
 
 def _walk(folder: str) -> Iterator[str]:
-    names = sorted(os.listdir(folder))
-    for log in _TABLE_LOGS.keys() & names:
-        raise InputError(
-            f"{folder} is a {_TABLE_LOGS[log]} table, whose files may hold deleted rows. Export "
-            "it to Parquet first."
-        )
-    for name in names:
-        path = os.path.join(folder, name)
-        if name.startswith(".") or (name.startswith("_") and "=" not in name):
-            continue
-        if os.path.isdir(path):
-            yield from _walk(path)
-        elif not name.lower().endswith(_NOT_DATA):
-            yield path
+    _check_is_plain(folder)
+    for name in sorted(os.listdir(folder)):
+        if not _is_skipped(name):
+            path = os.path.join(folder, name)
+            yield from _walk(path) if os.path.isdir(path) else [path]
+
+
+def _is_skipped(name: str) -> bool:
+    return ("=" not in name and (name.startswith("_") or name.endswith(_NOT_DATA))) or name[
+        0
+    ] == "."
+
+
+def _check_is_plain(folder: str) -> None:
+    for log, kind in _TABLE_LOGS.items():
+        if os.path.isdir(os.path.join(folder, log)):
+            raise InputError(
+                f"The folder {folder!r} is a {kind} table, whose files may hold deleted rows. "
+                "Export it to Parquet first."
+            )
 
 
 def _partitions(path: Path) -> dict[str, str | None]:

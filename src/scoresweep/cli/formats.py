@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
@@ -23,6 +24,8 @@ ROW = "row"
 _HEAD_BYTES = 2**20
 _TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?\s*")
+_JSON_START = re.compile(rb'\[?\s*\{\s*["}]')
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -65,7 +68,7 @@ def scan_file(file: File, wanted: list[str]) -> Scan:
             rows = pl.read_ipc_stream(file.path).lazy()
         elif head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise InputError(f"{file.name} is a workbook or a zip archive. Save the table as CSV.")
-        elif start.startswith(b"{") or start[1:].lstrip().startswith(b'{"'):
+        elif _JSON_START.match(start) or file.name.lower().endswith((".jsonl", ".ndjson")):
             return _scan_json(file, wanted)
         else:
             return _scan_csv(file, wanted, head)
@@ -81,6 +84,7 @@ def _opened(file: File) -> IO[bytes]:
 
 @contextmanager
 def _explained(file: File, find_fault: Callable[[], None] = lambda: None) -> Iterator[None]:
+    unreadable: tuple[type[BaseException], ...]
     unreadable = *polars_errors(), OSError, EOFError, zlib.error, csv.Error
     try:
         try:
@@ -136,10 +140,17 @@ def _scan_csv(file: File, wanted: list[str], head: bytes) -> Scan:
     if head.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in head[:16]:
         raise _not_utf8(file)
     ending = "\r" if head.count(b"\r") > 2 * head.count(b"\n") else "\n"
-    header = _find_header(head.decode("utf-8-sig", "replace"), wanted)
+    top = head.decode("utf-8-sig", "replace")
+    header = _find_header(top, wanted)
     if "\ufffd" in "".join(header.names):
         raise _not_utf8(file)
     columns = _columns(file, wanted, header.names)
+    used = [at for name in wanted for at in _places(name, header.names)]
+    for row in islice(_split(top, header.separator), header.rows_above):
+        if len(row) == len(header.names) and any(_NUMBER.fullmatch(row[at]) for at in used):
+            raise InputError(
+                f"{file.name} has rows of data above its header. Put the header first."
+            )
     rows = pl.scan_csv(
         file.path,
         glob=False,
@@ -171,14 +182,15 @@ def _scan_csv(file: File, wanted: list[str], head: bytes) -> Scan:
     return Scan(file, rows, True, header.separator, find_fault)
 
 
+def _split(text: str, separator: str) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
 def _find_header(head: str, wanted: list[str]) -> _Header:
     """The first row, split at any usual separator, that has most of the wanted names."""
     best, best_merit = _Header([], ",", 0, 0), (0, 0)
     for separator in _SEPARATORS:
-        reader = csv.reader(
-            io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True
-        )
-        lines = 0
+        reader, lines = _split(head, separator), 0
         with suppress(csv.Error):  # a wrong separator can leave a quote open
             for at, names in enumerate(islice(reader, _TITLE_ROWS)):
                 hits = sum(bool(_places(name, names)) for name in wanted)

@@ -41,7 +41,7 @@ def evaluate(given: Given) -> None:
         Role.NUMBER if task == "regression" else Role.LABEL,
         Role.LABEL if task == "multiclass" and not given["class_scores"] else Role.NUMBER,
     )
-    options = _table_options(given, rows) | {
+    options: dict[str, Any] = _table_options(given, rows) | {
         "task": task,
         "metrics": list(dict.fromkeys(metrics)),
         "cutoff": None if given["no_cutoff"] else _one_or_list(rules or [DEFAULT_CUTOFF]),
@@ -53,7 +53,9 @@ def evaluate(given: Given) -> None:
         options["score"] = {_as_label(name, label_type): name for name in given["scores"]}
     # A mistaken option or gate shows on no rows, before the long run.
     failures(gates, ss.evaluate(rows.clear().collect(), **options), [])
-    _finish(ss.evaluate(rows, **options), destination, gates, [*given["by"], "model", "cutoff"])
+    table = ss.evaluate(rows, **options)
+    _note_lookalikes(table, given["by"])
+    _finish(table, destination, gates, [*given["by"], "model", "cutoff"])
 
 
 def _is_metric(name: str) -> bool:
@@ -75,6 +77,7 @@ def _task(given: Given, metrics: list[str]) -> str:
 def curves(given: Given) -> None:
     rows, destination = _open(given)
     table = ss.curves(rows, max_points=given["max_points"], **_table_options(given, rows))
+    _note_lookalikes(table, given["by"])
     destination.write_table(table, in_full=given["by"])
 
 
@@ -201,6 +204,17 @@ def _rules(given: Given) -> list[Any]:
         *(ss.Budget(share=share) for share in given["budget_share"]),
         *([ss.AtPrevalence()] if given["at_prevalence"] else []),
     ]
+
+
+def _note_lookalikes(table: pl.DataFrame, by: tuple[str, ...]) -> None:
+    """They stay apart: in an id, letter case is not a slip."""
+    plain = pl.col("key").str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+    for name in (name for name in by if table.schema[name] == pl.String):
+        keys = table.get_column(name).unique().sort().to_frame("key")
+        twins = keys.filter(plain.is_duplicated()).sort(plain, maintain_order=True).to_series()
+        if len(twins):
+            note = f"Note: {twins[0]!r} and {twins[1]!r} in {name!r} are counted as two groups."
+            click.echo(f"{note} If they are one, spell them alike.", err=True)
 
 
 def _finish(

@@ -44,7 +44,8 @@ def _in_one_type(
     values = []
     for scan, meaning in zip(scans, meanings, strict=True):
         value = meaning.values
-        if dtype == pl.String and meaning.dtype != pl.String and scan.is_text:
+        was_text = scan.rows.collect_schema()[str(at)] == pl.String
+        if dtype == pl.String and meaning.dtype != pl.String and was_text:
             value = pl.col(str(at))  # as it was written
         elif meaning.dtype == pl.Null:
             value = pl.when(value.is_not_null()).then(pl.lit(None, dtype))
