@@ -5,17 +5,17 @@ import math
 import pickle
 import warnings
 
-import class_oracle
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from contract import by_key, close, streamed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+import class_oracle
 import scoresweep as ss
+from contract import by_key, close, streamed
 from scoresweep.catalogue import CLASS_METRICS
 from scoresweep.frames.plan import Plan
 from scoresweep.frames.plans import evaluate_plan
@@ -213,6 +213,15 @@ def test_a_missing_score_drops_its_row_for_every_class(shop):
         table = evaluate(holed, "y", columns, missing="drop")
         assert table["dropped"].item() == 4
         assert_frame_equal(table.drop("dropped"), ss.evaluate(holed.drop_nulls(), "y", columns))
+
+
+@pytest.mark.parametrize("dtype", [pl.List(pl.Float32), pl.Array(pl.Float32, 2)])
+def test_null_lists_and_items_are_missing_scores(dtype):
+    scores = pl.Series([[2, 1], None, [1, 2], [None, 9], [1, 2]], dtype=dtype)
+    frame = pl.DataFrame({"y": [0, 0, 1, 0, 0], "s": scores})
+    options = {"labels": [0, 1], "metrics": "roc_auc", "missing": "drop"}
+    assert ss.evaluate(frame, "y", "s", **options).row(0) == (3, 2, 0.75)
+    assert ss.evaluate(frame.clear(), "y", "s", **options).row(0) == (0, 0, None)
 
 
 def test_a_plan_pickles_and_its_schema_needs_no_rows(shop):

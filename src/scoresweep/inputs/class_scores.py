@@ -83,7 +83,8 @@ def _list_items(scores: pl.Series, size: int) -> list[pl.Series]:
     if not isinstance(scores.dtype, pl.Array | pl.List):
         raise InputError(
             f"The {name} has type {scores.dtype}, but it needs a score for each class. Pass an "
-            "Array or List column, or a dict from each class to its column."
+            "Array or List column, or a dict from each class to its column. For predicted "
+            'classes, evaluate takes task="multiclass".'
         )
     lists = scores.arr if isinstance(scores.dtype, pl.Array) else scores.list
     sizes = lists.len().drop_nulls()

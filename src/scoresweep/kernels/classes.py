@@ -11,6 +11,19 @@ def count_pairs(true: Array, predicted: Array, first: int, counts: Array) -> Non
         counts[u(true[u(row)] - first), u(predicted[u(row)] - first)] += 1
 
 
+@kernel
+def count_classes(
+    true: Array, predicted: Array, first: int, groups: Array | None, counts: Array
+) -> None:
+    """Add each row to `counts[group, class - first]`, which holds tp, fp and fn."""
+    for row in range(len(true)):
+        group = u(0) if groups is None else u(groups[u(row)])
+        own, answer = u(true[u(row)] - first), u(predicted[u(row)] - first)
+        wrong = own != answer
+        counts[group, own, u(2 * wrong)] += 1
+        counts[group, answer, 1] += wrong
+
+
 @helper
 def _same_text(letters: Array, row: int, other: int) -> bool:
     difference = 0

@@ -21,10 +21,10 @@ from scoresweep.inputs.classes import (
     shown,
     too_many_classes,
 )
-from scoresweep.inputs.column import Column
-from scoresweep.inputs.rows import Groups
+from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.sklearn import parameters, targets
-from scoresweep.summaries.classes import CLASS_COUNTS, ClassCounts, count_cells
+from scoresweep.summaries.classes import CLASS_COUNTS, ClassCounts, Matches, count_cells
 
 
 @dataclass
@@ -114,7 +114,7 @@ def _sums(flags: Any, axis: int, weights: Array | None = None) -> Array:
     return np.asarray(sums, np.float64).ravel()
 
 
-def read_pair(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions | Indicators:
+def _read_targets(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Any, Any, Column | None]:
     parameters.check_arrays(y_true=y_true, y_pred=y_pred, sparse=True)
     parameters.check_arrays(sample_weight=sample_weight, optional=True)
     true, predicted = targets.read_target(y_true, "y_true"), targets.read_target(y_pred, "y_pred")
@@ -125,6 +125,14 @@ def read_pair(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions | Ind
             "Classification metrics can't handle a mix of class labels and multilabel-indicator "
             "targets. Pass y_true and y_pred in one form."
         )
+    return true, predicted, weight
+
+
+def read_pair(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions | Indicators:
+    return _pair(*_read_targets(y_true, y_pred, sample_weight))
+
+
+def _pair(true: Any, predicted: Any, weight: Column | None) -> Predictions | Indicators:
     if not isinstance(true, Column):
         return Indicators(true, predicted, weight)
     classes, (true, predicted) = encode([true, predicted], targets.ANY_NUMBER)
@@ -153,8 +161,14 @@ def accuracy_score(
     0.5
     """
     parameters.check_flag("normalize", normalize)
-    right, wrong = read_pair(y_true, y_pred, sample_weight).right_and_wrong()
-    return float(right / (right + wrong) if normalize else right)
+    true, predicted, weight = _read_targets(y_true, y_pred, sample_weight)
+    if isinstance(true, Column) and TEXT not in (true.dtype, predicted.dtype):
+        found = ask(Rows(true, predicted, weight, Groups()), Matches())
+        right, total = found["right"][0], found["mass"][0]
+    else:
+        right, wrong = _pair(true, predicted, weight).right_and_wrong()
+        total = right + wrong
+    return float(right / total if normalize else right)
 
 
 def confusion_matrix(

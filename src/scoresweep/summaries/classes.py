@@ -14,8 +14,8 @@ from scoresweep.engine.summary import Partial, RowSummary
 from scoresweep.formulas import confusion_metric
 from scoresweep.inputs.classes import MAX_CLASSES, ClassBlock, ClassRows, too_many_classes
 from scoresweep.inputs.rows import Block, Groups
-from scoresweep.kernels.classes import count_pairs
-from scoresweep.summaries.grouped import group_sums
+from scoresweep.kernels.classes import count_classes, count_pairs
+from scoresweep.summaries.grouped import group_mass, group_sums
 from scoresweep.threads import slices, thread_map
 
 AVERAGES = "macro", "micro", "weighted"
@@ -82,6 +82,12 @@ class ClassCounts(RowSummary):
     def read_rows(self, block: Block) -> Partial:
         assert isinstance(block, ClassBlock)
         values, (codes, groups) = block.classes.values, block.groups
+        if block.weight is None and groups * len(values) <= 4 * len(block.target) + 1024:
+            counts = np.zeros((groups, len(values), 3), np.int64)
+            count_classes(block.target, block.score, block.classes.first, codes, counts)
+            group, place = np.nonzero(counts.sum(axis=2))
+            found = dict(zip(CLASS_COUNTS, counts[group, place].T.astype(np.float64), strict=True))
+            return {"group": group, "class": values[place], **found}
         true, predicted, mass = _cells(block)
         wrong = (true != predicted).nonzero()[0]
         keys, rows = np.concatenate([true, predicted[wrong]]), len(true)
@@ -100,6 +106,20 @@ class ClassCounts(RowSummary):
         keys = partial["group"] * np.int64(len(values)) + places
         groups = int(partial["group"][-1]) + 1
         return _by_class(keys, groups, values, [partial[name] for name in CLASS_COUNTS])
+
+
+@dataclass(frozen=True)
+class Matches(RowSummary):
+    """The rows whose two numbers are equal: accuracy in one pass, with no list of classes."""
+
+    def read_rows(self, block: Block) -> Partial:
+        same, groups, weight = block.target == block.score, block.groups, block.weight
+        if groups.codes is None and weight is None:
+            right = np.array([np.count_nonzero(same)])
+        else:
+            right = group_sums(same, groups, weight)
+        mass = group_mass(len(same), groups, weight)
+        return {"group": np.arange(groups.size), "right": right, "mass": mass}
 
 
 def class_counts(labels: Array | None) -> ClassCounts:
