@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from scoresweep.aliases import Missing
+from scoresweep.aliases import Data, Missing
 from scoresweep.errors import InputError
 from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import DEFAULT_CUTOFF, curves_plan, evaluate_plan
+from scoresweep.frames.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
 from scoresweep.intervals import Confidence, WeightsAre
 from scoresweep.rules import Rule
 from scoresweep.spark.columns import Source, as_sources
@@ -25,10 +25,12 @@ TASK_MEMORY_LIMIT = "512MiB"
 def evaluate(
     data: DataFrame,
     label: IntoColumn,
-    score: IntoColumn | Sequence[IntoColumn],
+    score: IntoColumn | Mapping[Any, IntoColumn] | Sequence[IntoColumn | Mapping[Any, IntoColumn]],
     *,
     by: IntoColumn | Sequence[IntoColumn] | None = None,
     metrics: str | Sequence[str] | None = None,
+    task: Task | None = None,
+    labels: Data | None = None,
     cutoff: Rule | float | Sequence[Rule | float] | None = DEFAULT_CUTOFF,
     ci: float | None = None,
     weight: IntoColumn | None = None,
@@ -39,17 +41,19 @@ def evaluate(
 ) -> DataFrame:
     """`scoresweep.evaluate` on Spark, with the same columns. It runs at once, not lazily.
 
-    A score may be an ML vector of two values, such as `probability`. `memory_limit` is for the rows
-    that each Python task holds.
+    A score may be an ML vector such as `probability`: of two values, or of one for each of
+    `labels`. `memory_limit` is for the rows that each Python task holds.
     """
     keys, limits = _keys(data, by), Limits.of(memory_limit, None)
     plan = evaluate_plan(
         Plan(as_sources(data, weight), missing, pos_label),
         as_sources(data, label),
-        as_sources(data, score),
+        as_sources(data, score, whole_vectors=labels is not None),
         metrics,
         cutoff,
         None if ci is None else Confidence(ci, weights_are),
+        task=task,
+        labels=labels,
     )
     return run_on_spark(plan, data, keys, limits, [])
 

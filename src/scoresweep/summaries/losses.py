@@ -29,7 +29,7 @@ class MeanLoss(RowSummary):
 
 
 def mean_loss(partial: Partial) -> Array:
-    mean: Floats = partial["loss"] / partial["mass"]
+    mean: Array = partial["loss"] / partial["mass"]
     return mean
 
 
@@ -39,7 +39,7 @@ class LogLoss(MeanLoss):
     class_weights: tuple[float, float] | None = None  # negative, positive
 
     def loss(self, target: Array, score: Array) -> Array:
-        loss = np.subtract(score, target == 0, dtype=np.float64)
+        loss: Array = np.subtract(score, target == 0, dtype=np.float64)
         np.abs(loss, out=loss)  # the probability given to the true class
         loss.clip(LOG_LOSS_CLIP, 1 - LOG_LOSS_CLIP, out=loss)
         return np.negative(np.log(loss, out=loss), out=loss)
