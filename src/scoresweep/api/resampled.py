@@ -48,6 +48,9 @@ def metric_interval(
     estimate = float(metric.values(subject.ask(summary), 1)[0])
     tally = subject.ask(Tally(summary.corners_suffice))
     cells = Cells.of_tally(tally, confidence)
+    rows = resampling.smaller_class(cells)
+    if name in ("average_precision", "pr_auc"):
+        cells = cells.with_unseen_negatives(confidence)
     values = resampling.resample(
         tally["key"],
         cells,
@@ -55,8 +58,8 @@ def metric_interval(
         draws,
         lambda s: {name: resampling.read_metric(s, name)},
     )[name]
-    rows = resampling.smaller_class(cells)
-    interval = resampling.percentile_interval(estimate, values, rows, confidence)
+    # KS is a maximum, so it is too high in the sample and higher still in a resample.
+    interval = resampling.percentile_interval(estimate, values, rows, confidence, name == "ks")
     return checked_interval(
         resampling.without_false_certainty(interval, metric.low, rows, confidence)
     )

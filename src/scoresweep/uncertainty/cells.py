@@ -37,6 +37,20 @@ class Cells:
         mass, squares = (np.array([tally[name] for name in names]) for names in (MASSES, SQUARES))
         return Cells(mass, squares, confidence)
 
+    def with_unseen_negatives(self, confidence: Confidence) -> Cells:
+        """With a third of a row of the negatives' excess weight at the origin of a tally.
+
+        Down-sampling leaves out negatives that outscore all those kept. Precision depends on them,
+        and no resample would otherwise hold one. A third is the neutral prior for a Poisson count.
+        """
+        with np.errstate(all="ignore"):
+            negative, positive = self.squares.sum(axis=1) / self.mass.sum(axis=1)
+        if not negative > positive * (1 + 1e-9):
+            return self
+        mass, squares, excess = self.mass.copy(), self.squares.copy(), negative - positive
+        mass[0, 0], squares[0, 0] = excess / 3, excess * excess / 3
+        return Cells(mass, squares, confidence)
+
     def redraw(self, generator: np.random.Generator, resamples: int) -> Array:
         """The cells' masses in each resample, when each row is drawn Poisson(1) times."""
         size = resamples * self.mass.size

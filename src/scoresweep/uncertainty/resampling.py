@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ def smaller_class(cells: Cells) -> float:
 
 
 def percentile_interval(
-    estimate: float, values: Array, rows: float, confidence: Confidence
+    estimate: float, values: Array, rows: float, confidence: Confidence, debias: bool = False
 ) -> Interval:
     """Undefined resamples, such as those that lack a class, are left out while they are few."""
     defined = values[values == values]
@@ -111,10 +112,15 @@ def percentile_interval(
     if too_few or estimate != estimate:
         return Interval(estimate, math.nan, math.nan, math.nan)
     defined.sort()
-    outside = int(confidence.tail * (len(defined) + 1) - 0.5)
+    normal, shift = NormalDist(), 0.0
+    if debias:  # Efron's (1981) bias correction
+        below = defined.searchsorted(estimate) + defined.searchsorted(estimate, "right")
+        shift = 2 * normal.inv_cdf((below + 1) / (2 * len(defined) + 2))
+    shares = (normal.cdf(shift + side * confidence.z) for side in (-1, 1))
+    low, high = (float(defined[round(share * (len(defined) - 1))]) for share in shares)
     with np.errstate(all="ignore"):
         error = float(defined.std(ddof=1))
-    return Interval(estimate, float(defined[outside]), float(defined[-1 - outside]), error)
+    return Interval(estimate, low, high, error)
 
 
 def without_false_certainty(
