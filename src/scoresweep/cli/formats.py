@@ -172,7 +172,8 @@ def _scan_csv(file: File, wanted: list[str], head: bytes) -> Scan:
         )
     # Asking about every column also makes Polars parse them all. It does not notice a row with
     # extra fields or a stray quote in a column that it skips, and then misreads or loses rows.
-    filled = [pl.nth(at).str.strip_chars(" \t") != "" for at in range(width)]
+    filled = [(pl.nth(at) != "") & (pl.nth(at) != " ") for at in range(1, width)]
+    filled.append(pl.nth(0).str.strip_chars() != "")
     rows = (
         rows.select(*columns, pl.any_horizontal(filled).alias("filled"))
         .with_row_index(ROW, header.rows_above + 2)

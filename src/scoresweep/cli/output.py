@@ -29,7 +29,7 @@ class Destination(NamedTuple):
 
     @staticmethod
     def of(path: str | None, form: str | None = None) -> Destination:
-        if path is None or path == "-":
+        if path is None or path in ("-", "/dev/stdout"):
             if form == "parquet" and sys.stdout.isatty():
                 raise InputError("Parquet is not for a terminal. Pass -o FILE.")
             return Destination(None, form or "table")

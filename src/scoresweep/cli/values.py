@@ -101,13 +101,11 @@ def _questions(text: pl.Expr, role: Role) -> dict[str, pl.Expr]:
     if role is Role.KEY:
         same = text.cast(pl.Int64, strict=False).cast(pl.String) == text
         return {"values": text.count(), "integers": same.sum()}
-    floats = _floats(text)
     return {
         "values": text.count(),
-        "numbers": floats.count(),
+        "numbers": _floats(text).count(),
         "integers": _integers(text).count(),
-        "low": floats.min(),
-        "high": floats.max(),
+        "longest": text.str.len_bytes().max(),
     }
 
 
@@ -163,11 +161,12 @@ def _as_key(text: pl.Expr, facts: dict[str, Any]) -> Meaning:
 def _as_number(scan: Scan, name: str, text: pl.Expr, facts: dict[str, Any]) -> Meaning:
     if not facts["values"]:
         return Meaning(text.cast(pl.Float64), pl.Null)
-    if not facts["integers"] or max(-facts["low"], facts["high"]) < EXACT_INTEGERS:
+    whole, ends = _integers(text), {"low": 0, "high": 0}
+    if facts["integers"] and facts["longest"] >= len(str(EXACT_INTEGERS)):
+        [ends] = _ask(scan, {0: {"low": whole.min(), "high": whole.max()}}).values()
+    if max(-ends["low"], ends["high"]) < EXACT_INTEGERS:
         dtype = pl.Int64 if facts["integers"] == facts["values"] else pl.Float64
         return Meaning(text.cast(dtype), dtype)
-    whole = _integers(text)
-    [ends] = _ask(scan, {0: {"low": whole.min(), "high": whole.max()}}).values()
     if facts["integers"] == facts["values"]:
         for kind, low, high in ((pl.Int64, -(2**63), 2**63), (pl.UInt64, 0, 2**64)):
             if low <= ends["low"] and ends["high"] < high:
