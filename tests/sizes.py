@@ -20,6 +20,7 @@ SIZES = {
     "default": {"LEAST_SLAB_ROWS": 6},
     "tiny": _TINY,
     "lookup": {**_TINY, "LOOKUP_ROWS": 0, "LOOKUP_SHARE": 1},
+    "ranges": {**_TINY, "LOOKUP_ROWS": 0, "RANGE_LOOKUP_ROWS": 6, "RANGE_LOOKUP_SHARE": 9},
 }
 
 

@@ -157,9 +157,7 @@ def test_the_cache_survives_races_damage_and_upgrades(own_copy, tmp_path):
 
     # An edit to a callee in another file, which Numba's own cache would not notice.
     source = own_copy / "kernels/intrinsics.py"
-    source.write_text(
-        source.read_text().replace("size, builder.neg(size)", "builder.neg(size), size")
-    )
+    source.write_text(source.read_text().replace("size, builder.neg(bits)", "size, bits"))
     assert output(start(FIRST_AUC, **place)) == "0.25"
 
 

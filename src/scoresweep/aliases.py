@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-__all__ = ["Array", "Data", "Floats", "IntoExpr", "Missing", "Number", "pl"]
+__all__ = ["Array", "Data", "Floats", "IntoExpr", "Missing", "Number", "Value", "pl"]
 
 
 class _PolarsOnFirstUse:
@@ -37,3 +37,4 @@ Data: TypeAlias = SupportsArray | list[Any] | tuple[Any, ...] | range
 IntoExpr: TypeAlias = "str | pl.Expr"
 Missing: TypeAlias = Literal["raise", "drop"]
 Number: TypeAlias = int | float
+Value = TypeVar("Value", float, Floats)

@@ -11,11 +11,11 @@ from typing import BinaryIO
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends without an error."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
+    if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe cannot be replaced
         with open(path, "wb") as file:
             yield file
         return
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".scoresweep-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:

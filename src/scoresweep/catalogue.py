@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from scoresweep.aliases import Array, Floats
+from scoresweep.aliases import Array, Value
 from scoresweep.engine.summary import Partial, StepSummary, Summary, by_group
 from scoresweep.formulas import CONFUSION_METRICS
 from scoresweep.inputs.options import check_choice, check_count, check_number
@@ -56,7 +56,7 @@ def _area(name: str, partial: Partial) -> Array:
     return np.where((partial["negatives"] > 0) & (partial["positives"] > 0), partial[name], np.nan)
 
 
-def gini_of(roc_auc: Floats) -> Floats:
+def gini_of(roc_auc: Value) -> Value:
     return 2 * roc_auc - 1
 
 
@@ -104,7 +104,13 @@ def roc_auc_up_to(max_fpr: float | None) -> Metric:
     if max_fpr is None or check_number("max_fpr", max_fpr, 0, 1, "(]") == 1:
         return METRICS["roc_auc"]
     summary = PartialArea(float(max_fpr))
-    return replace(METRICS["roc_auc"], summary=summary, formula=summary.standardised)
+    return Metric(
+        "roc_auc",
+        "binary",
+        summary,
+        lambda found: summary.standardised(found["area"]),
+        needs=BOTH_CLASSES,
+    )
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,9 @@ SORT_BATCH_ROWS = 32_768
 STEP_ROWS = 32_768
 # Looking negatives up beats sorting them from this many rows, up to this share of positives.
 LOOKUP_ROWS = 65_536
-LOOKUP_SHARE = 0.025
+LOOKUP_SHARE = 0.01
+# The same within ranges: from this many rows in all, up to this many positives for each negative.
+RANGE_LOOKUP_ROWS = 262_144
+RANGE_LOOKUP_SHARE = 0.6
 # The least that streaming holds at a time: the pieces on disk number (rows / this) squared.
 LEAST_SLAB_ROWS = 65_536

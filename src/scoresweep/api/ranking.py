@@ -8,27 +8,14 @@ import numpy as np
 
 from scoresweep.aliases import Data, Floats, IntoExpr, Missing, pl
 from scoresweep.api.class_scores import class_area, has_class_scores
-from scoresweep.api.dispatch import measure
+from scoresweep.api.dispatch import measure_area
 from scoresweep.api.signatures import ClassScoreSource, on_class_scores, on_scores
 from scoresweep.api.subject import RowSubject
-from scoresweep.catalogue import METRICS, gini_of, roc_auc_up_to
-from scoresweep.engine.fused import small_area
+from scoresweep.catalogue import METRICS, roc_auc_up_to
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.rows import Reader
-from scoresweep.kernels.areas import AREAS
 from scoresweep.summaries.points import pr_points, roc_points
-
-
-def _area(
-    name: str, y: Any, score: Any, weight: Any, missing: Missing, pos_label: Any
-) -> float | pl.Expr:
-    plain = weight is None and pos_label is None and missing == "raise"
-    if plain and type(y) is np.ndarray and type(score) is np.ndarray:
-        value = small_area(y, score, AREAS.index("roc_auc" if name == "gini" else name))
-        if value is not None:
-            return float(gini_of(np.array(value))) if name == "gini" else value
-    return measure(METRICS[name], y, score, weight, missing, pos_label)
 
 
 def _is_multiclass(y: Any, score: Any, labels: Any, average: Any, multiclass: Any = "ovr") -> bool:
@@ -77,9 +64,7 @@ def roc_auc(
             raise InputError("max_fpr is for one column of scores. Leave it out for class scores.")
         reader = Reader(weight, missing, pos_label)
         return class_area("roc_auc", multiclass, average, y, score, labels, reader)
-    if max_fpr is None:
-        return _area("roc_auc", y, score, weight, missing, pos_label)
-    return measure(roc_auc_up_to(max_fpr), y, score, weight, missing, pos_label)
+    return measure_area(roc_auc_up_to(max_fpr), y, score, weight, missing, pos_label)
 
 
 @on_class_scores
@@ -103,7 +88,7 @@ def average_precision(
     if _is_multiclass(y, score, labels, average):
         reader = Reader(weight, missing, pos_label)
         return class_area("average_precision", "ovr", average, y, score, labels, reader)
-    return _area("average_precision", y, score, weight, missing, pos_label)
+    return measure_area(METRICS["average_precision"], y, score, weight, missing, pos_label)
 
 
 @on_scores
@@ -122,7 +107,7 @@ def pr_auc(
     >>> pr_auc([1, 0, 1, 0], [0.9, 0.9, 0.1, 0.1])
     0.5
     """
-    return _area("pr_auc", y, score, weight, missing, pos_label)
+    return measure_area(METRICS["pr_auc"], y, score, weight, missing, pos_label)
 
 
 @on_scores
@@ -139,7 +124,7 @@ def ks(
     >>> ks([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    return _area("ks", y, score, weight, missing, pos_label)
+    return measure_area(METRICS["ks"], y, score, weight, missing, pos_label)
 
 
 @on_scores
@@ -156,7 +141,7 @@ def gini(
     >>> gini([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    return _area("gini", y, score, weight, missing, pos_label)
+    return measure_area(METRICS["gini"], y, score, weight, missing, pos_label)
 
 
 def roc_curve(

@@ -1,16 +1,17 @@
 """Computing summaries from rows or runs, by the cheapest way that is exact for all of them."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 
 import numpy as np
 
 from scoresweep import tuning
 from scoresweep.engine.collecting import collect_steps
-from scoresweep.engine.lookup import corners_by_lookup
-from scoresweep.engine.ordering import order_rows
+from scoresweep.engine.lookup import corners_by_lookup, steps_by_lookup
+from scoresweep.engine.ordering import order_rows, split_into_ranges
 from scoresweep.engine.pieces import cache_sized_pieces
 from scoresweep.engine.runs import Runs
-from scoresweep.engine.steps import steps_of
+from scoresweep.engine.steps import Steps, steps_of
 from scoresweep.engine.summary import (
     Answers,
     Dropped,
@@ -45,10 +46,33 @@ def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
 def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
     from_rows, from_steps = divide(summaries)
     answers = answer_unordered(rows, from_rows)
-    if from_steps:
-        runs = corners_by_lookup(rows) if corners_suffice(from_steps) else None
-        answers |= answer_runs(order_rows(rows) if runs is None else runs, from_steps)
-    return answers
+    return answers | _answer_in_order(rows, from_steps) if from_steps else answers
+
+
+def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
+    plain = rows.weight is None and rows.groups.codes is None
+    if plain and len(rows) >= tuning.LOOKUP_ROWS and corners_suffice(summaries):
+        if (runs := corners_by_lookup(rows)) is not None:
+            return answer_runs(runs, summaries)
+        if len(rows) >= tuning.RANGE_LOOKUP_ROWS:
+            ranges = split_into_ranges(rows)
+            return combine_answers(thread_map(partial(_answer_range, summaries), ranges, len(rows)))
+    return answer_runs(order_rows(rows), summaries)
+
+
+def _answer_range(summaries: list[StepSummary], runs: Runs) -> Answers:
+    """Within a range, the index of its positives stays in cache, so lookups beat a sort again."""
+    negatives, positives = (runs.keys[start:end] for start, end in runs.bounds.tolist())
+    positives.sort()
+    if (steps := steps_by_lookup(runs)) is not None:
+        return _read(steps, summaries)
+    negatives.sort()
+    return answer_runs(runs, summaries)
+
+
+def _read(steps: Steps, summaries: list[StepSummary]) -> Answers:
+    with np.errstate(all="ignore"):
+        return {summary: summary.read_steps(steps) for summary in summaries}
 
 
 def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
@@ -85,10 +109,8 @@ def _answer_pieces(runs: Runs, summaries: list[StepSummary], corners_only: bool)
     with_squares = any(summary.needs_squares for summary in summaries)
 
     def read(at: int) -> Answers:
-        steps = steps_of(pieces[at], corners_only, with_squares)
-        with np.errstate(all="ignore"):
-            return {summary: summary.read_steps(steps) for summary in summaries}
+        return _read(steps_of(pieces[at], corners_only, with_squares), summaries)
 
     if len(pieces) == 1:
         return read(0)
-    return combine_answers(thread_map(read, range(len(pieces)), len(runs.keys)))
+    return combine_answers(thread_map(read, range(len(pieces)), len(runs)))

@@ -1,30 +1,44 @@
-"""An area of a small, clean input in four calls, where the general way would be mostly overhead."""
+"""An area of a small, clean input in a few calls, where the general way is mostly overhead."""
 
 import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.inputs.rows import MAX_WEIGHT
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.kernels.areas import area_of_one_group
-from scoresweep.kernels.partition import split_classes
+from scoresweep.kernels.fused import area_of_one_group, split_if_clean
+from scoresweep.kernels.packing import pack
 
+LABEL_TYPES = {np.dtype(name) for name in ("bool", "int8", "uint8", "int32", "int64", "float64")}
 _KEY_TYPES = {kind.dtype: kind.key_dtype for kind in (ScoreType.FLOAT64, ScoreType.FLOAT32)}
-_LABEL_TYPES = {np.dtype(name) for name in ("bool", "int8", "uint8", "int32", "int64", "float64")}
+_NO_MASS = np.empty((0, 0))
 
 
-def small_area(labels: Array, scores: Array, area: int) -> float | None:
+def small_area(
+    labels: Array, scores: Array, weights: Array | None, area: int, max_fpr: float | None
+) -> float | None:
     """None for anything that needs a conversion, an error or a warning."""
     key_type = _KEY_TYPES.get(scores.dtype)
-    if key_type is None or labels.dtype not in _LABEL_TYPES or scores.ndim != 1:
+    if key_type is None or labels.dtype not in LABEL_TYPES or scores.ndim != 1:
         return None
     size = len(scores)
     if size > tuning.FUSED_ROWS or labels.shape != scores.shape:
         return None
+    keys, mass = np.empty(size, key_type), _NO_MASS
+    if weights is not None:
+        if weights.shape != scores.shape or weights.dtype.kind not in "biuf":
+            return None
+        weights, mass = weights.astype(np.float64), np.empty((1, size))
     # Copies this small cost less than a check of flags, and give the kernel one array layout.
-    keys = np.empty(size, key_type)
-    negatives = split_classes(labels.copy(), scores.copy(), keys)
+    negatives = split_if_clean(labels.copy(), scores.copy(), weights, MAX_WEIGHT, keys, mass)
     if not 0 < negatives < size:
         return None
-    keys[:negatives].sort()
-    keys[negatives:].sort()
-    return area_of_one_group(keys, negatives, area)
+    if weights is None:
+        keys[:negatives].sort()
+        keys[negatives:].sort()
+        return area_of_one_group(keys, negatives, None, None, area, max_fpr)
+    offsets, packed = np.array((0, negatives, size)), np.empty(size, np.int64)
+    pack(keys, offsets[:2], offsets[1:], packed)
+    packed.sort()
+    value = area_of_one_group(keys, negatives, mass[0], packed, area, max_fpr)
+    return value if value == value else None

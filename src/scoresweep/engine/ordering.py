@@ -1,5 +1,7 @@
 """From rows to sorted runs: count, scatter by segment, sort each segment."""
 
+from functools import reduce
+
 import numpy as np
 
 from scoresweep import tuning
@@ -8,12 +10,12 @@ from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
 from scoresweep.inputs.rows import Rows
-from scoresweep.kernels.partition import count_slots, find_ranges, scatter
+from scoresweep.kernels.partition import find_groups, find_ranges, scatter, split_classes
 from scoresweep.threads import slices, stripes, thread_map
 
-_MAX_RANGES = 256  # a row's range is kept in a byte
-_GRID_BITS = 15
-_SAMPLE_PER_RANGE = 24
+_MAX_RANGES = 128  # a row's range and class are kept in a byte
+_GRID_BITS = 14
+_SAMPLE_PER_RANGE = 32
 
 
 def order_rows(rows: Rows) -> Runs:
@@ -21,39 +23,68 @@ def order_rows(rows: Rows) -> Runs:
 
     Ranges let threads sort apart and in cache; laid end to end, they are sorted as a whole.
     """
-    size, score_type, codes = len(rows), rows.score_type, rows.groups.codes
-    parts = stripes(size, least=2 * rows.groups.size)
-    if codes is None:
-        slots, counts = _count_ranges(rows, parts)
+    size, weighted = len(rows), rows.weight is not None
+    keys, mass = np.empty(size, rows.score_type.key_dtype), np.empty((int(weighted), size))
+    grouped = rows.groups.codes is not None
+    if grouped or size >= 2 * tuning.RANGE_ROWS:
+        offsets = _scatter(rows, keys, mass)
     else:
-        slots, counts = codes, np.zeros((len(parts), rows.groups.size, 2), np.int64)
-        labels = rows.target.block()
-        thread_map(
-            lambda at: count_slots(labels[parts[at]], slots[parts[at]], counts[at]),
-            range(len(parts)),
-            size,
-        )
-    offsets = offsets_of(counts.sum(axis=0).T.ravel())
-    slot_count = counts.shape[1]
-    cursors = np.empty_like(counts)
-    cursors[:1] = offsets[:-1].reshape(2, slot_count).T
-    for at in range(1, len(parts)):
-        np.add(cursors[at - 1], counts[at - 1], out=cursors[at])
+        labels, scores, weights, _ = rows.block()
+        negatives = split_classes(labels, rows.score_type.for_kernels(scores), weights, keys, mass)
+        offsets = np.array([0, negatives, size])
+    sort_segments(keys, mass, offsets[:-1], offsets[1:])
+    if not grouped:
+        offsets = offsets[:: len(offsets) // 2]
+    return Runs.of(keys, mass, offsets, rows.score_type, weighted)
 
-    keys = np.empty(size, score_type.key_dtype)
-    mass = np.empty((int(rows.weight is not None), size))
+
+def split_into_ranges(rows: Rows) -> list[Runs]:
+    """Ungrouped rows without weights in ranges, highest first, and not yet sorted within them."""
+    keys, mass = np.empty(len(rows), rows.score_type.key_dtype), np.empty((0, len(rows)))
+    whole = Runs.of(keys, mass, _scatter(rows, keys, mass), rows.score_type, weighted=False)
+    edges = whole.bounds.astype(np.float64)
+    above, below = edges[:, :-1] - edges[:, :1], edges[:, -1:] - edges[:, 1:]
+    ranges = []
+    for at in range(whole.groups):
+        parts = whole.bounds[:, at : at + 2], above[:, at : at + 1], below[:, at : at + 1]
+        bounds, own_above, own_below = (part.copy() for part in parts)
+        ranges.append(Runs(keys, mass, bounds, own_above, own_below, whole.score_type, False))
+    return ranges
+
+
+def _scatter(rows: Rows, keys: Array, mass: Array) -> Array:
+    """Fill `keys` and `mass`; return the offsets of the negatives' segments, then the positives'."""
+    size, score_type = len(rows), rows.score_type
+    parts = stripes(size, least=2 * rows.groups.size)
+    segments, counts = (_count_ranges if rows.groups.codes is None else _count_groups)(rows, parts)
+    offsets = offsets_of(reduce(np.add, counts).reshape(-1, 2).T.ravel())
+    cursors = [offsets[:-1].reshape(2, -1).T.flatten()]
+    for earlier in counts[:-1]:
+        cursors.append(cursors[-1] + earlier)
 
     def scatter_part(at: int) -> None:
+        own = cursors[at].copy()  # away from the other threads' cache lines
         for block in slices(parts[at].start, parts[at].stop, 4 * tuning.BLOCK_ROWS):
-            labels, scores, weights, _ = rows.block(block)
-            scores = score_type.for_kernels(scores)
-            scatter(labels, scores, weights, slots[block], cursors[at], keys, mass)
+            scores = score_type.for_kernels(rows.score.block(block))
+            weights = None if rows.weight is None else rows.weight.block(block)
+            scatter(scores, weights, segments[block], own, keys, mass)
 
     thread_map(scatter_part, range(len(parts)), size)
-    sort_segments(keys, mass, offsets[:-1], offsets[1:])
-    if codes is None:
-        offsets = offsets[::slot_count]
-    return Runs.of(keys, mass, offsets, score_type, weighted=rows.weight is not None)
+    return offsets
+
+
+def _count_groups(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
+    """Each row's segment, and each part's rows in each segment."""
+    segments = np.empty(len(rows), np.uint32)
+
+    def count_part(part: slice) -> Array:
+        assert rows.groups.codes is not None
+        counts, codes = np.zeros(2 * rows.groups.size, np.int64), rows.groups.codes[part]
+        codes.setflags(write=False)
+        find_groups(rows.target.block(part), codes, segments[part], counts)
+        return counts
+
+    return segments, thread_map(count_part, parts or [slice(0)], len(rows))
 
 
 def even_grid(low: int, high: int, bits: int) -> tuple[tuple[int, int, int], int]:
@@ -62,17 +93,9 @@ def even_grid(low: int, high: int, bits: int) -> tuple[tuple[int, int, int], int
     return (low, high, shift), ((high - low) >> shift) + 1
 
 
-def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, Array]:
-    """Each row's range, and the rows of each part, range and class."""
+def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
     size, score_type = len(rows), rows.score_type
     range_count = min(size // tuning.RANGE_ROWS, _MAX_RANGES)
-    if range_count < 2:
-        counts = np.empty((len(parts), 1, 2), np.int64)
-        for at, part in enumerate(parts):
-            positives = np.count_nonzero(rows.target.block(part))
-            counts[at, 0] = part.stop - part.start - positives, positives
-        return np.zeros(size, np.uint8), counts
-
     # Multiples of the golden ratio spread evenly, yet follow no period that the data might have.
     spread = np.arange(range_count * _SAMPLE_PER_RANGE) * 0.6180339887498949 % 1
     sample = score_type.keys(rows.score.take((np.sort(spread) * size).astype(np.int64)).block())
@@ -86,18 +109,21 @@ def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, Array]:
     starts = np.zeros(cells + 1, np.uint8)
     starts[pivot_cells] = 1
     starts[pivot_cells[1:][pivot_cells[1:] == pivot_cells[:-1]] + np.uint64(1)] = 1
-    range_of_cell = starts.cumsum(dtype=np.uint8)
+    segment_of_cell = np.repeat(2 * starts.cumsum(dtype=np.uint8), 2)
+    segment_of_cell[1::2] += 1
+    segments = np.empty(size, np.uint8)
 
-    ranges = np.empty(size, np.uint8)
-    counts = np.zeros((len(parts), int(range_of_cell[-1]) + 1, 2), np.int64)
+    def count_part(part: slice) -> Array:
+        scratch, counts = (
+            np.empty(1024, np.uint16),
+            np.zeros(int(segment_of_cell[-1]) + 1, np.int64),
+        )
+        for block in slices(part.start, part.stop, 4 * tuning.BLOCK_ROWS):
+            labels, scores = (
+                rows.target.block(block),
+                score_type.for_kernels(rows.score.block(block)),
+            )
+            find_ranges(labels, scores, grid, segment_of_cell, scratch, segments[block], counts)
+        return counts
 
-    def count_part(at: int) -> None:
-        scratch, own = np.empty(2048, np.uint16), np.zeros_like(counts[at])
-        for block in slices(parts[at].start, parts[at].stop, 4 * tuning.BLOCK_ROWS):
-            scores = score_type.for_kernels(rows.score.block(block))
-            labels = rows.target.block(block)
-            find_ranges(labels, scores, grid, range_of_cell, scratch, ranges[block], own)
-        counts[at] = own
-
-    thread_map(count_part, range(len(parts)), size)
-    return ranges, counts
+    return segments, thread_map(count_part, parts, size)

@@ -62,10 +62,11 @@ class Pieces(Sequence[Runs]):
 def cache_sized_pieces(runs: Runs, corners_only: bool) -> Sequence[Runs]:
     """Pieces with a bounded number of steps: batches of small groups, and ranges of large ones."""
     limit = tuning.STEP_ROWS
-    if len(runs.keys) + runs.groups <= limit:
-        return [runs]
     # Where only the corners count, a negative costs far less than a positive.
     strides = (16 * limit, limit) if corners_only else (limit, limit)
+    all_negatives, all_positives = runs.class_sizes()
+    if all_negatives * limit // strides[0] + all_positives + 2 * runs.groups <= limit:
+        return [runs]
     negatives, positives = sizes_of(runs.bounds)
     costs = negatives * limit // strides[0] + positives + 2
     groups, keys = [], []

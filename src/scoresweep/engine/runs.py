@@ -44,9 +44,13 @@ class Runs:
     def groups(self) -> int:
         return int(self.above.shape[1])
 
+    def class_sizes(self) -> tuple[int, int]:
+        """The keys of each class."""
+        edge, last = self.bounds.item, self.groups
+        return edge(0, last) - edge(0, 0), edge(1, last) - edge(1, 0)
+
     def __len__(self) -> int:
-        (neg, neg_end), (pos, pos_end) = self.bounds[:, :: max(self.groups, 1)][:, [0, -1]].tolist()
-        return int(neg_end - neg + pos_end - pos)
+        return sum(self.class_sizes())
 
     def weights_and_squares(self, rows: slice = slice(None)) -> Array:
         mass = self.mass[:, rows]

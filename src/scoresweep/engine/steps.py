@@ -20,15 +20,16 @@ class Steps:
     """A group that begins here starts with its origin: no rows flagged, and the top score's key."""
 
     keys: Array
-    counts: Array  # a row for each property below; it may be longer than `keys`
+    counts: Array  # a row for each property below
     offsets: Array
     above: Array  # (class, group): flagged before the first step
     score_type: ScoreType
     first_group: int = 0
-    squares: Array | None = None  # (class, step), perhaps longer: summed squared weights
+    squares: Array | None = None  # (class, step): summed squared weights
 
     def _row(self, row: int) -> Array:
-        return self.counts[row, : len(self.keys)]
+        values: Array = self.counts[row]
+        return values
 
     @property
     def neg(self) -> Array:
@@ -81,10 +82,14 @@ class Steps:
 def steps_of(runs: Runs, corners_only: bool, with_squares: bool = False) -> Steps:
     """With `corners_only`, the negatives between two positive scores make a single step."""
     room = _most_steps(runs, corners_only)
-    marks, counts = np.empty((3, room), np.int64), np.empty((6, room))
-    offsets = np.empty(runs.groups + 1, np.int64)
+    marks, offsets = np.empty((3, room), np.int64), np.empty(runs.groups + 1, np.int64)
     merge(runs.keys, runs.bounds, runs.above, corners_only, marks, offsets)
+    return steps_from_marks(runs, marks, offsets, with_squares)
+
+
+def steps_from_marks(runs: Runs, marks: Array, offsets: Array, with_squares: bool) -> Steps:
     size = int(offsets[-1])
+    counts = np.empty((6, size))
     if len(runs.mass):
         weigh_steps(runs.mass[0], marks, size, runs.bounds, counts)
         accumulate(offsets, runs.above, runs.below, counts)
@@ -109,20 +114,16 @@ def steps_from_masses(keys: Array, masses: Array, score_type: ScoreType) -> Step
 
 
 def _most_steps(runs: Runs, corners_only: bool) -> int:
-    (neg, neg_end), (pos, pos_end) = runs.bounds[:, [0, -1]].tolist()
-    positives = _most_distinct(runs.keys[pos:pos_end], runs.groups)
+    negatives, positives = sizes = runs.class_sizes()
+    if runs.groups == 1 and max(sizes) > tuning.STEP_ROWS:
+        # A piece is only long when it starts with a heavy tie, which takes one step.
+        sides = (runs.keys[start:end] for start, end in runs.bounds.tolist())
+        negatives, positives = (
+            len(k) and 1 + len(k) - k.searchsorted(k[0], "right") for k in sides
+        )
     if corners_only:
-        negatives = min(neg_end - neg, positives + runs.groups)
-    else:
-        negatives = _most_distinct(runs.keys[neg:neg_end], runs.groups)
+        negatives = min(negatives, positives + runs.groups)
     return int(negatives + positives + 3 * runs.groups + 1)
-
-
-def _most_distinct(keys: Array, groups: int) -> int:
-    """A piece is only long when it starts with a heavy tie, which takes one step."""
-    if groups == 1 and len(keys) > tuning.STEP_ROWS:
-        return 1 + len(keys) - int(keys.searchsorted(keys[0], "right"))
-    return len(keys)
 
 
 def _squares(runs: Runs, marks: Array, size: int) -> Array:

@@ -160,7 +160,7 @@ def encode(
         raise _mixed_types(columns)
     if dtype == TEXT:
         return _encode_texts(columns, most)
-    ends = [[end.item() for end in column.extent()] for column in columns]
+    ends = [column.extent() for column in columns]
     low, high = min(low for low, _ in ends), max(high for _, high in ends)
     small = max(-low, high) < 2**53
     if fraction is None and small and high - low < min(most, len(columns[0]) + 256):

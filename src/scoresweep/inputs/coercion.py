@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import sys
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,18 @@ from scoresweep.inputs.column import TEXT, Column
 _EXACT_INTEGERS = 2**53
 
 
-def is_polars(value: object, *kinds: str) -> bool:
+def is_polars(value: object, kind: str) -> bool:
     """`isinstance` that does not import Polars."""
-    return "polars" in sys.modules and isinstance(value, tuple(getattr(pl, k) for k in kinds))
+    return "polars" in sys.modules and isinstance(value, getattr(pl, kind))
 
 
 def is_pandas(value: object) -> bool:
-    return any(base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__)
+    return _is_from_pandas(type(value))
+
+
+@lru_cache(maxsize=64)
+def _is_from_pandas(kind: type) -> bool:
+    return any(base.__module__.partition(".")[0] == "pandas" for base in kind.__mro__)
 
 
 def as_column(data: Any, role: str) -> Column:
@@ -49,6 +54,8 @@ def as_column(data: Any, role: str) -> Column:
     if is_pandas(data):
         return _from_pandas(data, name)
     if hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__"):
+        if _is_plain_arrow(data):
+            return _from_array(data.to_numpy(zero_copy_only=False), name)
         return _from_series(pl.Series(data), name)
     if isinstance(data, range) or hasattr(data, "__array__") or hasattr(data, "__getitem__"):
         array = np.asarray(data)
@@ -58,6 +65,15 @@ def as_column(data: Any, role: str) -> Column:
         f"The {name} must be an array, a list or a Polars, pandas or Arrow column, not "
         f"{type(data).__name__}. Pass data for every column, or names or expressions for every one."
     )
+
+
+def _is_plain_arrow(data: Any) -> bool:
+    """Numbers in one chunk with no nulls, which pyarrow hands over faster than Polars takes them."""
+    if not type(data).__module__.startswith("pyarrow") or getattr(data, "null_count", 1):
+        return False
+    types, kind = sys.modules["pyarrow"].types, data.type
+    number = types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind)
+    return bool(number) and getattr(data, "num_chunks", 1) == 1
 
 
 def _from_array(array: Array, name: str) -> Column:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array, pl
+from scoresweep.kernels.scans import float_extent
 from scoresweep.threads import slices, thread_map
 
 TEXT = np.dtype(object)
@@ -21,11 +23,14 @@ class Column:
     dtype: np.dtype[Any]  # of its blocks; TEXT for whatever is not a number
     nulls: Array | None = None
     rounded: bool = False  # from decimals of over 15 digits, though with no new ties among them
+    _extent: tuple[Any, Any] | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def cast(self, dtype: Any) -> Column:
+        if dtype == self.dtype:
+            return self
         return Column(self.name, self.values, np.dtype(dtype), self.nulls)
 
     def block(self, rows: slice = slice(None)) -> Array:
@@ -52,22 +57,29 @@ class Column:
             return Column(self.name, self.values.filter(pl.Series(rows)), self.dtype)
         return Column(self.name, self.values.gather(rows), self.dtype)
 
-    def reduce(self, *reductions: np.ufunc) -> list[Any]:
-        """Each reduction over a column that is not empty."""
-        size = 4 * tuning.BLOCK_ROWS
+    def is_plain(self) -> bool:
+        """Whether `values` is an array that needs no mask."""
+        return self.nulls is None and type(self.values) is np.ndarray
 
-        def reduce_block(rows: slice) -> list[Any]:
-            block = self.block(rows)
-            return [reduction.reduce(block) for reduction in reductions]
+    def extent(self) -> tuple[Any, Any]:
+        """The least and greatest value: zeros for no rows, and NaN for a NaN among them."""
+        if self._extent is None:
+            rows, size = len(self.values), 8 * tuning.BLOCK_ROWS
+            if rows > size:
+                ends = np.array(
+                    thread_map(self._block_extent, slices(0, rows, size), rows), self.dtype
+                )
+                self._extent = ends.min().item(), ends.max().item()
+            else:
+                self._extent = self._block_extent(slice(None)) if rows else (0, 0)
+        return self._extent
 
-        rows = len(self.values)
-        if rows <= size:
-            return reduce_block(slice(None))
-        found = zip(*thread_map(reduce_block, slices(0, rows, size), rows), strict=True)
-        return [reduction.reduce(part) for reduction, part in zip(reductions, found, strict=True)]
-
-    def extent(self) -> list[Any]:
-        return self.reduce(np.minimum, np.maximum) if len(self) else [0, 0]
+    def _block_extent(self, rows: slice) -> tuple[Any, Any]:
+        block = self.block(rows)
+        if block.dtype.char not in "fd":
+            return block.min().item(), block.max().item()
+        low, high = float_extent(block)
+        return (low, high) if low <= high else (math.nan, math.nan)
 
     def mask(self, test: Any) -> Array:
         """A vectorised test of every row."""
@@ -83,8 +95,7 @@ class Column:
         """Where values are null or NaN; None if nowhere."""
         if self.dtype.kind != "f" or not len(self.values):
             return self.nulls
-        [largest] = self.reduce(np.maximum)
-        if largest == largest:
+        if not math.isnan(self.extent()[0]):
             return self.nulls
         return self.mask(np.isnan) if self.nulls is None else self.mask(np.isnan) | self.nulls
 

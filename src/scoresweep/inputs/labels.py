@@ -14,7 +14,12 @@ from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import SHOWN_LABELS, Audit
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.kernels.scans import flag_ones
 from scoresweep.threads import slices, thread_map
+
+_USUAL_TYPES = {
+    np.dtype(name).char for name in ("int8", "uint8", "int32", "int64", "float32", "float64")
+}
 
 
 def binary_labels(column: Column, pos_label: Any, audit: Audit) -> Array:
@@ -29,7 +34,11 @@ def binary_labels(column: Column, pos_label: Any, audit: Audit) -> Array:
 
     def flag_block(block: slice) -> list[Any]:
         values = column.values[block] if column.dtype == TEXT else column.block(block)
-        if pos_label is not None or column.dtype != TEXT:
+        if pos_label is None and column.dtype.char in _USUAL_TYPES:
+            ones, zeros = flag_ones(np.asarray(values), flags[block])
+            if ones + zeros == len(values):
+                return [0] * (zeros > 0) + [1] * (ones > 0)
+        elif pos_label is not None or column.dtype != TEXT:
             flags[block] = equals(values, positive)
         count = np.count_nonzero(flags[block])
         found = [column.item(block.start + int(flags[block].argmax()))] if count else []
@@ -39,7 +48,7 @@ def binary_labels(column: Column, pos_label: Any, audit: Audit) -> Array:
                 return distinct_values(Column(column.name, values, column.dtype))
         return found
 
-    for found in thread_map(flag_block, slices(0, rows, 2 * tuning.BLOCK_ROWS), rows):
+    for found in thread_map(flag_block, slices(0, rows, 8 * tuning.BLOCK_ROWS), rows):
         audit.note_labels(column.name, pos_label, found)
     flags.setflags(write=False)
     return flags.view(np.uint8)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -215,7 +216,7 @@ def check_probabilities(column: Column) -> None:
 
 
 def _check_finite(column: Column) -> None:
-    if column.dtype.kind == "f" and not all(map(np.isfinite, column.extent())):
+    if column.dtype.kind == "f" and not all(map(math.isfinite, column.extent())):
         raise InputError(f"The {column.name} has infinite values. Correct them or filter them out.")
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.compiling import allocating_kernel, kernel, u
+from scoresweep.kernels.compiling import kernel, u
 from scoresweep.kernels.intrinsics import larger, plus, unit_scale
-from scoresweep.kernels.steps import AT_STEP, FLAGGED, PASSED, count_rows, merge
+from scoresweep.kernels.steps import AT_STEP, FLAGGED, PASSED
+from scoresweep.kernels.sums import add
 
 AREAS = "negatives", "positives", "roc_auc", "average_precision", "pr_auc", "ks"
 NEG, POS, FP, TP, TN, FN = AT_STEP, AT_STEP + 1, FLAGGED, FLAGGED + 1, PASSED, PASSED + 1
@@ -54,17 +55,25 @@ def measure_areas(counts: Array, offsets: Array, above: Array, areas: Array) -> 
         areas[5, group] = gap / scale
 
 
-@allocating_kernel
-def area_of_one_group(keys: Array, negatives: int, area: int) -> float:
-    """One of `AREAS` in a single call, from keys with each class sorted and negatives first."""
-    room = 2 * (len(keys) - negatives) + 4
-    marks, counts = np.empty((3, room), np.int64), np.empty((6, room), np.float64)
-    bounds, offsets = np.empty((2, 2), np.int64), np.empty((1, 2), np.int64)[0]
-    outside, areas = np.empty((2, 1), np.float64), np.empty((len(AREAS), 1), np.float64)
-    bounds[0, 0], bounds[0, 1], bounds[1, 0], bounds[1, 1] = 0, negatives, negatives, len(keys)
-    outside[0, 0] = outside[1, 0] = 0.0
-    merge(keys, bounds, outside, room > 0, marks, offsets)  # a literal True would compile again
-    count_rows(marks, offsets, bounds, outside, outside, counts)
-    measure_areas(counts, offsets, outside, areas)
-    value: float = areas[area, 0]
-    return value
+@kernel
+def measure_partial_areas(
+    counts: Array, offsets: Array, above: Array, max_fpr: float, areas: Array
+) -> None:
+    """Each group's ROC area up to `max_fpr`; a step across that limit is cut in a line."""
+    for group in range(len(offsets) - 1):
+        first, stop = offsets[group], offsets[group + 1]
+        area = error = 0.0
+        if first < stop:
+            all_neg = counts[FP, first] + counts[TN, first]
+            all_pos = counts[TP, first] + counts[FN, first]
+            left = above[0, group] / all_neg
+            area = 0.0 if all_neg > 0 and all_pos > 0 else np.nan
+            while first < stop and left < max_fpr:
+                width = counts[NEG, u(first)] / all_neg
+                used = max_fpr - left if max_fpr - left < width else width
+                if used > 0:
+                    height = counts[TP, u(first)] - counts[POS, u(first)] * (1 - used / width / 2)
+                    area, error = add(area, error, used * (height / all_pos))
+                left = counts[FP, u(first)] / all_neg
+                first += 1
+        areas[group] = area + error

@@ -31,10 +31,27 @@ def key_of(typing: Any, score: Any) -> Any:
             return builder.not_(arguments[0])
         integer = ir.IntType(score.bitwidth)
         bits = builder.bitcast(arguments[0], integer)
-        size = builder.and_(bits, integer(key_type.maxval))
-        return builder.select(builder.icmp_signed("<", bits, integer(0)), size, builder.neg(size))
+        # Masking the sign would compile to a partial register write, which chains loop iterations.
+        size, negative = (
+            builder.xor(bits, integer(key_type.minval)),
+            builder.icmp_signed("<", bits, integer(0)),
+        )
+        return builder.select(negative, size, builder.neg(bits))
 
     return key_type(score), generate
+
+
+@intrinsic
+def score_of(typing: Any, key: Any) -> Any:
+    """The float that has this key."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        [value], sign = arguments, arguments[0].type(key.minval)
+        negative = builder.icmp_signed(">", value, value.type(0))
+        bits = builder.select(negative, builder.or_(value, sign), builder.neg(value))
+        return builder.bitcast(bits, context.get_value_type(signature.return_type))
+
+    return (types.float64 if key.bitwidth == 64 else types.float32)(key), generate
 
 
 @intrinsic

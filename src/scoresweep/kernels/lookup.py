@@ -2,7 +2,7 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import kernel, u
-from scoresweep.kernels.intrinsics import WINDOW, count_less, key_of, smaller
+from scoresweep.kernels.intrinsics import WINDOW, count_less, key_of, prefetch, smaller
 from scoresweep.kernels.partition import cell_of
 
 
@@ -27,6 +27,7 @@ def index_corners(corners: Array, grid: tuple[int, int, int], cells: Array) -> i
 @kernel
 def count_between(
     scores: Array,
+    flip: int,
     corners: Array,
     grid: tuple[int, int, int],
     cells: Array,
@@ -35,16 +36,16 @@ def count_between(
 ) -> int:
     """Count the rows just above each corner and, in the second half of `counts`, tied with it.
 
-    `corners` ends with a window of the largest key. Returns the least key met. Each loop does one
-    lookup for a batch of rows, so that their cache misses overlap.
+    `flip` is 0 for scores and -1 for keys. `corners` ends with a window of the largest key. Returns
+    the least key met. Each loop does one lookup for a batch of rows, so that cache misses overlap.
     """
     low, high, shift = grid
     last, batch = len(corners) - WINDOW, scratch.shape[1]
-    least = key_of(scores[0])
+    least = key_of(scores[0]) ^ flip
     for start in range(0, len(scores), batch):
         size = smaller(batch, len(scores) - start)
         for at in range(size):
-            key = key_of(scores[u(start + at)])
+            key = key_of(scores[u(start + at)]) ^ flip
             least = smaller(least, key)
             scratch[0, u(at)] = cell_of(key, low, high, shift)
         unsure = 0
@@ -55,7 +56,7 @@ def count_between(
             unsure += entry & 1
         for turn in range(unsure):
             at = scratch[1, u(turn)]
-            key, place = key_of(scores[u(start + at)]), scratch[0, u(at)] + 0
+            key, place = key_of(scores[u(start + at)]) ^ flip, scratch[0, u(at)] + 0
             less = count_less(corners, place, key)
             place += less
             if less == WINDOW:
@@ -68,24 +69,37 @@ def count_between(
                 place += corners[u(place)] < key
             scratch[0, u(at)] = place + (last + 1) * (corners[u(place)] == key)
         for at in range(size):
+            prefetch(scores, start + size + at)
             counts[scratch[0, u(at)]] += 1
     top: int = least
     return top
 
 
 @kernel
-def pick_positives(labels: Array, scores: Array, keys: Array) -> None:
-    """Write the keys of the positives, as many as `keys` holds."""
-    out = 0
-    for start in range(0, len(labels), 32):
-        stop = smaller(start + 32, len(labels))
-        seen = 1
-        if stop - start == 32:
-            seen = 0
-            for at in range(32):
-                seen |= labels[u(start + at)]
-        if seen:
-            for row in range(start, stop):
-                if labels[u(row)] and out < len(keys):
-                    keys[u(out)] = key_of(scores[u(row)])
-                    out += 1
+def find_corners(positives: Array, corners: Array, ends: Array) -> int:
+    """Write the distinct keys of sorted positives and where each ends, and count them."""
+    size = 0
+    for at in range(len(positives)):
+        size += at == 0 or positives[u(at)] != positives[u(at - 1)]
+        corners[u(size - 1)], ends[u(size - 1)] = positives[u(at)], at + 1
+    return size
+
+
+@kernel
+def mark_corners(
+    corners: Array, ends: Array, counts: Array, top: int, bounds: Array, marks: Array
+) -> int:
+    """The marks that `merge` would write, from counted negatives; returns their number.
+
+    The negatives between two corners get the key just below the upper one.
+    """
+    neg, pos, key, out = bounds[0, 0], bounds[1, 0], top, 0
+    for at in range(len(ends)):
+        neg += counts[u(at)]
+        marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
+        out += counts[u(at)] > 0
+        neg, pos = neg + counts[u(len(ends) + 1 + at)], bounds[1, 0] + ends[u(at)]
+        marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, corners[u(at)]
+        key, out = corners[u(at)] + 1, out + 1
+    marks[0, out], marks[1, out], marks[2, out] = bounds[0, 1], pos, key
+    return out + (neg < bounds[0, 1])

@@ -22,46 +22,46 @@ def find_ranges(
     labels: Array,
     scores: Array,
     grid: tuple[int, int, int],
-    range_of_cell: Array,
+    segment_of_cell: Array,
     cells: Array,
-    ranges: Array,
+    segments: Array,
     counts: Array,
 ) -> None:
-    """Write each row's range and count it. The scratch space `cells` lets one loop vectorise."""
+    """Write and count each row's segment. The table has an entry for each cell and class.
+
+    The scratch space `cells` lets the first loop vectorise.
+    """
     low, high, shift = grid
     for start in range(0, len(scores), len(cells)):
         size = smaller(len(cells), len(scores) - start)
         for at in range(size):
-            cells[u(at)] = cell_of(key_of(scores[u(start + at)]), low, high, shift)
+            cell = cell_of(key_of(scores[u(start + at)]), low, high, shift)
+            cells[u(at)] = cell + cell + u(labels[u(start + at)] != 0)
         for at in range(size):
-            slot = range_of_cell[cells[u(at)]]
-            ranges[u(start + at)] = slot
-            counts[u(slot), u(labels[u(start + at)] != 0)] += 1
+            prefetch(scores, start + size + at)
+            segment = segment_of_cell[cells[u(at)]]
+            segments[u(start + at)] = segment
+            counts[segment] += 1
 
 
 @kernel
-def count_slots(labels: Array, slots: Array, counts: Array) -> None:
+def find_groups(labels: Array, groups: Array, segments: Array, counts: Array) -> None:
+    """Write and count each row's segment: twice its group, plus its class."""
     for row in range(len(labels)):
-        counts[u(slots[u(row)]), u(labels[u(row)] != 0)] += 1
+        segment = 2 * groups[u(row)] + (labels[u(row)] != 0)
+        segments[u(row)] = segment
+        counts[u(segment)] += 1
 
 
 @kernel
 def scatter(
-    labels: Array,
-    scores: Array,
-    weights: Array | None,
-    slots: Array,
-    cursors: Array,
-    keys: Array,
-    mass: Array,
+    scores: Array, weights: Array | None, segments: Array, cursors: Array, keys: Array, mass: Array
 ) -> None:
-    """Write each row at the cursor of its slot and class."""
-    last = len(keys) - 1
-    for row in range(len(labels)):
-        slot, side = u(slots[u(row)]), u(labels[u(row)] != 0)
-        # Labels changed by another thread since they were counted must not write past the end.
-        at = smaller(cursors[slot, side], last)
-        cursors[slot, side] = at + 1
+    """Write each row at the cursor of its segment."""
+    for row in range(len(segments)):
+        segment = segments[u(row)]
+        at = cursors[segment]
+        cursors[segment] = at + 1
         keys[u(at)] = key_of(scores[u(row)])
         prefetch(keys, at + 16)
         if weights is not None:
@@ -70,19 +70,16 @@ def scatter(
 
 
 @kernel
-def split_classes(labels: Array, scores: Array, keys: Array) -> int:
-    """Put negatives first and count them; -1 if a label is not 0 or 1, or a score is NaN."""
-    plain = True
-    for row in range(len(labels)):
-        label, score = labels[u(row)], scores[u(row)]
-        plain &= ((label == 0) | (label == 1)) & (score == score)
-    if not plain:
-        return -1
+def split_classes(
+    labels: Array, scores: Array, weights: Array | None, keys: Array, mass: Array
+) -> int:
+    """Put the negatives first and count them."""
     negatives, last = 0, len(keys) - 1
     for row in range(len(labels)):
         key = key_of(scores[u(row)])
-        keys[u(negatives)] = key
-        keys[u(last - row + negatives)] = key
+        keys[u(negatives)] = keys[u(last - row + negatives)] = key
+        if weights is not None:
+            mass[0, u(negatives)] = mass[0, u(last - row + negatives)] = weights[u(row)]
         negatives += labels[u(row)] == 0
     return negatives
 

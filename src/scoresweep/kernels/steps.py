@@ -2,7 +2,7 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import WINDOW, count_less, smaller
+from scoresweep.kernels.intrinsics import WINDOW, count_less, larger, smaller
 from scoresweep.kernels.sums import add
 
 # Rows of the counts array; add the class to each. Flagged: fp, tp. Passed over: tn, fn.
@@ -21,6 +21,13 @@ def _first_not_less(keys: Array, at: int, end: int, key: int) -> int:
     return at
 
 
+@helper
+def _past_ties(keys: Array, at: int, end: int, key: int) -> int:
+    while at < end and keys[u(at)] == key:
+        at += 1
+    return at
+
+
 @kernel
 def merge(
     keys: Array, bounds: Array, above: Array, corners_only: bool, marks: Array, offsets: Array
@@ -28,44 +35,52 @@ def merge(
     """Write a step for each distinct key: in `marks`, where it ends in each class, and the key.
 
     A group with nothing above it starts with its origin, a step that flags nothing. With
-    `corners_only`, the negatives between two positives make one step.
+    `corners_only`, the negatives between two positives make one step, after the first step.
     """
     out = offsets[0] = 0
     for group in range(len(offsets) - 1):
         neg, neg_end = bounds[0, group], bounds[0, group + 1]
         pos, pos_end = bounds[1, group], bounds[1, group + 1]
-        opening, skipping = above[0, group] + above[1, group] == 0, False
-        while neg < neg_end or pos < pos_end:
-            if skipping:
-                stop = neg_end
-                if pos < pos_end:
-                    stop = _first_not_less(keys, neg, neg_end, keys[u(pos)])
-                marks[0, u(out)], marks[1, u(out)] = stop, pos
-                marks[2, u(out)] = keys[u(stop - (stop > neg))] if neg < neg_end else 0
-                out += stop > neg
-                neg = stop
-                if pos == pos_end:
-                    break
-            # A class that has run out stands in with the other's key, and does not advance.
-            neg_key = keys[u(neg if neg < neg_end else pos)]
-            pos_key = keys[u(pos if pos < pos_end else neg)]
-            key = pos_key if skipping else smaller(neg_key, pos_key)
-            if opening:
+        if neg < neg_end or pos < pos_end:
+            # A class that is absent stands in with the other's key.
+            key = smaller(keys[neg if neg < neg_end else pos], keys[pos if pos < pos_end else neg])
+            marks[0, out], marks[1, out], marks[2, out] = neg, pos, key
+            out += above[0, group] + above[1, group] == 0
+            neg, pos = _past_ties(keys, neg, neg_end, key), _past_ties(keys, pos, pos_end, key)
+            marks[0, out], marks[1, out], marks[2, out] = neg, pos, key
+            out += 1
+
+            while not corners_only and neg < neg_end and pos < pos_end:
+                neg_key, pos_key, last = keys[u(neg)], keys[u(pos)], key
+                key = smaller(neg_key, pos_key)
+                neg += neg_key <= pos_key
+                pos += pos_key <= neg_key
+                if key == last:
+                    neg = _past_ties(keys, neg, neg_end, key)
+                    pos = _past_ties(keys, pos, pos_end, key)
+                    out -= 1
                 marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
                 out += 1
-                opening = False
-            if skipping:
-                pos += 1
-            else:
-                neg += (neg < neg_end) & (neg_key <= pos_key)
-                pos += (pos < pos_end) & (pos_key <= neg_key)
-            while neg < neg_end and keys[u(neg)] == key:
-                neg += 1
-            while pos < pos_end and keys[u(pos)] == key:
-                pos += 1
-            marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
-            out += 1
-            skipping = corners_only
+            if not corners_only:
+                neg, pos = _past_ties(keys, neg, neg_end, key), _past_ties(keys, pos, pos_end, key)
+                marks[0, out - 1], marks[1, out - 1] = neg, pos
+
+            while pos < pos_end:
+                key = keys[u(pos)]
+                stop = _first_not_less(keys, neg, neg_end, key)
+                # Written either way and kept only if there are such negatives: no branch to miss.
+                marks[0, u(out)], marks[1, u(out)] = stop, pos
+                marks[2, u(out)] = keys[u(larger(stop - 1, 0))]
+                out += stop > neg
+                neg = _past_ties(keys, stop, neg_end, key)
+                pos = _past_ties(keys, pos + 1, pos_end, key)
+                marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
+                out += 1
+
+            while neg < neg_end:
+                neg = neg_end if corners_only else _past_ties(keys, neg + 1, neg_end, keys[u(neg)])
+                marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, keys[u(neg - 1)]
+                out += 1
         offsets[group + 1] = out
 
 

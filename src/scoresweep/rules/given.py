@@ -16,6 +16,7 @@ from scoresweep.formulas import COUNTS
 from scoresweep.inputs.options import check_number
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.kernels.scans import count_flagged
 from scoresweep.rules.base import Chosen, Rule
 from scoresweep.summaries.grouped import group_mass, group_sums
 
@@ -33,14 +34,20 @@ class Fixed(Rule, RowSummary):
         return repr(self.threshold)
 
     def read_rows(self, block: Block) -> Partial:
-        flagged = block.score >= ScoreType.of(block.score.dtype).round(self.threshold)
-        codes, groups = block.groups
+        threshold, (codes, groups) = (
+            ScoreType.of(block.score.dtype).round(self.threshold),
+            block.groups,
+        )
         partial = {"group": np.arange(groups)}
         if codes is None and block.weight is None:
-            both = np.count_nonzero(np.logical_and(flagged, block.target.view(bool)))
-            fp, fn = np.count_nonzero(flagged) - both, np.count_nonzero(block.target) - both
-            counts = np.array([[both], [fp], [fn], [len(flagged) - both - fp - fn]], np.float64)
+            scores = block.score
+            if scores.dtype.char not in "fd":  # NumPy compares any two integers exactly
+                scores, threshold = (scores >= threshold).view(np.uint8), 1.0
+            positives, flags, tp = count_flagged(block.target, scores, threshold)
+            fp, fn = flags - tp, positives - tp
+            counts = np.array([[tp], [fp], [fn], [len(block.target) - flags - fn]], np.float64)
         else:
+            flagged = block.score >= threshold
             cells = (2 * (~flagged).view(np.uint8) + (block.target == 0)).astype(np.int32)
             if codes is not None:
                 cells += 4 * codes

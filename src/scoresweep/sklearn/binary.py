@@ -38,7 +38,7 @@ def binary_rows(
 ) -> Rows:
     """Of inputs that are already checked. Rows of zero weight are left out here."""
     target, score = flag_column(flags), as_scores(as_column(scores, "y_score"))
-    if weight is not None and weight.reduce(np.minimum)[0] == 0:
+    if weight is not None and len(weight) and weight.extent()[0] == 0:
         kept = weight.mask(lambda block: block > 0)
         target, score, weight = target.take(kept), score.take(kept), weight.take(kept)
     return Rows(target, score, weight, groups or Groups())

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoresweep.aliases import Array
+from scoresweep.aliases import Array, Value
 from scoresweep.engine.segments import segment_sums
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, StepSummary
 from scoresweep.inputs.rows import Block
-from scoresweep.kernels.areas import AREAS, measure_areas
+from scoresweep.kernels.areas import AREAS, measure_areas, measure_partial_areas
 from scoresweep.summaries.grouped import group_sums, merged_means
 
 
@@ -55,20 +55,17 @@ class Areas(CornerSummary):
 
 @dataclass(frozen=True)
 class PartialArea(CornerSummary):
-    """The area under the ROC curve up to `max_fpr`; a tie across that limit is cut in a line."""
+    """The area under the ROC curve up to `max_fpr`."""
 
     max_fpr: float
 
     def read_steps(self, steps: Steps) -> Partial:
-        negatives, positives = map(steps.spread, steps.totals())
-        full_width = steps.neg / negatives
-        width = np.clip(self.max_fpr - steps.flagged_earlier(0) / negatives, 0, full_width)
-        climbed = np.where(full_width > 0, width / full_width, 0)
-        height = (steps.confusion[0] - steps.pos * (1 - climbed / 2)) / positives
-        groups, offsets = steps.filled()
-        return {"group": groups, "area": segment_sums(width * height, offsets)}
+        areas = np.empty(len(steps.offsets) - 1)
+        measure_partial_areas(steps.counts, steps.offsets, steps.above, self.max_fpr, areas)
+        groups = steps.filled()[0]
+        return {"group": groups, "area": areas[groups - steps.first_group]}
 
-    def standardised(self, partial: Partial) -> Array:
+    def standardised(self, area: Value) -> Value:
         """McClish (1989): 1/2 for chance and 1 for a perfect ranking."""
         chance = self.max_fpr**2 / 2
-        return (1 + (partial["area"] - chance) / (self.max_fpr - chance)) / 2
+        return (1 + (area - chance) / (self.max_fpr - chance)) / 2

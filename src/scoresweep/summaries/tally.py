@@ -30,7 +30,7 @@ class Tally(StepSummary):
 
     def read_steps(self, steps: Steps) -> Partial:
         assert steps.squares is not None
-        masses = steps.neg, steps.pos, *steps.squares[:, : len(steps.keys)]
+        masses = steps.neg, steps.pos, *steps.squares
         found = dict(zip((*MASSES, *SQUARES), masses, strict=True), key=steps.keys)
         # Copies, because a view would keep all the piece's counts alive.
         found = {name: values.copy() for name, values in found.items()}
