@@ -1,0 +1,36 @@
+"""The time from a new process to its first AUC: python benchmarks/startup.py"""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+from scale import median_time
+
+PROGRAM = """
+import numpy as np
+from {} import {} as auc
+rng = np.random.default_rng(0)
+auc(rng.random({rows}) < 0.1, rng.random({rows}))
+"""
+
+
+def seconds(module, function, rows, cache=None):
+    def run():
+        with tempfile.TemporaryDirectory() as empty:
+            program = PROGRAM.format(module, function, rows=rows)
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache or empty}
+            subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+
+    return median_time(run, rounds=5)
+
+
+if __name__ == "__main__":
+    for size in (1000, 1_000_000):
+        theirs = seconds("sklearn.metrics", "roc_auc_score", size)
+        with tempfile.TemporaryDirectory() as filled:
+            warm, cold = (seconds("scoresweep", "roc_auc", size, cache) for cache in (filled, None))
+        print(
+            f"{size:,} rows: scikit-learn {theirs:.2f} s; filled cache {warm:.2f} s "
+            f"({warm / theirs:.2f}x); empty cache {cold:.2f} s ({cold / theirs:.2f}x)"
+        )
