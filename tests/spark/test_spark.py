@@ -84,6 +84,32 @@ def test_regression(spark):
     assert_same(found, ss.evaluate(frame, "t", "s", **options))
 
 
+def test_several_classes(spark):
+    from pyspark.ml.functions import array_to_vector
+
+    frame = scored(50).with_columns(
+        p=pl.concat_list("s", "t", "w"), guess=(pl.col("t") * 2).cast(int)
+    )
+    options = {"by": "y", "labels": [0, 1, 2], "metrics": ["roc_auc", "ovo_roc_auc", "macro_f1"]}
+    with sized("default"):
+        found = ss.spark.evaluate(
+            to_spark(spark, frame),
+            "g",
+            array_to_vector(sql.col("p")).alias("p"),
+            memory_limit=1,
+            **options,
+        )
+    assert_same(to_polars(found), ss.evaluate(frame, "g", "p", **options))
+    found = on_spark(spark, ss.spark.evaluate)(frame, "g", "guess", task="multiclass")
+    assert_same(found, ss.evaluate(frame, "g", "guess", task="multiclass"))
+
+
+def test_the_examples_in_the_manual(spark):
+    from test_docs import ROOT, run_examples
+
+    run_examples(ROOT / "docs/spark.md", {"spark": spark})
+
+
 def test_keys_of_any_type_and_name(spark):
     moment = dt.datetime(2024, 3, 1, 12, tzinfo=dt.UTC)
     keys = pl.DataFrame(
