@@ -11,12 +11,12 @@ from scoresweep.aliases import Array, Data, Floats, IntoExpr, Missing, pl
 from scoresweep.api.tables import evaluate
 from scoresweep.errors import InputError
 from scoresweep.frames.expressions import as_expression, names_a_column
-from scoresweep.frames.grouping import number_groups
 from scoresweep.frames.sources import as_frame, resolve
+from scoresweep.inputs.classes import MAX_CLASSES, encode, first_fraction
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.options import check_choice, check_count, check_number
 from scoresweep.inputs.rows import Reader, check_probabilities, numeric
-from scoresweep.summaries.grouped import group_mass
+from scoresweep.summaries.classes import class_masses
 
 _ROW = "__scoresweep_row"
 
@@ -32,10 +32,11 @@ def class_weights(
     rows, _ = Reader(weight, missing).complete(as_column(y, "label"))
     if not len(rows):
         return {}
-    labels, classes = number_groups(rows.target.series().to_frame("label"))
-    mass = group_mass(len(rows), classes, None if rows.weight is None else rows.weight.block())
-    weights = math.fsum(mass) / (len(mass) * mass)
-    return dict(zip(labels.to_series().to_list(), weights.tolist(), strict=True))
+    classes, [codes] = encode([rows.target], MAX_CLASSES, first_fraction(rows.target))
+    mass = class_masses(codes, classes, rows.weight)
+    present = [pair for pair in zip(classes.values.tolist(), mass.tolist(), strict=True) if pair[1]]
+    total = math.fsum(own for _, own in present)
+    return {label: total / (len(present) * own) for label, own in present}
 
 
 @overload

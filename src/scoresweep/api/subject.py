@@ -15,6 +15,7 @@ from scoresweep.engine.summary import Partial, StepSummary, Summary, by_group
 from scoresweep.errors import NoCutoffError, warn
 from scoresweep.formulas import CONFUSION_METRICS, COUNTS
 from scoresweep.frames.columns import typed
+from scoresweep.frames.grouping import frame_of
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.intervals import Interval
@@ -48,7 +49,7 @@ class Subject:
         rates = [name for name in points.columns if name not in COUNTS]
         if rates and not (len(found["group"]) and all(found[n][-1] == found[n][-1] for n in rates)):
             warn_undefined("The curve", BOTH_CLASSES)
-        return pl.DataFrame([pl.Series(n, typed(n, found[n], self.weighted)) for n in names])
+        return frame_of([pl.Series(n, typed(n, found[n], self.weighted)) for n in names])
 
     def interval(self, delong: DeLong) -> Interval:
         found = delong.interval(self.ask(delong))

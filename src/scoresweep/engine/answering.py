@@ -1,5 +1,6 @@
 """Computing summaries from rows or runs, by the cheapest way that is exact for all of them."""
 
+import math
 from collections.abc import Collection, Iterable
 from functools import partial
 
@@ -11,6 +12,7 @@ from scoresweep.engine.lookup import corners_by_lookup, steps_by_lookup
 from scoresweep.engine.ordering import order_rows, split_into_ranges
 from scoresweep.engine.pieces import cache_sized_pieces
 from scoresweep.engine.runs import Runs
+from scoresweep.engine.sorting import sort_keys
 from scoresweep.engine.steps import Steps, steps_of
 from scoresweep.engine.summary import (
     Answers,
@@ -21,6 +23,7 @@ from scoresweep.engine.summary import (
     combine_answers,
 )
 from scoresweep.inputs.rows import Rows
+from scoresweep.kernels.scans import order_if_monotonic
 from scoresweep.threads import slices, thread_map
 
 
@@ -39,6 +42,16 @@ def divide(summaries: Iterable[Summary]) -> tuple[list[RowSummary], list[StepSum
     return from_rows, from_steps
 
 
+def prove_numbers(summaries: Iterable[Summary]) -> bool:
+    """Whether the answers would show a missing score, so that no pass need look for one."""
+    proven = False
+    for summary in summaries:
+        if not isinstance(summary, RowSummary) or summary.needs_probabilities:
+            return False
+        proven |= summary.proof_of_numbers is not None
+    return proven
+
+
 def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
     return all(summary.corners_suffice for summary in summaries)
 
@@ -46,6 +59,10 @@ def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
 def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
     from_rows, from_steps = divide(summaries)
     answers = answer_unordered(rows, from_rows)
+    if rows.deferred_check is not None:
+        proofs = (answers[s][s.proof_of_numbers] for s in from_rows if s.proof_of_numbers)
+        if not all(math.isfinite(proof[0]) for proof in proofs):
+            rows.deferred_check()
     return answers | _answer_in_order(rows, from_steps) if from_steps else answers
 
 
@@ -63,10 +80,11 @@ def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
 def _answer_range(summaries: list[StepSummary], runs: Runs) -> Answers:
     """Within a range, the index of its positives stays in cache, so lookups beat a sort again."""
     negatives, positives = (runs.keys[start:end] for start, end in runs.bounds.tolist())
-    positives.sort()
-    if (steps := steps_by_lookup(runs)) is not None:
-        return _read(steps, summaries)
-    negatives.sort()
+    sort_keys(positives)
+    if not order_if_monotonic(negatives):
+        if (steps := steps_by_lookup(runs)) is not None:
+            return _read(steps, summaries)
+        negatives.sort()
     return answer_runs(runs, summaries)
 
 
@@ -89,6 +107,8 @@ def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
 
     size = len(rows)
     block_rows = max(tuning.BLOCK_ROWS, 32 * rows.groups.size)
+    if rows.weight is None and rows.groups.codes is None and all(s.one_pass for s in summaries):
+        block_rows *= 8
     if size <= block_rows:
         return answers | read(slice(None))
     return answers | combine_answers(thread_map(read, slices(0, size, block_rows), size))

@@ -4,6 +4,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine.sorting import sort_keys
 from scoresweep.inputs.rows import MAX_WEIGHT
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.fused import area_of_one_group, split_if_clean
@@ -34,8 +35,8 @@ def small_area(
     if not 0 < negatives < size:
         return None
     if weights is None:
-        keys[:negatives].sort()
-        keys[negatives:].sort()
+        sort_keys(keys[:negatives])
+        sort_keys(keys[negatives:])
         return area_of_one_group(keys, negatives, None, None, area, max_fpr)
     offsets, packed = np.array((0, negatives, size)), np.empty(size, np.int64)
     pack(keys, offsets[:2], offsets[1:], packed)

@@ -6,7 +6,14 @@ from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.segments import batches
 from scoresweep.kernels.packing import find_disorder, pack, permute
+from scoresweep.kernels.scans import order_if_monotonic
 from scoresweep.threads import thread_map
+
+
+def sort_keys(keys: Array) -> None:
+    """Scored files are often sorted already, which NumPy's sort does not notice."""
+    if not order_if_monotonic(keys):
+        keys.sort()
 
 
 def sort_segments(keys: Array, mass: Array, starts: Array, ends: Array) -> None:
@@ -27,14 +34,14 @@ def sort_segments(keys: Array, mass: Array, starts: Array, ends: Array) -> None:
 def _sort_batch(keys: Array, mass: Array, starts: Array, ends: Array) -> None:
     if not len(mass) and len(starts) <= 2 + (ends[-1] - starts[0]) // tuning.OWN_SORT_ROWS:
         for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
-            keys[start:end].sort()
+            sort_keys(keys[start:end])
         return
     # Each round narrows the span of the keys left, so there are three at most.
     while len(starts):
         size = int((ends - starts).sum())
         packed, spare = np.empty(size, np.int64), np.empty(size, np.int64)
         pack(keys, starts, ends, packed)
-        packed.sort()
+        sort_keys(packed)
         permute(keys, starts, ends, packed, spare)
         for row in mass:
             permute(row.view(np.int64), starts, ends, packed, spare)

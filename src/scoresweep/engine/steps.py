@@ -71,13 +71,6 @@ class Steps:
         first = self.counts[:, np.minimum(self.offsets[:-1], len(self.keys) - 1)]
         return first[FP] + first[TN], first[TP] + first[FN]
 
-    def flagged_earlier(self, side: int) -> Array:
-        """fp or tp one step earlier."""
-        earlier = np.roll(self._row(FP + side), 1)
-        groups, offsets = self.filled()
-        earlier[offsets[:-1]] = self.above[side, groups - self.first_group]
-        return earlier
-
 
 def steps_of(runs: Runs, corners_only: bool, with_squares: bool = False) -> Steps:
     """With `corners_only`, the negatives between two positive scores make a single step."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from scoresweep.aliases import Array, pl
 from scoresweep.engine.summary import Dropped, Partial, by_group
 from scoresweep.errors import InputError
 from scoresweep.formulas import COUNTS, confusion_metric
-from scoresweep.frames.grouping import GROUP
+from scoresweep.frames.grouping import GROUP, frame_of
 from scoresweep.frames.plan import Outcome
 from scoresweep.rules import Rule
 
@@ -21,16 +22,24 @@ def typed(name: str, values: Array, weighted: bool) -> Array:
     return values.astype(np.int64) if name in _COUNTED and not weighted else values
 
 
-def table_of(columns: Partial, weighted: bool) -> pl.DataFrame:
-    """The column "group" becomes `GROUP`."""
+def table_of(columns: Partial, weighted: bool, known: Array | None = None) -> pl.DataFrame:
+    """The column "group" becomes `GROUP`. Rows that are not `known` are null."""
     series = []
     for name, values in columns.items():
-        # Only a threshold can be NaN by right: it is the one that an infinite score misses.
-        undefined = values.dtype.kind == "f" and name != "threshold" and name not in _COUNTED
-        nulls = undefined and len(values) > 0 and bool(np.isnan(values.max()))
-        values = typed(name, values, weighted)
-        series.append(pl.Series(GROUP if name == "group" else name, values, nan_to_null=nulls))
-    return pl.DataFrame(series)
+        values, integers = typed(name, values, weighted), None
+        if known is not None and name == "threshold" and values.dtype.kind != "f":
+            series.append(pl.Series(name, values).scatter((~known).nonzero()[0], None))
+            continue
+        if known is not None:  # through NaN, which is far faster than a mask
+            values, integers = np.where(known, values, np.nan), values.dtype.kind != "f"
+        nulls = (
+            values.dtype.kind == "f"
+            and len(values) > 0
+            and math.isnan(values.item(values.argmax()))
+        )
+        column = pl.Series(GROUP if name == "group" else name, values, nan_to_null=nulls)
+        series.append(column.cast(pl.Int64) if integers else column)
+    return frame_of(series)
 
 
 def class_series(labels: Array) -> pl.Series:
@@ -43,10 +52,8 @@ def cutoff_table(rule: Rule, outcome: Outcome, metrics: Iterable[str]) -> pl.Dat
     chosen = rule.choose(outcome.answers[rule], outcome.groups, outcome.score_type)
     columns = {"threshold": chosen.threshold, **dict(zip(COUNTS, chosen.counts, strict=True))}
     columns |= {name: confusion_metric(name, *chosen.counts) for name in metrics}
-    table = table_of({**columns, "value": chosen.value}, outcome.weighted)
-    if chosen.found.all():
-        return table
-    return table.select(pl.when(pl.Series(chosen.found)).then(pl.all()).name.keep())
+    known = None if chosen.found.all() else chosen.found
+    return table_of({**columns, "value": chosen.value}, outcome.weighted, known)
 
 
 def dropped_rows(outcome: Outcome) -> Array:
@@ -96,10 +103,8 @@ def check_model_names(names: Sequence[str | None]) -> None:
 def labelled(table: pl.DataFrame, **labels: str | None) -> pl.DataFrame:
     """With a constant text column in front for each label that is not None."""
     front = [
-        pl.lit(text, pl.String).alias(name) for name, text in labels.items() if text is not None
+        pl.repeat(text, table.height, dtype=pl.String, eager=True).alias(name)
+        for name, text in labels.items()
+        if text is not None
     ]
-    return (
-        table.with_columns(front).select(*(e.meta.output_name() for e in front), *table.columns)
-        if front
-        else table
-    )
+    return frame_of([*front, *table.get_columns()]) if front else table

@@ -35,16 +35,22 @@ def plan_expression(plan: Plan, name: str, dtype: Any) -> pl.Expr:
     """`plan.finish` gives a row for each group: one column, or several to make a struct."""
 
     def run(lists: pl.Series) -> pl.Series:
-        batch = lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest()
-        groups = Groups()
-        if len(lists) != 1:
-            sizes = lists.list.len().fill_null(0).to_numpy()
-            groups = Groups(np.repeat(np.arange(len(lists), dtype=np.int32), sizes), len(lists))
-        table = plan.run(batch, groups)
+        if len(lists) == 1 and not lists.null_count():
+            rows, groups = lists[0], Groups()
+        else:
+            rows = lists.explode(empty_as_null=False, keep_nulls=False)
+            sizes = lists.list.len()
+            sizes = sizes.fill_null(0) if sizes.null_count() else sizes
+            codes = np.repeat(np.arange(len(lists), dtype=np.int32), sizes.to_numpy())
+            groups = Groups(codes, len(lists))
+        table = plan.run(rows.struct.unnest(), groups)
+        first = table.to_series()
         if table.width == 1:
-            return table.to_series()
+            return first
+        if not first.null_count():
+            return table.to_struct()
         # Where the first field is null there is no answer, and so no struct.
-        return table.select(pl.when(pl.first().is_not_null()).then(pl.struct(pl.all()))).to_series()
+        return table.select(pl.when(first.is_not_null()).then(pl.struct(pl.all()))).to_series()
 
     fields = pl.struct([as_expression(source).alias(key) for key, source in plan.sources.items()])
     # Without `first`, Polars would run it again for each morsel, or for each row of a window.

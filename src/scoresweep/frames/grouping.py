@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from scoresweep.kernels.partition import note_rows
 
 GROUP = "__scoresweep_group"
 MAX_GROUPS = 2**29  # four confusion cells for each must fit a 32-bit code
+_RANKED_ROWS = 4096
+_NARROW_INTEGERS = {"Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32"}
 
 
 def number_groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Groups]:
@@ -30,35 +32,28 @@ def number_groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Groups]:
 
 def _number_directly(key: pl.Series) -> tuple[pl.DataFrame, Any] | None:
     """Whole numbers in a narrow span, as ids, dates and categories often are, index a table."""
-    whole = key.to_physical()
-    if not len(key) or whole.dtype not in (
-        pl.Int64,
-        pl.Int32,
-        pl.UInt32,
-        pl.Int16,
-        pl.UInt16,
-        pl.Int8,
-        pl.UInt8,
-    ):
+    dtype, nulls = key.dtype, key.null_count()
+    # For a few rows, ranks cost less than a query.
+    ranked = dtype == pl.String and len(key) <= _RANKED_ROWS
+    whole = key.rank("dense") if ranked else key.to_physical()
+    if len(key) == nulls or type(whole.dtype).__name__ not in _NARROW_INTEGERS:
         return None
-    low, high = whole.min(), whole.max()
-    if not (isinstance(low, int) and isinstance(high, int)) or high - low > min(
-        2 * len(key) + 1024, 2**30
-    ):
+    low, high = cast("tuple[int, int]", (whole.min(), whole.max()))
+    if high - low > min(2 * len(key) + 65_536, 2**30):
         return None
-    span = high - low + 1 + key.has_nulls()
-    if key.has_nulls():
-        slots = (whole.cast(pl.Int64) - low).fill_null(span - 1).to_numpy()
+    span = high - low + 1 + (nulls > 0)
+    if nulls:  # their slot is the first, as they sort
+        slots = (whole.cast(pl.Int64) - low + 1).fill_null(0).cast(pl.Int32).to_numpy(writable=True)
     else:
         slots = np.empty(len(key), np.int32)
         np.subtract(whole.to_numpy(), low, out=slots, dtype=np.int64, casting="unsafe")
     example = np.full(span, -1)
-    note_rows(slots.astype(np.int32, copy=False), example)
+    note_rows(slots, example)
     used = (example >= 0).nonzero()[0]
-    distinct = key.gather(example[used])
-    if key.has_nulls() or key.dtype == pl.Categorical:
+    distinct = key[example[used]]
+    if dtype == pl.Categorical:
         order = distinct.arg_sort()
-        distinct, used = distinct.gather(order), used[order.to_numpy()]
+        distinct, used = distinct[order], used[order.to_numpy()]
     elif len(used) == span:
         return distinct.to_frame(), slots
     numbers = np.empty(span, np.int32)
@@ -103,11 +98,21 @@ def _key_series(values: Any, role: str) -> pl.Series:
     )
 
 
-def with_keys(keys: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+def frame_of(columns: list[pl.Series]) -> pl.DataFrame:
+    """As `pl.DataFrame(columns)`, in a third of the time that a small table would notice."""
+    return columns[0].to_frame().hstack(columns[1:], in_place=True) if columns else pl.DataFrame()
+
+
+def with_keys(keys: pl.DataFrame | None, table: pl.DataFrame) -> pl.DataFrame:
     """The table with its group numbers replaced by their keys."""
-    numbers, table = table.get_column(GROUP), table.drop(GROUP)
+    table = table.clone()
+    numbers = table.drop_in_place(GROUP)
+    if keys is None or not keys.width:
+        return table
     check_key_names(keys.columns, table.columns)
-    return keys[numbers].hstack(table) if keys.width else table
+    if not np.array_equal(numbers.to_numpy(), np.arange(keys.height)):
+        keys = keys[numbers]
+    return keys.hstack(table)
 
 
 def check_key_names(keys: list[str], results: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from scoresweep.aliases import pl
 from scoresweep.catalogue import METRIC_NAMES, METRICS, Metric, gini_of, top_k_named
+from scoresweep.engine.answering import prove_numbers
 from scoresweep.engine.summary import Partial, Summary, by_group
 from scoresweep.errors import InputError
 from scoresweep.formulas import CONFUSION_METRICS, COUNTS
@@ -34,12 +35,17 @@ CUTOFF_METRICS = "accuracy", "precision", "recall", "fpr"
 CURVE_COLUMNS = *COUNTS, "precision", "recall", "fpr"
 
 
-def read_rows(reader: Reader, task: str, summaries: Iterable[Summary], y: Any, score: Any) -> Rows:
+def read_rows(reader: Reader, task: str, summaries: list[Summary], y: Any, score: Any) -> Rows:
     if task == "regression":
-        return reader.regression(y, score)
+        return reader.regression(y, score, defer=prove_numbers(summaries))
     if task == "decisions":
         return reader.decisions(y, score)
-    return reader.binary(y, score, probabilities=any(s.needs_probabilities for s in summaries))
+    return reader.binary(
+        y,
+        score,
+        probabilities=any(s.needs_probabilities for s in summaries),
+        defer=prove_numbers(summaries),
+    )
 
 
 def add_lane(plan: Plan, task: str, label: Field, score: Field, summaries: list[Summary]) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 from scoresweep.aliases import IntoExpr, pl
 from scoresweep.errors import InputError
 from scoresweep.frames.expressions import names_a_column
-from scoresweep.frames.grouping import key_columns, number_groups, with_keys
+from scoresweep.frames.grouping import frame_of, key_columns, number_groups, with_keys
 from scoresweep.frames.plan import FIELD_PREFIX, Plan
 from scoresweep.inputs.coercion import is_pandas
+from scoresweep.inputs.rows import Groups
 
 _SHOWN_COLUMNS = 40
 
@@ -85,9 +86,8 @@ def select_inputs(
         if isinstance(frame, pl.DataFrame) and all(isinstance(name, str) for name in names):
             check_columns(names, found)
             new_names: list[Any] = [*keys, *fields]
-            return pl.DataFrame(
-                [frame[old].alias(new) for old, new in zip(names, new_names, strict=True)]
-            )
+            pairs = zip(names, new_names, strict=True)
+            return frame_of([frame.get_column(old).alias(new) for old, new in pairs])
         named = zip(resolve(fields.values(), found), fields, strict=True)
         selected = frame.select(*resolve(keys, found), *(field.alias(key) for field, key in named))
         selected.collect_schema()
@@ -98,9 +98,11 @@ def select_inputs(
 
 def split_keys(batch: pl.DataFrame) -> pl.DataFrame:
     """The key columns of a batch from `select_inputs`."""
-    return pl.DataFrame([column for column in batch if not column.name.startswith(FIELD_PREFIX)])
+    return frame_of([batch[name] for name in batch.columns if not name.startswith(FIELD_PREFIX)])
 
 
 def run_in_memory(plan: Plan, batch: pl.DataFrame) -> pl.DataFrame:
+    if batch.width == len(plan.sources):
+        return with_keys(None, plan.run(batch, Groups()))
     keys, groups = number_groups(split_keys(batch))
     return with_keys(keys, plan.run(batch, groups))

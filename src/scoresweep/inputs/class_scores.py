@@ -51,7 +51,9 @@ def columns_of(scores: Any, labels: Array | None) -> tuple[list[Any], list[Any]]
     if is_polars(scores, "DataFrame"):
         return scores.get_columns(), scores.columns
     if is_pandas(scores) and scores.ndim == 2:
-        return [column for _, column in scores.items()], list(scores.columns)
+        names = list(scores.columns)
+        is_unnamed = names == list(range(len(names)))
+        return [column for _, column in scores.items()], [] if is_unnamed else names
     try:
         matrix = np.asanyarray(scores)
     except ValueError:
@@ -123,10 +125,16 @@ def read_class_scores(reader: Reader, y: Any, scores: Any, labels: Any) -> Class
             f"There are {len(columns)} columns of scores for {len(labels)} classes "
             f"({shown(labels)}). Pass labels, with the class of each column in order."
         )
-    texts = [str(label) for label in labels.tolist()]
-    if set(names) == set(texts):
-        columns = [columns[names.index(text)] for text in texts]
-    return ClassScores.read(reader, truth, columns, labels)
+    return ClassScores.read(reader, truth, in_order_of(labels, columns, names), labels)
+
+
+def in_order_of(labels: Array, columns: list[Any], names: list[Any]) -> list[Any]:
+    """Columns that are named after the classes are matched by name, and others by position."""
+    named = dict(zip(names, columns, strict=False))
+    for wanted in (labels.tolist(), [str(label) for label in labels.tolist()]):
+        if len(wanted) == len(columns) and set(wanted) == set(named):
+            return [named[name] for name in wanted]
+    return columns
 
 
 def _classes_in(truth: Column) -> Array:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.column import TEXT, Column
@@ -177,14 +178,20 @@ def _from_series(series: pl.Series, name: str) -> Column:
             return _from_wide_numbers(series, name)
         if kind.is_nested():
             raise InputError(f"The {name} has type {kind}. Pass one value for each row.")
-    nulls = series.is_null().to_numpy() if series.null_count() else None
+    # Polars gives NaN for a null float, so floats need no mask.
+    masked = series.null_count() and (dtype is None or dtype.kind != "f")
+    nulls = series.is_null().to_numpy() if masked else None
     if dtype is None:
         return Column(name, series, TEXT, nulls)
     if nulls is not None:
         series = series.fill_null(False if dtype.kind == "b" else 0)
-    if dtype.kind == "b" or series.n_chunks() == 1:
+    if len(series) <= tuning.BLOCK_ROWS or dtype.kind == "b" or _is_a_view(series):
         return Column(name, series.to_numpy(), dtype, nulls)
     return Column(name, series, dtype, nulls)
+
+
+def _is_a_view(series: pl.Series) -> bool:
+    return series.n_chunks() == 1 and not series.null_count()
 
 
 def _from_wide_numbers(series: pl.Series, name: str) -> Column:

@@ -10,7 +10,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array, pl
-from scoresweep.kernels.scans import float_extent
+from scoresweep.kernels.scans import float_extent, integer_extent
 from scoresweep.threads import slices, thread_map
 
 TEXT = np.dtype(object)
@@ -76,6 +76,8 @@ class Column:
 
     def _block_extent(self, rows: slice) -> tuple[Any, Any]:
         block = self.block(rows)
+        if block.dtype == np.int64:
+            return integer_extent(block)
         if block.dtype.char not in "fd":
             return block.min().item(), block.max().item()
         low, high = float_extent(block)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -40,6 +41,8 @@ class Rows:
     weight: Column | None
     groups: Groups
     dropped: Array | None = None  # for each group
+    # Set if the numbers were not scanned. It raises for those that are unusable.
+    deferred_check: Callable[[], object] | None = None
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -75,16 +78,25 @@ class Reader:
     # What several lanes draw on, so that it is checked once for each batch.
     shared: dict[Any, Any] = field(default_factory=dict)
 
-    def binary(self, y: Any, score: Any, *, probabilities: bool = False) -> Rows:
+    def binary(
+        self, y: Any, score: Any, *, probabilities: bool = False, defer: bool = False
+    ) -> Rows:
         scores = numeric(score, "score")
         if scores.rounded and self.audit.in_batches:
             raise too_precise(scores.name)  # a tie with another batch could not be seen
-        rows, _ = self.complete(as_column(y, "label"), scores)
+        labels = as_column(y, "label")
+        if defer and labels.dtype.kind != "f" and self._is_plain(labels, scores):
+            rows = Rows(labels, scores, None, Groups(), None, lambda: self.complete(labels, scores))
+        else:
+            rows, _ = self.complete(labels, scores)
         return self.as_binary(rows, probabilities=probabilities)
 
     def decisions(self, y: Any, score: Any) -> Rows:
         """As `binary`, but the scores may be predicted labels, which become 0 and 1."""
-        rows, _ = self.complete(as_column(y, "label"), as_column(score, "score"))
+        scores = as_column(score, "score")
+        if self.pos_label is None and scores.dtype != TEXT:
+            return self.binary(y, scores, defer=True)
+        rows, _ = self.complete(as_column(y, "label"), scores)
         predicted, labels = rows.score, rows.target
         if predicted.dtype == TEXT or (
             self.pos_label is not None and _are_labels(predicted, labels, self.pos_label)
@@ -96,6 +108,12 @@ class Reader:
             rows.score = Column(predicted.name, flags, dtype)
         return self.as_binary(rows)
 
+    def _is_plain(self, first: Column, second: Column) -> bool:
+        """Whether the only fault that `complete` could find is a NaN or an infinity."""
+        simple = self.weight is None and self.groups.codes is None and self.missing == "raise"
+        masked = first.nulls is not None or second.nulls is not None
+        return simple and not (masked or self.audit.in_batches) and len(first) == len(second)
+
     def as_binary(self, rows: Rows, *, probabilities: bool = False) -> Rows:
         labels = binary_labels(rows.target, self.pos_label, self.audit)
         rows.target = Column(rows.target.name, labels, labels.dtype)
@@ -104,8 +122,14 @@ class Reader:
             check_probabilities(rows.score)
         return rows
 
-    def regression(self, y: Any, predicted: Any) -> Rows:
-        rows, _ = self.complete(numeric(y, "target"), numeric(predicted, "prediction"), finite=True)
+    def regression(self, y: Any, predicted: Any, *, defer: bool = False) -> Rows:
+        pair = numeric(y, "target"), numeric(predicted, "prediction")
+        if defer and self._is_plain(*pair):
+            rows = Rows(*pair, None, Groups(), None, lambda: self.complete(*pair, finite=True))
+        else:
+            rows, _ = self.complete(*pair, finite=True)
+        if rows.target.dtype == rows.score.dtype == np.float64:
+            return rows
         # The difference of two large integers needs more bits than float64 has.
         wide = [
             c for c in (rows.target, rows.score) if c.dtype.kind in "iu" and c.dtype.itemsize > 4

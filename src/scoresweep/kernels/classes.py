@@ -5,6 +5,12 @@ from scoresweep.kernels.compiling import helper, kernel, u
 
 
 @kernel
+def count_codes(codes: Array, first: int, counts: Array) -> None:
+    for row in range(len(codes)):
+        counts[u(codes[u(row)] - first)] += 1
+
+
+@kernel
 def count_pairs(true: Array, predicted: Array, first: int, counts: Array) -> None:
     """Add each row to `counts[true - first, predicted - first]`."""
     for row in range(len(true)):

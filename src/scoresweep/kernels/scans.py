@@ -1,8 +1,11 @@
-"""Single passes over the rows, in no order."""
+"""Single passes over a column."""
+
+import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import kernel, u
-from scoresweep.kernels.intrinsics import key_of, larger, score_of, smaller
+from scoresweep.kernels.intrinsics import key_of, larger, plus, score_of, smaller
+from scoresweep.kernels.sums import add
 
 
 @kernel
@@ -13,6 +16,15 @@ def float_extent(values: Array) -> tuple[float, float]:
         key = key_of(values[u(row)])
         least, most = smaller(least, key), larger(most, key)
     return score_of(most), score_of(least)
+
+
+@kernel
+def integer_extent(values: Array) -> tuple[int, int]:
+    """For signed integers."""
+    low = high = values[0]
+    for row in range(len(values)):
+        low, high = smaller(low, values[u(row)]), larger(high, values[u(row)])
+    return low, high
 
 
 @kernel
@@ -27,12 +39,48 @@ def flag_ones(labels: Array, flags: Array) -> tuple[int, int]:
 
 
 @kernel
-def count_flagged(labels: Array, scores: Array, threshold: float) -> tuple[int, int, int]:
-    """The positives, the rows at or above the threshold, and the rows that are both."""
-    positives = flagged = both = 0
+def count_flagged(labels: Array, scores: Array, threshold: float) -> tuple[int, int, int, int]:
+    """The positives, the rows at or above the threshold, the rows that are both, and the NaNs."""
+    positives = flagged = both = unknown = 0
     for row in range(len(labels)):
-        positive, flag = labels[u(row)] != 0, scores[u(row)] >= threshold
+        positive, score = labels[u(row)] != 0, scores[u(row)]
         positives += positive
-        flagged += flag
-        both += positive & flag
-    return positives, flagged, both
+        flagged += score >= threshold
+        both += positive & (score >= threshold)
+        unknown += score != score
+    return positives, flagged, both, unknown
+
+
+@kernel
+def sum_errors(targets: Array, scores: Array, squared: bool, errors: Array | None) -> float:
+    """The sum of the absolute or squared differences, which also go to `errors` if given."""
+    total = rounding = 0.0
+    for start in range(0, len(scores), 1024):
+        part = 0.0
+        for row in range(start, smaller(start + 1024, len(scores))):
+            error = abs(np.float64(targets[u(row)]) - np.float64(scores[u(row)]))
+            error = error * error if squared else error
+            part = plus(part, error)
+            if errors is not None:
+                errors[u(row)] = error
+        total, rounding = add(total, rounding, part)
+    return total + rounding if total < np.inf else total
+
+
+@kernel
+def order_if_monotonic(keys: Array) -> bool:
+    """Whether the keys were in order, or have been put in order by reversing them."""
+    last = len(keys) - 1
+    if last < 1:
+        return True
+    falling = keys[0] > keys[last]
+    for start in range(0, last, 64):
+        rises = falls = False
+        for at in range(start, smaller(start + 64, last)):
+            rises |= keys[u(at)] < keys[u(at + 1)]
+            falls |= keys[u(at)] > keys[u(at + 1)]
+        if rises if falling else falls:
+            return False
+    for at in range(len(keys) // 2 * falling):
+        keys[u(at)], keys[u(last - at)] = keys[u(last - at)], keys[u(at)]
+    return True

@@ -27,6 +27,8 @@ SQUARES = tuple(f"{name}_squares" for name in COUNTS)
 class Fixed(Rule, RowSummary):
     """A plain number as a rule. It needs no sort."""
 
+    proof_of_numbers = "proof"
+    one_pass = True
     threshold: Number
     with_squares: bool = False  # of the weights in each cell, for intervals
 
@@ -43,7 +45,8 @@ class Fixed(Rule, RowSummary):
             scores = block.score
             if scores.dtype.char not in "fd":  # NumPy compares any two integers exactly
                 scores, threshold = (scores >= threshold).view(np.uint8), 1.0
-            positives, flags, tp = count_flagged(block.target, scores, threshold)
+            positives, flags, tp, unknown = count_flagged(block.target, scores, threshold)
+            partial["proof"] = np.array([np.nan if unknown else 0.0])
             fp, fn = flags - tp, positives - tp
             counts = np.array([[tp], [fp], [fn], [len(block.target) - flags - fn]], np.float64)
         else:

@@ -21,6 +21,8 @@ class CornerSummary(StepSummary):
 
 @dataclass(frozen=True)
 class Totals(CornerSummary, RowSummary):
+    one_pass = True
+
     def read_steps(self, steps: Steps) -> Partial:
         negatives, positives = segment_sums(steps.counts[:2], steps.offsets)
         return {"group": steps.groups, "negatives": negatives, "positives": positives}

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
+from scoresweep.engine.segments import run_offsets, segment_sums
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, StepSummary, Summary, take
 from scoresweep.formulas import COUNTS, confusion_metric
 from scoresweep.inputs.options import check_choice, check_count
-from scoresweep.inputs.rows import Block, Groups
-from scoresweep.summaries.grouped import group_mass, group_sums
+from scoresweep.inputs.rows import Block
+from scoresweep.kernels.bins import add_to_bins, find_bin_starts, find_bins
 
 MAX_BINS = 1_000_000
 _ADDED = "rows", "positives", "score_sum"
@@ -27,12 +27,10 @@ class Bins(Summary):
         check_count("bins", self.bins, 1, MAX_BINS)
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
-        return _gather(take(partial, np.lexsort((partial["bin"], partial["group"]))))
-
-
-def _gather(partial: Partial) -> Partial:
-    edges = run_offsets(partial["group"], partial["bin"])
-    return take(partial, edges[1:] - 1) | {n: segment_sums(partial[n], edges) for n in _ADDED}
+        partial = take(partial, np.lexsort((partial["bin"], partial["group"])))
+        edges = run_offsets(partial["group"], partial["bin"])
+        added = {name: segment_sums(partial[name], edges) for name in _ADDED if name in partial}
+        return take(partial, edges[1:] - 1) | added
 
 
 @dataclass(frozen=True)
@@ -42,28 +40,24 @@ class EqualWidthBins(Bins, RowSummary):
     needs_probabilities = True
 
     def read_rows(self, block: Block) -> Partial:
-        score, weights, (codes, groups) = block.score, block.weight, block.groups
+        score, (codes, groups) = block.score, block.groups
         edges = np.arange(self.bins + 1) / self.bins
         if score.dtype.kind == "f":
-            edges = edges.astype(score.dtype)
-        edges[0] = -1
-        slots = np.multiply(score, self.bins, dtype=np.float64).astype(np.intp)
-        slots -= score <= edges[slots]
-        if codes is not None:
-            slots += np.multiply(codes, self.bins, dtype=np.intp)
+            edges = edges.astype(score.dtype).astype(np.float64)
+        if score.dtype.char not in "fd":
+            score = score.astype(np.float64)
+        slots = np.zeros(len(score), np.int64) if codes is None else codes * np.int64(self.bins)
+        find_bins(score, edges, slots)
         if groups * self.bins > 4 * len(score) + 64:
             cells, slots = np.unique(slots, return_inverse=True)
         else:
             cells = np.arange(groups * self.bins)
-        bins = Groups(slots.astype(np.int32), len(cells))
-        partial = {
-            "group": cells // self.bins,
-            "bin": cells % self.bins,
-            "rows": group_mass(len(score), bins, weights),
-            "positives": group_sums(block.target != 0, bins, weights),
-            "score_sum": group_sums(score, bins, weights),
-        }
-        return take(partial, partial["rows"].nonzero()[0])
+        sums = np.zeros((len(cells), 6))
+        add_to_bins(block.target, score, block.weight, slots, sums)
+        filled = sums[:, 0].nonzero()[0]
+        sums = sums[filled].T
+        partial = dict(zip(("group", "bin"), np.divmod(cells[filled], self.bins), strict=True))
+        return partial | dict(zip(_ADDED, np.add(sums[::2], sums[1::2], order="C"), strict=True))
 
 
 @dataclass(frozen=True)
@@ -71,22 +65,24 @@ class EqualMassBins(Bins, StepSummary):
     """Bins from the highest score down. Tied rows all go to the bin where the first would fall."""
 
     def read_steps(self, steps: Steps) -> Partial:
-        negatives, positives = steps.totals()
-        earlier = steps.flagged_earlier(0) + steps.flagged_earlier(1)
-        # The slack keeps rounding in weights from moving an edge that falls between two rows.
-        place = earlier * self.bins / steps.spread((negatives + positives) * (1 - 2.0**-49))
-        rows, scores = steps.neg + steps.pos, steps.score_type.scores(steps.keys)
-        return _gather(
-            {
-                "group": np.repeat(steps.groups, sizes_of(steps.offsets)),
-                "bin": np.minimum(place, self.bins - 1).astype(np.int64),
-                "rows": rows,
-                "positives": steps.pos,
-                "score_sum": rows * scores,
-                "threshold": scores,
-                **dict(zip(COUNTS, steps.confusion, strict=True)),
-            }
-        )
+        found = np.empty((3, min(len(steps.keys), self.bins * len(steps.groups))), np.int64)
+        size = find_bin_starts(steps.counts, steps.offsets, steps.above, self.bins, found)
+        groups, bins, starts = found[:, :size]
+        edges = np.append(starts, len(steps.keys))
+        negatives, positives = segment_sums(steps.counts[:2], edges)
+        last = edges[1:] - 1
+        partial = {
+            "group": groups + steps.first_group,
+            "bin": bins,
+            "rows": negatives + positives,
+            "positives": positives,
+            "threshold": steps.score_type.scores(steps.keys[last]),
+            **{name: row[last] for name, row in zip(COUNTS, steps.confusion, strict=True)},
+        }
+        if self.needs_probabilities:
+            scores = steps.score_type.scores(steps.keys)
+            partial["score_sum"] = segment_sums((steps.neg + steps.pos) * scores, edges)
+        return partial
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ from scoresweep.aliases import Array
 from scoresweep.engine.segments import run_offsets, segment_sums
 from scoresweep.engine.summary import Partial, RowSummary
 from scoresweep.formulas import confusion_metric
-from scoresweep.inputs.classes import MAX_CLASSES, ClassBlock, ClassRows, too_many_classes
+from scoresweep.inputs.classes import MAX_CLASSES, ClassBlock, Classes, ClassRows, too_many_classes
+from scoresweep.inputs.column import Column
 from scoresweep.inputs.rows import Block, Groups
-from scoresweep.kernels.classes import count_classes, count_pairs
+from scoresweep.kernels.classes import count_classes, count_codes, count_pairs
 from scoresweep.summaries.grouped import group_mass, group_sums
 from scoresweep.threads import slices, thread_map
 
@@ -32,6 +34,23 @@ def sums_by_key(keys: Array, span: int, columns: list[Array]) -> tuple[Array, li
         span, kept = len(distinct), np.arange(len(distinct))
     slots = Groups(keys.astype(np.int32), span)
     return distinct, [group_sums(column, slots)[kept] for column in columns]
+
+
+def class_masses(codes: Column, classes: Classes, weight: Column | None) -> Array:
+    """The rows of each class, or their weight."""
+    size = len(classes.values)
+
+    def count(rows: slice) -> Array:
+        if weight is not None:
+            slots = (codes.block(rows) - classes.first).astype(np.int32)
+            return group_sums(weight.block(rows), Groups(slots, size))
+        counts = np.zeros(size, np.int64)
+        count_codes(codes.block(rows), classes.first, counts)
+        return counts
+
+    return reduce(
+        np.add, thread_map(count, slices(0, len(codes), 8 * tuning.BLOCK_ROWS), len(codes))
+    )
 
 
 class Cells(NamedTuple):

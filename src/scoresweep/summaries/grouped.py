@@ -13,6 +13,8 @@ def group_sums(values: Array, groups: Groups, weights: Array | None = None) -> A
     if weights is not None:
         values = values * weights
     if groups.codes is None:
+        if values.dtype.kind == "b":
+            return np.array([np.count_nonzero(values)], np.float64)
         return np.add.reduce(values, keepdims=True, dtype=np.float64)
     sums, values = np.zeros((groups.size, 2)), values.astype(np.float64, copy=False).view()
     values.setflags(write=False)

@@ -1,12 +1,14 @@
 """Means of a loss over the rows, for probabilities and for regression."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from scoresweep.aliases import Array, Floats
 from scoresweep.engine.summary import Partial, RowSummary
 from scoresweep.inputs.rows import Block
+from scoresweep.kernels.scans import sum_errors
 from scoresweep.summaries.grouped import group_mass, group_sums, merged_moments, moments
 
 LOG_LOSS_CLIP = 2.0**-52
@@ -65,42 +67,56 @@ class LogLossByClass(RowSummary):
         return (mean_loss(partial) + negatives) / 2
 
 
+class _MeanError(MeanLoss):
+    proof_of_numbers = "loss"
+    one_pass = True
+    squared: ClassVar[bool]
+
+    def operands(self, target: Array, score: Array) -> tuple[Array, Array]:
+        if score.dtype.char != "g":
+            return target, score
+        return (target - score).astype(np.float64), np.zeros(len(score))  # large integers
+
+    def loss(self, target: Array, score: Array) -> Array:
+        errors = np.empty(len(score))
+        sum_errors(*self.operands(target, score), self.squared, errors)
+        return errors
+
+    def read_rows(self, block: Block) -> Partial:
+        if block.weight is not None or block.groups.codes is not None:
+            return super().read_rows(block)
+        total = sum_errors(*self.operands(block.target, block.score), self.squared, None)
+        mass, loss = np.array([[len(block.score)], [total]])
+        return {"group": np.zeros(1, np.int64), "mass": mass, "loss": loss}
+
+
 @dataclass(frozen=True)
-class Brier(MeanLoss):
+class Brier(_MeanError):
     needs_probabilities = True
+    squared = True
 
-    def loss(self, target: Array, score: Array) -> Array:
-        error: Array = np.subtract(score, target != 0, dtype=np.float64)
-        error *= error
-        return error
-
-
-@dataclass(frozen=True)
-class AbsoluteError(MeanLoss):
-    def loss(self, target: Array, score: Array) -> Array:
-        error: Array = target - score
-        return np.abs(error, out=error)
+    def operands(self, target: Array, score: Array) -> tuple[Array, Array]:
+        return target.view(bool), score if score.dtype.char in "fd" else score.astype(np.float64)
 
 
 @dataclass(frozen=True)
-class SquaredError(MeanLoss):
-    def loss(self, target: Array, score: Array) -> Array:
-        error: Array = target - score
-        error *= error
-        return error
+class AbsoluteError(_MeanError):
+    squared = False
+
+
+@dataclass(frozen=True)
+class SquaredError(_MeanError):
+    squared = True
 
 
 @dataclass(frozen=True)
 class ExplainedScatter(RowSummary):
     """The squared error, beside the target's scatter about its own mean."""
 
+    proof_of_numbers = "loss"
+
     def read_rows(self, block: Block) -> Partial:
-        squared = SquaredError().loss(block.target, block.score)
-        return {
-            "group": np.arange(block.groups.size),
-            "loss": group_sums(squared, block.groups, block.weight),
-            **moments(block.target, block.groups, block.weight),
-        }
+        return SquaredError().read_rows(block) | moments(block.target, block.groups, block.weight)
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         added = super().merge({name: partial[name] for name in ("group", "loss")}, offsets)
@@ -114,6 +130,8 @@ class ExplainedScatter(RowSummary):
 @dataclass(frozen=True)
 class Mass(RowSummary):
     """The number of rows, or their weight."""
+
+    one_pass = True
 
     def read_rows(self, block: Block) -> Partial:
         mass = group_mass(len(block.target), block.groups, block.weight)
