@@ -1,37 +1,53 @@
 """Compiling the kernels ahead of use, such as in an image build."""
 
-import itertools
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-import scoresweep as ss
-from scoresweep import tuning
-from scoresweep.aliases import pl
+from scoresweep import public, tuning
+from scoresweep.aliases import Array, pl
+from scoresweep.engine.fused import LABEL_TYPES
 from scoresweep.kernels import cache
 
 
 def warm_up() -> Path:
-    """Fill the disk cache for every type of score, and return the folder that holds it."""
+    """Fill the disk cache for the usual types of input, and return the folder that holds it."""
     folder = _writable_folder()
     rng = np.random.default_rng(0)
-    rows = 2 * max(tuning.RANGE_ROWS, tuning.LOOKUP_ROWS)
-    draws, weights, groups = rng.random(rows), rng.random(rows), rng.integers(5000, size=rows)
+    draws, weights, scores = rng.random((3, tuning.RANGE_LOOKUP_ROWS))
+    frame = pl.DataFrame({"y": draws < 0.2, "w": weights, "g": rng.integers(5000, size=len(draws))})
     for dtype in (np.float64, np.float32, np.int64, np.int32):
-        scores = (rng.random(rows) * 2**20).astype(dtype)
-        ss.roc_auc(draws < 0.001, scores)
-        frame = pl.DataFrame({"y": draws < 0.5, "score": scores, "w": weights, "g": groups})
-        for weight, by in itertools.product((None, "w"), (None, "g")):
-            ss.evaluate(
-                frame, "y", "score", by=by, weight=weight, cutoff=[ss.MaxFBeta(), 0.5], ci=0.95
-            )
-    small_types = itertools.product(
-        ("bool", "int8", "uint8", "int32", "int64", "float64"), ("f4", "f8")
-    )
-    for label_type, score_type in small_types:
-        ss.roc_auc(np.array([0, 1], label_type), np.array([0, 1], score_type))
+        typed = (scores if np.dtype(dtype).kind == "f" else scores * 2**30).astype(dtype)
+        public.roc_auc(draws < 0.001, typed)
+        _ask_everything(frame.with_columns(score=typed))
+    for label_type, score_type in product(LABEL_TYPES, (np.float64, np.float32)):
+        _ask_small(np.array([0, 1], label_type), np.array([0, 1], score_type))
+    public.evaluate(frame, "g", "g", task="multiclass")
+    public.evaluate(frame, "y", "y", task="multiclass", by="g")
+    public.confusion_matrix([0, 1], [0, 1])
+    public.class_weights(np.array(["a", "b"]))
     return folder
+
+
+def _ask_everything(frame: pl.DataFrame) -> None:
+    metrics = ["roc_auc", "log_loss", "brier", "calibration_error"]
+    if frame["score"].dtype.is_integer():
+        metrics = metrics[:1]
+    rules = [public.MaxFBeta(), 0.5]
+    for rows, weight, by in product((frame, frame[:100]), (None, "w"), (None, "g")):
+        public.evaluate(
+            rows, "y", "score", by=by, weight=weight, metrics=metrics, cutoff=rules, ci=0.95
+        )
+        public.evaluate(rows, "w", "score", by=by, weight=weight, task="regression")
+    public.lift_table(frame["y"], frame["score"])
+
+
+def _ask_small(y: Array, score: Array) -> None:
+    for weight, max_fpr in product((None, np.ones(2)), (None, 0.5)):
+        public.roc_auc(y, score, weight=weight, max_fpr=max_fpr)
+    public.best_fbeta(y, score)
 
 
 def _writable_folder() -> Path:

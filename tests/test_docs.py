@@ -1,0 +1,49 @@
+"""The examples in the manual run, and the API reference names everything."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+import scoresweep as ss
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Its examples need a session, so the Spark tests run them.
+PAGES.remove(ROOT / "docs/spark.md")
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def run_examples(page, namespace):
+    for block in examples(page):
+        if block.startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(block, namespace, page.name, str(page), 0)
+            runner = doctest.DocTestRunner(
+                optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+            )
+            assert not runner.run(test, clear_globs=False).failed
+            namespace.update(test.globs)
+        else:
+            exec(compile(block, page.name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page, {})
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/spark.md"], ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_complete():
+    text = (ROOT / "docs/api.md").read_text("utf-8")
+    members = [name for kind in (ss.Sweep, ss.Cutoff) for name in dir(kind) if name[0] != "_"]
+    assert [name for name in [*ss.__all__, *members] if not re.search(rf"[`.]{name}\b", text)] == []
