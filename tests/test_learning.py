@@ -66,12 +66,19 @@ def test_both_losses_rising_is_not_overfitting():
     assert diagnose_fit([1, 0.5, 2, 9], [1, 0.6, 2, 9]).verdict == "diverging"
 
 
+def test_a_late_blow_up_is_not_smoothed_away():
+    falling = np.linspace(1, 0.5, 100)
+    blown = np.r_[falling[:96], 0.8, 1.5, 3, 5]
+    assert diagnose_fit(falling, blown).verdict == "overfitting"
+    assert diagnose_fit(blown, blown).verdict == "diverging"
+
+
 def test_every_kind_of_history():
     losses = {"loss": [3, 2, 1], "val_loss": [3.5, 2.5, 2.75]}
     frame = pl.DataFrame(losses)
     renamed = frame.rename({"loss": "train_loss", "val_loss": "validation_loss"})
     keras = SimpleNamespace(history=losses)
-    for history in (losses, keras, frame, renamed, frame.to_pandas(), frame.to_arrow()):
+    for history in (losses, keras, frame, renamed.lazy(), frame.to_pandas(), frame.to_arrow()):
         assert [list(losses) for losses in read_history(history)] == list(losses.values())
 
 

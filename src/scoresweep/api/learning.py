@@ -11,6 +11,7 @@ import numpy as np
 
 from scoresweep.aliases import Floats
 from scoresweep.errors import InputError
+from scoresweep.inputs.coercion import is_polars
 from scoresweep.inputs.options import check_number
 from scoresweep.inputs.rows import numeric
 
@@ -74,15 +75,21 @@ def _judge(
     epochs, best = len(train), int(validation.argmin())
     width = min(max(epochs // 10, 1), _MAX_SMOOTHED_EPOCHS)
     smooth, smooth_train = _running_median(validation, width), _running_median(train, width)
-    margin = max(tolerance * abs(validation[best]), 5 * _noise(validation) / math.sqrt(width))
-    turn = int(smooth.argmin())
-    if smooth[-1] - smooth[turn] > margin:
+    least, noise = tolerance * abs(validation[best]), 5 * _noise(validation)
+    margin, turn = max(least, noise / math.sqrt(width)), int(smooth.argmin())
+
+    def has_risen(losses: Floats, smoothed: Floats) -> bool:
+        # The median lags, and hides a blow-up in the last few epochs. One epoch may be a spike.
+        lately = losses[-2:].min() - smoothed[turn] > max(least, noise)
+        return bool(lately or smoothed[-1] - smoothed[turn] > margin)
+
+    if has_risen(validation, smooth):
         rise = (
             f"validation loss rose from {validation[best]:.4g} at epoch {best + 1} to "
             f"{validation[-1]:.4g}, while training loss went from {train[best]:.4g} to "
             f"{train[-1]:.4g}."
         )
-        if smooth_train[-1] - smooth_train[turn] > margin:
+        if has_risen(train, smooth_train):
             return "diverging", f"{rise} Lower the learning rate."
         return "overfitting", f"{rise} Stop at epoch {best + 1}, regularise or add data."
     span = max(epochs // 5, 1)
@@ -119,6 +126,8 @@ def read_history(train_loss: Any, validation_loss: Any = None) -> tuple[Floats, 
     """
     if validation_loss is None:
         history = getattr(train_loss, "history", train_loss)
+        if is_polars(history, "LazyFrame"):
+            history = history.collect()
         train_loss = _named(history, _TRAIN_NAMES)
         validation_loss = _named(history, _VALIDATION_NAMES)
     train = _losses(train_loss, "training loss")
