@@ -83,3 +83,17 @@ def test_a_column_is_never_overwritten():
     with pytest.raises(ss.InputError, match="Pass a prefix"):
         worst_errors(frame, "y", "p")
     assert worst_errors(frame, "y", "p", prefix="_").columns == ["_row", "_cell", "y", "p", "row"]
+
+
+@pytest.mark.parametrize(
+    ("message", "options"),
+    [
+        ("look like scores", {"predicted": "p"}),
+        ("gives 2 columns", {"score": pl.col("p", "q")}),
+        ("not a label", {"predicted": "y", "cell": (0, [1])}),
+    ],
+)
+def test_columns_and_cells_given_by_mistake(message, options):
+    frame = pl.DataFrame({"y": [0, 1], "p": [0.25, 1.0], "q": [0.5, 0.5]})
+    with pytest.raises(ss.InputError, match=message):
+        worst_errors(frame, "y", **options)

@@ -55,7 +55,10 @@ def worst_errors(
     frame = as_frame(data).lazy().collect()
 
     def column(source: IntoExpr) -> pl.Series:
-        return frame.select(resolve([source], frame.columns)).to_series()
+        selected = frame.select(resolve([source], frame.columns))
+        if selected.width != 1:
+            raise InputError(f"{source} gives {selected.width} columns. Name one.")
+        return selected.to_series()
 
     reader = Reader(None if weight is None else column(weight), missing, pos_label)
     labels = as_column(column(label), "label")
@@ -165,9 +168,16 @@ def _in_cell(labels: Column, guesses: Column, cell: Any, classes: Sequence[Any] 
             f"The {labels.name} holds {true.dtype} and the {guesses.name} holds {guessed.dtype}. "
             "Cast them to one type."
         )
+    if guessed.dtype.is_float() and not classes:
+        fractions = guessed.filter(guessed != guessed.floor()).cast(pl.Float64)
+        if len(stray := fractions.filter(~fractions.is_in(true.cast(pl.Float64).implode()))):
+            raise InputError(
+                f"The {guesses.name} has values such as {stray[0]}, which look like scores and "
+                "not classes. Pass it as score."
+            )
     if cell is None:
         return ~equals(true, guessed)
-    known = {*classes, *true.unique().to_list(), *guessed.unique().to_list()}
+    known = [*classes, *true.unique().to_list(), *guessed.unique().to_list()]
     for value in cell:
         if value not in known:
             shown = ", ".join(map(repr, distinct_values(labels)))
