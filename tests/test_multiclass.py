@@ -354,3 +354,12 @@ FRAME = pl.DataFrame({"y": Y, "s": [0.1, 0.2, 0.3], "ragged": [[1, 2, 3], [1, 2]
 def test_bad_input_is_explained(call, message):
     with pytest.raises(ss.InputError, match=message):
         call()
+
+
+def test_columns_named_after_the_classes_are_matched_by_name():
+    frame = pl.DataFrame({"y": [0, 1, 2], "2": [0, 0, 1], "0": [1, 0, 0], "1": [0, 1, 0]})
+    scores, names = frame.drop("y").to_numpy(), ["2", "0", "1"]
+    assert ss.roc_auc(frame["y"], pd.DataFrame(scores, columns=[2, 0, 1])) == 1
+    assert ss.roc_auc(frame["y"], pd.DataFrame(scores), labels=[2, 0, 1]) == 1  # it has no names
+    for columns in (names, [pl.col(name) for name in names]):
+        assert frame.select(ss.roc_auc("y", columns, labels=[0, 1, 2])).item() == 1

@@ -67,6 +67,9 @@ def add_model(
         names, score = class_scores.split_mapping(score, labels)
     else:
         names = check_labels(labels)
+        if names is not None and isinstance(score, list | tuple):
+            named = [source if isinstance(source, str) else _name_of(source) for source in score]
+            score = class_scores.in_order_of(names, list(score), named)
     several = isinstance(score, list | tuple)
     fields = [plan.add_field(source, "score") for source in (score if several else [score])]
     source = _Source(label, tuple(fields), names)
@@ -90,6 +93,10 @@ def add_model(
         draws = draws_of(metric, 0 if names is None else len(names))
         model.lanes[metric.name] = [lane(draw, summary) for draw in draws]
     return model
+
+
+def _name_of(source: Any) -> str | None:
+    return source.meta.output_name(raise_if_undetermined=False) if hasattr(source, "meta") else None
 
 
 def _all_rows(scores: ClassScores) -> Rows:
