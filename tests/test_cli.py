@@ -135,14 +135,54 @@ def test_demo():
     assert pl.read_csv("demo.csv")["score"].equals(ROWS["score"])
 
 
-def test_warmup(monkeypatch):
-    def read_only():
-        raise OSError("No folder is writable.")
+def test_after_warmup_evaluate_compiles_nothing(tmp_path):
+    def kernels_after(arguments):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        done = subprocess.run(
+            [*PROGRAM, *arguments.split()], env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout, {path: path.stat().st_mtime_ns for path in folder.glob("*.kernel")}
 
-    monkeypatch.setattr("scoresweep.warmup.warm_up", lambda: Path("kernels"))
-    assert "kernels" in run("warmup").stdout
-    monkeypatch.setattr("scoresweep.warmup.warm_up", read_only)
-    assert "No folder is writable." in refusal("warmup")
+    folder = tmp_path / "cache" / "scoresweep"
+    said, kernels = kernels_after("warmup")
+    assert str(folder) in said
+    assert kernels
+    assert kernels_after(f"evaluate {DATA} --by segment --weight w --ci 0.95")[1] == kernels
+
+
+def test_warmup_with_nowhere_to_write(monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "rows.parquet")
+    assert "No cache folder can be written" in refusal("warmup")
+
+
+def test_a_gate_implies_the_task():
+    [row] = rows_of(f"evaluate {DATA} --fail-over rmse=1")
+    assert row["rmse"] == pytest.approx(ss.rmse(ROWS["label"], ROWS["score"]))
+    assert "--task" not in refusal(f"evaluate {DATA} --metrics mae --fail-under roc_auc=0.5")
+
+
+@pytest.mark.parametrize("name", ["out.tsv", "out.jsonl", "out.xlsx", "out.csv.gz"])
+def test_no_file_is_named_after_a_format_that_it_is_not_in(name):
+    assert "End the name in .csv" in refusal(f"evaluate {DATA} -o {name}")
+    assert not Path(name).exists()
+
+
+def test_messages_quote_values_as_they_are():
+    assert "'max_points at row 5'" in refusal(
+        f"evaluate {PIPED}", stdin="y,p\n1,max_points at row 5\n"
+    )
+
+
+def test_two_score_columns_for_one_class():
+    arguments = "evaluate - --label y --class-scores --score 1 --score 1.0 --score 2"
+    assert "one class" in refusal(arguments, stdin="y,1,1.0,2\n1,.9,.1,.2\n2,.2,.8,.5\n")
+
+
+@pytest.mark.parametrize("lines", ["None,None\nmild,None", "1,1\nx,1", "true,true\ntrue,maybe"])
+def test_true_and_predicted_classes_are_read_alike(lines):
+    [row] = rows_of(f"evaluate {PIPED} --task multiclass --missing drop", stdin=f"y,p\n{lines}\n")
+    assert (row["rows"], row["accuracy"]) == (2, 0.5)
 
 
 @pytest.mark.parametrize(

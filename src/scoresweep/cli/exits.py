@@ -30,7 +30,9 @@ _AS_OPTIONS = {
     "ci gives": "--ci gives",
     "them to metrics": "them to --metrics",
     "Pass a rule or a number as cutoff": "Leave out --no-cutoff",
+    "Pass class labels, or list the classes in labels": "Name a column of classes",
 }
+_QUOTED = re.compile(r"((?<!\w)'(?:[^'\\]|\\.)*')")
 
 
 class Refusal(click.ClickException):
@@ -89,6 +91,13 @@ class Program(click.Group):
 
 
 def _in_options(message: str) -> str:
+    """What is in quotes came from the user, and stays as it is."""
+    parts = _QUOTED.split(message)
+    parts[::2] = map(_reworded, parts[::2])
+    return "".join(parts)
+
+
+def _reworded(message: str) -> str:
     for argument, option in _AS_OPTIONS.items():
         message = re.sub(rf"(?<![\w'/]){argument}", option, message)
     return re.sub(r"\bat row (\d+)", lambda row: f"at data row {int(row[1]) + 1}", message)

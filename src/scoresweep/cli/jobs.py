@@ -31,18 +31,18 @@ def evaluate(given: Given) -> None:
     if given["no_cutoff"] and rules:
         raise InputError("--no-cutoff contradicts the other cutoff option. Leave one out.")
     metrics = [name.strip() for names in given["metrics"] for name in names.split(",")]
-    task = _task(given, metrics)
+    gated = [gate.column for gate in gates if _is_metric(gate.column)]
+    task = _task(given, metrics + gated)
     of_classes = DEFAULT_OF_SCORES if given["class_scores"] else DEFAULT_OF_PREDICTIONS
     defaults = {"binary": DEFAULT_METRICS, "regression": DEFAULT_OF_REGRESSION}
-    metrics = metrics or list(defaults.get(task, of_classes))
-    metrics += [gate.column for gate in gates if _is_metric(gate.column)]
+    metrics = [*(metrics or defaults.get(task, of_classes)), *gated]
     rows, destination = _open(
         given,
         Role.NUMBER if task == "regression" else Role.LABEL,
         Role.LABEL if task == "multiclass" and not given["class_scores"] else Role.NUMBER,
     )
     options: dict[str, Any] = _table_options(given, rows) | {
-        "task": task,
+        "task": given["task"],
         "metrics": list(dict.fromkeys(metrics)),
         "cutoff": None if given["no_cutoff"] else _one_or_list(rules or [DEFAULT_CUTOFF]),
         "ci": given["ci"],
@@ -51,6 +51,8 @@ def evaluate(given: Given) -> None:
     if given["class_scores"]:
         label_type = rows.collect_schema()[given["label"]]
         options["score"] = {_as_label(name, label_type): name for name in given["scores"]}
+        if len(options["score"]) < len(given["scores"]):
+            raise InputError("Two --score columns are named after one class. Give each class one.")
     # A mistaken option or gate shows on no rows, before the long run.
     failures(gates, ss.evaluate(rows.clear().collect(), **options), [])
     table = ss.evaluate(rows, **options)
@@ -152,7 +154,7 @@ def _open(
     roles |= dict.fromkeys(given["scores"], score_role)
     roles[given["weight"]] = Role.NUMBER
     roles.pop(None, None)
-    destination = Destination.of(given["output"], given.get("form"))
+    destination = Destination.of(given["output"], given.get("form", "html"))
     files = click.get_current_context().with_resource(
         find_files(given["files"], given["spill_dir"], destination.check_is_not)
     )

@@ -18,6 +18,7 @@ from scoresweep.cli.exits import printable
 from scoresweep.errors import InputError
 
 _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}
+_NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", ".feather", ".gz"
 _SLICE_ROWS = 100_000
 # JSON has no infinity, and a spreadsheet takes -inf for a formula. Parsers read these as infinite.
 _INFINITIES = {"inf": "1e999", "-inf": "-1e999"}
@@ -35,7 +36,10 @@ class Destination(NamedTuple):
             return Destination(None, form or "table")
         if not path or not Path(path).absolute().parent.is_dir():
             raise InputError(f"Cannot write {path!r}: there is no such folder. Create it first.")
-        return Destination(path, form or _FORMS.get(Path(path).suffix.lower(), "table"))
+        suffix = Path(path).suffix.lower()
+        if form is None and suffix in _NOT_WRITTEN:
+            raise InputError(f"Cannot write a {suffix} file. End the name in .csv or .parquet.")
+        return Destination(path, form or _FORMS.get(suffix, "table"))
 
     def check_is_not(self, source: os.stat_result) -> None:
         path = self.path

@@ -22,6 +22,7 @@ def scan_files(files: list[File], roles: dict[str, Role], decimal: str | None) -
             progress.show(f"checking file {number:,} of {len(files):,}")
             scans.append(scan_file(file, names))
             meanings.append(interpret(scans[-1], names, list(roles.values()), decimal))
+    _share_text_labels(scans, meanings, list(roles.values()))
     columns = [
         _in_one_type(scans, [found[at] for found in meanings], at, name, roles[name])
         for at, name in enumerate(names)
@@ -30,6 +31,16 @@ def scan_files(files: list[File], roles: dict[str, Role], decimal: str | None) -
         scan.rows.select(value.alias(name) for value, name in zip(values, names, strict=True))
         for scan, values in zip(scans, zip(*columns, strict=True), strict=True)
     )
+
+
+def _share_text_labels(scans: list[Scan], meanings: list[list[Meaning]], roles: list[Role]) -> None:
+    """True and predicted classes are read alike, though one column has only 1, 2 or None."""
+    places = [at for at, role in enumerate(roles) if role is Role.LABEL]
+    if len(places) > 1 and any(m[at].dtype == pl.String for m in meanings for at in places):
+        for scan, found in zip(scans, meanings, strict=True):
+            for at in places if scan.is_text else ():
+                if found[at].dtype != pl.String:
+                    found[at] = Meaning(pl.col(str(at)), pl.String)
 
 
 def _in_one_type(
