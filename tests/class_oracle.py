@@ -54,6 +54,7 @@ def metrics(rows, labels):
     found["majority_accuracy"] = mean((y == most, w) for y, _, _, w in rows)
     for rate in ("precision", "recall", "f1"):
         own = {c: rates(rows, c)[rate] for c in labels if rates(rows, c)[rate] is not None}
+        own = {c: 0 for c in labels if support[c]} | own
         found[f"macro_{rate}"] = mean((value, 1) for value in own.values())
         found[f"weighted_{rate}"] = mean((value, support[c]) for c, value in own.items())
         found[f"micro_{rate}"] = found["accuracy"]

@@ -136,6 +136,11 @@ def test_matrix_and_report_match_the_oracle(every_size, case, listed):
         assert {name: row[name] for name in wanted} == {n: close(v) for n, v in wanted.items()}
 
 
+@pytest.mark.parametrize(("average", "wanted"), [("macro", 0.9 / 2), ("weighted", 0.9 * 0.9)])
+def test_ignoring_a_class_lowers_the_average_precision(average, wanted):
+    assert ss.precision([0] * 9 + [1], [0] * 10, average=average) == close(wanted)
+
+
 def test_published_values(reference):
     hpc = reference("hpc_cv")
     published = {

@@ -36,8 +36,8 @@ def classification_report(
     """`precision, recall, f1, support` for each `class`, then for each `average`.
 
     The rows of the averages (macro, micro, weighted) also have `accuracy` and `majority_accuracy`,
-    that of always answering the most common class. An average leaves out the classes for which
-    its rate is undefined. `by` is a column, or a dict or frame of them.
+    that of always answering the most common class. In an average, a class that is never predicted
+    has precision 0. `by` is a column, or a dict or frame of them.
 
     >>> report = classification_report(["a", "a", "b"], ["a", "b", "b"])
     >>> report.select("class", "average", "recall").rows()[:3]
@@ -98,7 +98,7 @@ def precision(
     weight: Data | IntoExpr | None = None,
     missing: Missing = "raise",
 ) -> float | pl.Expr:
-    """The precision, averaged over the classes that are predicted. For one class, see `confusion`.
+    """The mean precision, with 0 for a true class that is never predicted. See also `confusion`.
 
     >>> precision([0, 1, 1], [0, 0, 1], average="macro")
     0.75

@@ -174,13 +174,16 @@ def group_totals(counts: Partial) -> Partial:
 
 
 def averaged_rate(name: str, average: str, counts: Partial) -> Partial:
-    """Over the classes of each group for which the rate is defined."""
+    """Over each group's classes that have true rows or a defined rate.
+
+    A class that is never predicted counts with precision 0, or ignoring it would pay.
+    """
     if average == "micro":
         totals = group_totals(counts)
         return {"group": totals["group"], "value": class_rate(name, totals)}
     rates, offsets = class_rate(name, counts), run_offsets(counts["group"])
-    defined = ~np.isnan(rates)
-    shares = defined * (counts["tp"] + counts["fn"] if average == "weighted" else 1.0)
+    defined, support = ~np.isnan(rates), counts["tp"] + counts["fn"]
+    shares = support if average == "weighted" else 1.0 * (defined | (support > 0))
     total = segment_sums(np.where(defined, rates, 0) * shares, offsets)
     return {"group": counts["group"][offsets[:-1]], "value": total / segment_sums(shares, offsets)}
 
