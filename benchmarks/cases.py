@@ -132,7 +132,8 @@ def _command(case):
         return pl.read_csv(printed.encode())[case.job].item()
 
     def script(imports, code):
-        program = f"import sys, polars as pl, {imports}; rows = pl.scan_parquet(sys.argv[1]); print({code})"
+        program = f"import sys, polars as pl, {imports}; rows = pl.scan_parquet(sys.argv[1])"
+        program += f"; print({code})"
         return lambda data: float(python("-c", program, data.parquet))
 
     return {

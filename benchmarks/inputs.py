@@ -116,7 +116,7 @@ AWKWARD_SHAPES = {
     "two decimals": _changed(lambda rng, y, s: {"s": s.round(2)}),
     "90% zeros": _changed(lambda rng, y, s: {"s": s * (rng.random(len(s)) < 0.1)}),
     "cluster with outliers": _changed(_cluster),
-    "cluster, 0.5% positives": _changed(_cluster, 0.005),
+    "cluster, 0.8% positives": _changed(_cluster, 0.008),
     "cluster, weighted": _changed(lambda *a, **k: _cluster(*a, **k) | _weights(*a, **k)),
     "50% positives": lambda rng, rows: scored(rng, rows, 0.5),
     "99% positives": lambda rng, rows: scored(rng, rows, 0.99),

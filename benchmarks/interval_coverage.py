@@ -50,6 +50,7 @@ def coverage(design, trials):
         "compare": auc - ss.roc_auc(y, b),
         "bootstrap, AUC": auc,
         "bootstrap, AP": area,
+        "bootstrap, KS": ss.ks(y, a),
         "bootstrap_difference": area - ss.average_precision(y, b),
         "Wilson, precision": ss.confusion(y, a, threshold=threshold).precision,
     }
@@ -63,7 +64,7 @@ def coverage(design, trials):
         if not clusters:
             found += [
                 ss.bootstrap(y, a, m, seed=trial, **options)
-                for m in ("roc_auc", "average_precision")
+                for m in ("roc_auc", "average_precision", "ks")
             ]
             found.append(ss.bootstrap_difference(y, a, b, seed=trial, resamples=200, **options))
             found.append(ss.confusion(y, a, threshold=threshold, **options).interval("precision"))

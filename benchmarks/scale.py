@@ -75,7 +75,8 @@ def memory():
     for share, weighted in [(0.1, False), (0.5, False), (0.1, True)]:
         extra = in_new_process(extra_bytes_a_row, share, weighted)
         print(
-            f"10M rows, {share:.0%} positives{', weighted' * weighted}: {extra:.1f} extra bytes a row"
+            f"10M rows, {share:.0%} positives{', weighted' * weighted}: "
+            f"{extra:.1f} extra bytes a row"
         )
     for rows, name in [
         (10, "roc_auc"),
@@ -120,7 +121,8 @@ def measure_files(rows, share, ways, rounds):
             seconds, peak = runs[rounds // 2][0], max(run[1] for run in runs)
             answers.append(runs[0][2])
             print(
-                f"{rows // M}M rows, {share:.0%} positives, {way}: {seconds:.2f} s, peak {peak / 2**30:.2f} GiB"
+                f"{rows // M}M rows, {share:.0%} positives, {way}: "
+                f"{seconds:.2f} s, peak {peak / 2**30:.2f} GiB"
             )
         np.testing.assert_allclose(answers[0], answers[-1], rtol=1e-12)
 

@@ -92,3 +92,9 @@ def test_nulls_and_literal_weights():
         found.item()
         == oracle.ranking_metrics(oracle.rows_of([0, 1, 0], [0.1, 0.4, 0.5]))["roc_auc"]
     )
+
+
+def test_a_missing_value_is_placed_within_its_group():
+    frame = pl.DataFrame({"g": [0, 1, 0, 1, 1], "y": 1, "s": [1, 2, 3, 4, None]})
+    with pytest.raises(ss.InputError, match="row 2 of its group"):
+        frame.group_by("g").agg(ss.roc_auc("y", "s"))

@@ -154,6 +154,8 @@ def test_large_integers_are_not_rounded():
         (iter([1, 2]), "must be an array"),
         ([1j, 2j], "real numbers"),
         ([1, "2"], "int, str"),
+        ([object(), object()], "type object"),
+        (np.array([1, 2], "M8[s]"), "must hold numbers"),
         ([dt.date(2024, 1, 1)] * 2, "must hold numbers"),
         ([Decimal("0.1"), Decimal("0.1000000000000000000001")], "tell apart"),
         (pl.Series([Decimal("0.1"), Decimal("0.1000000000000000000001")]), "tell apart"),

@@ -82,6 +82,7 @@ class Dice:
         self.rng = np.random.default_rng(seed)
         self.size = self.pick([1, 2, 3, 6, 12, 25, 25])
         self.classes = self.pick(LABEL_SETS)
+        self.every_label_is_set = True
 
     def pick(self, choices):
         return choices[self.rng.integers(len(choices))]
@@ -91,6 +92,7 @@ class Dice:
 
     def indicators(self):
         flags = self.rng.random((self.size, 3)) < self.pick([0, 0.3, 0.5, 0.5])
+        self.every_label_is_set &= flags.any(axis=0).all()
         return flags.astype(self.pick([bool, int, float]))
 
     def scores(self, *columns):
@@ -102,6 +104,10 @@ class Dice:
     def options(self, name, **choices):
         """Weights are exact in binary, so that rounding decides neither a point nor a digit."""
         weights = self.rng.integers(4, size=self.size)
+        # Two differences that the manual lists are kept out: no weight above zero, and the type of
+        # the support of a label that is never set.
+        weights[0] += not weights.any()
+        weights = weights if self.every_label_is_set else weights.astype(float)
         choices["sample_weight"] = [None, None, weights, weights / 4, (weights + 0.5).tolist()]
         taken = inspect.signature(getattr(ours, name)).parameters
         return {key: self.pick(values) for key, values in choices.items() if key in taken}

@@ -112,3 +112,8 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
         ss.sweep([0], [1]).save(tmp_path / "sweep")
     assert [path.name for path in tmp_path.iterdir()] == ["sweep"]
     assert ss.Sweep.load(tmp_path / "sweep").rows == 4
+
+
+def test_an_empty_sweep_changes_nothing():
+    total = ss.sweep([], []) + ss.sweep([0, 1], np.float32([0.1, 0.7])) + ss.sweep([], [])
+    assert total.at(0.7).tp == 1

@@ -1,7 +1,10 @@
 import datetime as dt
 import io
+import uuid
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -111,6 +114,8 @@ def test_mistakes(options, message):
 
 
 def test_mean_group_auc():
+    with pytest.raises(ss.InputError, match="one column"):
+        ss.mean_group_auc(FRAME, "y", ["s", "t"], by="g")
     frame = pl.DataFrame(
         {"g": [1, 1, 2, 2, 2, 2, 3], "y": [0, 1, 0, 1, 0, 1, 1], "s": [1, 2, 2, 1, 4, 3, 0]}
     )
@@ -145,3 +150,30 @@ def test_no_threshold_or_no_score_is_never_a_silent_false():
         ss.apply_thresholds(rows, table, "s", by="g")
     with pytest.raises(ss.InputError, match="one threshold for each group"):
         ss.apply_thresholds(rows, table, "s")
+
+
+def test_text_keys_that_came_back_as_numbers_are_refused():
+    rows = pl.DataFrame({"k": ["01", "1"], "s": 0.6})
+    with pytest.raises(ss.InputError, match="Int64 in the thresholds and String in the data"):
+        ss.apply_thresholds(rows, pl.read_csv(b"k,threshold\n01,0.5"), "s", by="k")
+
+
+def test_pandas_keys_and_bystanders():
+    days = pd.Series(pd.to_datetime([dt.date(2024, 1 + at % 2, 1) for at in range(80)]))
+    halves = [uuid.UUID(int=at % 2) for at in range(80)]
+    expected = ss.evaluate(FRAME, "y", "s", by=pl.int_range(80) % 2)["roc_auc"].to_list()
+    sparse = pd.arrays.SparseArray([0, 1] * 40)
+    for key in (
+        days,
+        days.dt.to_period("M"),
+        halves,
+        [np.nan, 1] * 40,
+        sparse,
+        pd.cut([0, 1] * 40, 2),
+    ):
+        table = ss.evaluate(FRAME.to_pandas().assign(k=key), "y", "s", by="k")
+        assert pl.read_csv(table.write_csv().encode())["roc_auc"].to_list() == expected
+    price = Decimal("12345678901234567.89")
+    rows = pd.DataFrame({"s": [0.7], "price": [price], "tags": [["a"]], "other": [range(3)]})
+    flagged = ss.apply_thresholds(rows, pl.DataFrame({"threshold": [0.5]}), "s")
+    assert flagged.select("price", "tags", "flag").row(0) == (price, ["a"], True)

@@ -197,3 +197,19 @@ def test_wilson_does_not_take_weights_for_evidence(tmp_path):
     ):
         assert astuple(cutoff.interval("fpr")) == near(plain)
         assert cutoff.interval("fpr", weights_are="counts").std_error < plain.std_error / 5
+
+
+def test_a_ks_interval_finds_no_skill_in_noise():
+    rng = np.random.default_rng(4)
+    lows = [ss.bootstrap(Y, rng.random(1500), "ks", resamples=200, seed=0).low for _ in range(30)]
+    assert np.count_nonzero(lows) <= 3
+    found = ss.bootstrap(Y, A, "ks", seed=0)
+    assert 0.25 < found.low < 2 * stats.norm.cdf(0.5) - 1 < found.high < 0.5
+
+
+@pytest.mark.parametrize("clusters", [2, 5, 49])
+def test_few_clusters_take_students_t(clusters):
+    found = ss.compare(Y, A, B, cluster=np.arange(1500) % clusters)
+    assert found.p_value == pytest.approx(2 * stats.t.sf(abs(found.z), clusters - 1), rel=1e-9)
+    reach = stats.t.ppf(0.975, clusters - 1) * found.std_error
+    assert found.low == pytest.approx(found.difference - reach, rel=1e-9)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from statistics import NormalDist
 from typing import Literal, TypeAlias
 
@@ -56,6 +57,7 @@ class Comparison(Printed):
 class Confidence:
     level: float = 0.95
     weights_are: WeightsAre = "sampling"
+    degrees: int | None = None  # of Student's t, where the normal distribution is too narrow
 
     def __post_init__(self) -> None:
         check_number("The level", self.level, 0, 1, "()")
@@ -67,11 +69,35 @@ class Confidence:
 
     @property
     def z(self) -> float:
-        return -NormalDist().inv_cdf(self.tail)
+        if self.degrees is None:
+            return -NormalDist().inv_cdf(self.tail)
+        low, high = 0.0, math.pi / 2
+        for _ in range(60):
+            middle = (low + high) / 2
+            inside = self.p_value(math.tan(middle)) > 2 * self.tail
+            low, high = (middle, high) if inside else (low, middle)
+        return math.tan(low)
+
+    def p_value(self, z: float) -> float:
+        """Two-sided."""
+        if self.degrees is None:
+            return math.erfc(abs(z) / math.sqrt(2))
+        # With t = sqrt(degrees) / tan(angle), the density is sin(angle) ** (degrees - 1).
+        nodes, weights = _quadrature()
+        ends = np.array([math.atan2(math.sqrt(self.degrees), abs(z)), math.pi / 2])
+        tail, whole = ends * (
+            np.sin(np.outer(ends, (nodes + 1) / 2)) ** (self.degrees - 1) @ weights
+        )
+        return float(tail / whole)
 
     def seen_share(self, rows: Array) -> Array:
         """The least share of a population that is like `rows` rows which were all alike."""
         return self.tail ** (1 / rows)
+
+
+@cache
+def _quadrature() -> tuple[Array, Array]:
+    return np.polynomial.legendre.leggauss(48)
 
 
 def effective_rows(mass: Array, squares: Array) -> Array:
@@ -106,10 +132,6 @@ def share_interval(
             reach = np.maximum(estimate - low, high - estimate)
             error = np.where(flat, reach / confidence.z, error)
     return low, high, error
-
-
-def two_sided_p(z: float) -> float:
-    return math.erfc(abs(z) / math.sqrt(2))
 
 
 def wilson(

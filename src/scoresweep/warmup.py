@@ -35,12 +35,13 @@ def _ask_everything(frame: pl.DataFrame) -> None:
     metrics = ["roc_auc", "log_loss", "brier", "calibration_error"]
     if frame["score"].dtype.is_integer():
         metrics = metrics[:1]
-    rules = [public.MaxFBeta(), 0.5]
+    rules: list[public.Rule | float] = [public.MaxFBeta(), 0.5]
     for rows, weight, by in product((frame, frame[:100]), (None, "w"), (None, "g")):
         public.evaluate(
             rows, "y", "score", by=by, weight=weight, metrics=metrics, cutoff=rules, ci=0.95
         )
         public.evaluate(rows, "w", "score", by=by, weight=weight, task="regression")
+    public.compare(frame["y"][:100], frame["score"][:100], frame["w"][:100])
     public.lift_table(frame["y"], frame["score"])
 
 

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -53,9 +54,11 @@ def spark(request, tmp_path_factory):
             .config("spark.sql.session.timeZone", "Asia/Tokyo")
             .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
         )
+        interrupt_handler = signal.getsignal(signal.SIGINT)
         session = SESSIONS[request.param](builder).getOrCreate()
         yield session
         session.stop()
+        signal.signal(signal.SIGINT, interrupt_handler)  # Spark leaves its own in place
         # The JVM keeps its first settings, so the next kind of session needs a new one.
         if gateway := SparkContext._gateway:
             gateway.shutdown()

@@ -126,6 +126,22 @@ def test_keys_of_any_type_and_name(spark):
     assert_same(found, ss.evaluate(frame, "y", "s", by=keys.columns))
 
 
+def test_nested_keys_and_those_that_cannot_be_grouped(spark):
+    from pyspark.ml.functions import array_to_vector
+
+    data = to_spark(spark, scored(30))
+    found = ss.spark.evaluate(data, "y", "s", by=sql.array(sql.col("g").cast("string")))
+    assert (
+        to_polars(found)["roc_auc"].to_list()
+        == ss.evaluate(scored(30), "y", "s", by="g")["roc_auc"].to_list()
+    )
+    for key in (sql.create_map("g", "g"), sql.collate(sql.lit("a"), "UTF8_LCASE")):
+        with pytest.raises(ss.InputError, match="Cannot group by"):
+            ss.spark.evaluate(data, "y", "s", by=key)
+    with pytest.raises(ss.InputError, match="two values"):
+        ss.spark.evaluate(data, "y", array_to_vector(sql.array("s", "t", "w")))
+
+
 def test_empty_and_one_class_partitions_are_not_averaged(spark):
     frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [0.1, 0.2, 0.8, 0.9]})
     data = to_spark(spark, frame).repartition(5, "y")

@@ -76,7 +76,7 @@ def confusion(
     """The counts when rows with `score >= threshold` are flagged. It does not sort.
 
     With no threshold given, `score` may hold predicted labels: those equal to `pos_label` are
-    flagged.
+    flagged, and the result's threshold is for those flags as 0 and 1.
 
     >>> confusion([1, 0, 1], [0.9, 0.6, 0.1]).precision
     0.5

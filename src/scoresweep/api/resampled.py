@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,15 +51,19 @@ def metric_interval(
     rows = resampling.smaller_class(cells)
     if name in ("average_precision", "pr_auc"):
         cells = cells.with_unseen_negatives(confidence)
-    values = resampling.resample(
-        tally["key"],
-        cells,
-        subject.score_type,
-        draws,
-        lambda s: {name: resampling.read_metric(s, name)},
-    )[name]
-    # KS is a maximum, so it is too high in the sample and higher still in a resample.
-    interval = resampling.percentile_interval(estimate, values, rows, confidence, name == "ks")
+    keys, score_type = tally["key"], subject.score_type
+    if name == "ks":
+        found = resampling.ks_interval(keys, cells, score_type, draws, confidence)
+        interval = replace(found, estimate=estimate)
+    else:
+        values = resampling.resample(
+            keys,
+            cells,
+            score_type,
+            draws,
+            lambda steps: {name: resampling.read_metric(steps, name)},
+        )
+        interval = resampling.percentile_interval(estimate, values[name], rows, confidence)
     return checked_interval(
         resampling.without_false_certainty(interval, metric.low, rows, confidence)
     )

@@ -52,6 +52,9 @@ class Sweep:
     def __add__(self, other: Sweep) -> Sweep:
         if not isinstance(other, Sweep):
             return NotImplemented
+        for one, rest in ((self, other), (other, self)):
+            if not len(one._parts[0].keys):  # with no scores, it has no say in their type
+                return rest
         total = Sweep(*self._parts, *other._parts)
         sizes = [len(part.keys) + 64 for part in total._parts]
         # Sorting only when the size has doubled keeps a long chain of additions at n log n. Mixed

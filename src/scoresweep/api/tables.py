@@ -126,6 +126,7 @@ def mean_group_auc(
     GroupMean(value=0.5, groups=2, left_out=1)
     """
     check_choice("average", average, ("plain", "rows"))
+    Plan().add_field(score, "score")  # checks that it is one column
     options: dict[str, Any] = {"weight": weight, "pos_label": pos_label, "missing": missing}
     table = evaluate(data, label, score, by=by, metrics="roc_auc", cutoff=None, **options)
     defined = table.drop_nulls("roc_auc")

@@ -32,6 +32,7 @@ from scoresweep.rules import Rule
 from scoresweep.summaries.delong import DeLong
 from scoresweep.uncertainty.paired import (
     Ranking,
+    allowing_for,
     comparison,
     resampled_differences,
     variance_of_mean,
@@ -70,7 +71,7 @@ def roc_auc_ci(
     if cluster is None:
         return RowSubject(reader.binary(y, score)).interval(DeLong(confidence))
     [rows], clusters = _read_together(reader, y, {"score": score}, cluster)
-    ranking = Ranking.of(rows)
+    ranking, confidence = Ranking.of(rows), allowing_for(clusters, confidence)
     auc = ranking.metric("roc_auc")
     variance, size = variance_of_mean(rows, ranking.deviations(), clusters, confidence)
     ends = share_interval(np.array(auc), np.array(variance), np.array(size), confidence)
@@ -96,7 +97,7 @@ def compare(
     """
     confidence, reader = Confidence(level, weights_are), Reader(weight, missing, pos_label)
     models, clusters = _read_together(reader, y, {"score_a": score_a, "score_b": score_b}, cluster)
-    a, b = map(Ranking.of, models)
+    (a, b), confidence = map(Ranking.of, models), allowing_for(clusters, confidence)
     variance, size = variance_of_mean(
         models[0], a.deviations() - b.deviations(), clusters, confidence
     )
@@ -227,7 +228,8 @@ def _read_together(
     if cluster is not None:
         keys = key_columns(cluster, "cluster")
         codes, count = number_groups(keys)[1]
-        assert codes is not None
+        if codes is None:
+            raise InputError("cluster has no columns. Pass a key for each row, or leave it out.")
         unknown = keys.fill_nan(None).select(pl.any_horizontal(pl.all().is_null())).to_series()
         columns.append(
             Column("cluster", codes, codes.dtype, unknown.to_numpy() if unknown.any() else None)

@@ -40,7 +40,7 @@ class Corners(NamedTuple):
         """For the rows above each corner and below the last, then for the rows tied with each."""
         return np.zeros(2 * (len(self.ends) + 1), np.uint32)
 
-    def count(self, values: Array, counts: Array, are_keys: bool) -> int:
+    def count_rows(self, values: Array, counts: Array, are_keys: bool) -> int:
         """Add scores or keys to `counts`, and return the key of the highest."""
         scratch = np.empty((2, 1024), np.uint32)
         return count_between(values, -are_keys, self.keys, self.grid, self.cells, scratch, counts)

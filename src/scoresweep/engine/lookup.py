@@ -56,7 +56,7 @@ class CornerCounter:
             counts, top = self._corners.new_counts(), self._top
             for block in slices(part.start, part.stop, 8 * tuning.BLOCK_ROWS):
                 scores = self._score_type.for_kernels(rows.score.block(block))
-                top = min(top, self._corners.count(scores, counts, are_keys=False))
+                top = min(top, self._corners.count_rows(scores, counts, are_keys=False))
             return counts, top
 
         parts, at_once = stripes(len(rows)), threads_for(len(rows))
@@ -93,6 +93,6 @@ def steps_by_lookup(runs: Runs) -> Steps | None:
     if corners is None:
         return None
     counts, marks = corners.new_counts(), np.empty((3, 2 * len(corners.ends) + 1), np.int64)
-    top = corners.count(runs.keys[neg:neg_end], counts, are_keys=True)
+    top = corners.count_rows(runs.keys[neg:neg_end], counts, are_keys=True)
     size = mark_corners(corners.keys, corners.ends, counts, top, runs.bounds, marks)
     return steps_from_marks(runs, marks, np.array([0, size]), with_squares=True)

@@ -53,7 +53,7 @@ def split_into_ranges(rows: Rows) -> list[Runs]:
 
 
 def _scatter(rows: Rows, keys: Array, mass: Array) -> Array:
-    """Fill `keys` and `mass`; return the offsets of the negatives' segments, then the positives'."""
+    """Fill `keys` and `mass`; return the offsets of the segments, the negatives' first."""
     size, score_type = len(rows), rows.score_type
     parts = stripes(size, least=2 * rows.groups.size)
     segments, counts = (_count_ranges if rows.groups.codes is None else _count_groups)(rows, parts)

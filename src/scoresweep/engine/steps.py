@@ -84,7 +84,7 @@ def steps_from_marks(runs: Runs, marks: Array, offsets: Array, with_squares: boo
     size = int(offsets[-1])
     counts = np.empty((6, size))
     if len(runs.mass):
-        weigh_steps(runs.mass[0], marks, size, runs.bounds, counts)
+        weigh_steps(runs.mass[0], False, marks, size, runs.bounds, counts)
         accumulate(offsets, runs.above, runs.below, counts)
     else:
         count_rows(marks, offsets, runs.bounds, runs.above, runs.below, counts)
@@ -121,10 +121,5 @@ def _most_steps(runs: Runs, corners_only: bool) -> int:
 
 def _squares(runs: Runs, marks: Array, size: int) -> Array:
     squares = np.empty((2, size))
-    if len(runs.mass) == 2:
-        weigh_steps(runs.mass[1], marks, size, runs.bounds, squares)
-    else:
-        own = runs.own_copy()
-        shifted = marks[:2] + (own.bounds[:, :1] - runs.bounds[:, :1])
-        weigh_steps(own.weights_and_squares()[1], shifted, size, own.bounds, squares)
+    weigh_steps(runs.mass[-1], len(runs.mass) == 1, marks, size, runs.bounds, squares)
     return np.fmin(squares, np.inf, out=squares)  # a compensated sum overflows to NaN

@@ -14,6 +14,7 @@ from scoresweep.frames import columns
 from scoresweep.frames.multiclass import add_model
 from scoresweep.frames.plan import Outcome, Plan
 from scoresweep.frames.plans import add_lane
+from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.coercion import is_polars
 from scoresweep.inputs.rows import Groups, numeric
 from scoresweep.inputs.score_type import ScoreType
@@ -43,7 +44,7 @@ def plan_expression(plan: Plan, name: str, dtype: Any) -> pl.Expr:
             sizes = sizes.fill_null(0) if sizes.null_count() else sizes
             codes = np.repeat(np.arange(len(lists), dtype=np.int32), sizes.to_numpy())
             groups = Groups(codes, len(lists))
-        table = plan.run(rows.struct.unnest(), groups)
+        table = plan.run(rows.struct.unnest(), groups, Audit(sorted_groups=groups.codes))
         first = table.to_series()
         if table.width == 1:
             return first

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
 
 from scoresweep.aliases import pl
 from scoresweep.errors import InputError
-from scoresweep.inputs.coercion import as_column, is_polars
+from scoresweep.inputs.coercion import as_column, is_pandas, is_polars, pandas_series
 from scoresweep.inputs.rows import Groups
 from scoresweep.kernels.partition import note_rows
 
@@ -91,6 +92,9 @@ def key_columns(by: Any, role: str) -> pl.DataFrame:
 def _key_series(values: Any, role: str) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
+    if is_pandas(values) and getattr(values, "ndim", None) == 1:
+        with suppress(ImportError, TypeError, ValueError):  # no pyarrow, or objects it cannot hold
+            return pandas_series(values)
     column = as_column(values, role)
     series = column.series()
     return (

@@ -93,7 +93,7 @@ class Plan:
             yield lane.read(reader, batch)
         audit.end_batch(batch.height)
 
-    def run(self, batch: pl.DataFrame, groups: Groups) -> pl.DataFrame:
+    def run(self, batch: pl.DataFrame, groups: Groups, audit: Audit | None = None) -> pl.DataFrame:
         """The table for a batch that is the whole input."""
-        lanes = zip(self.read(batch, groups, Audit()), self.lanes, strict=True)
+        lanes = zip(self.read(batch, groups, audit or Audit()), self.lanes, strict=True)
         return self.finish([Outcome.of(rows, answer(rows, lane.summaries)) for rows, lane in lanes])

@@ -33,7 +33,9 @@ def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFram
         wanted = _names_in(needed, names)
         if repeated := [name for name in wanted if names.count(name) > 1]:
             raise InputError(f"The table has several columns named {repeated[0]!r}. Rename them.")
-        return key_columns({name: data.iloc[:, names.index(name)] for name in wanted}, "table")
+        return frame_of(
+            [_from_pandas(data.iloc[:, names.index(name)], name, needed) for name in wanted]
+        )
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
         return pl.DataFrame(data)
     spark = type(data).__module__.startswith("pyspark")
@@ -41,6 +43,16 @@ def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFram
         "data must be a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table, not "
         f"{type(data).__name__}.{' For Spark, use scoresweep.spark.' * spark}"
     )
+
+
+def _from_pandas(column: Any, name: str, needed: object) -> pl.Series:
+    """Where every column is carried along, one that Polars has no type for is kept as objects."""
+    try:
+        return key_columns({name: column}, "table").to_series()
+    except InputError:
+        if needed is not None:
+            raise
+        return pl.Series(name, column.tolist(), pl.Object)
 
 
 def _names_in(sources: Iterable[IntoExpr] | None, found: list[str]) -> list[str]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from scoresweep.aliases import IntoExpr, pl
 from scoresweep.errors import InputError
+from scoresweep.frames.plan import Plan
 from scoresweep.frames.sources import check_columns, resolve
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.rows import numeric
@@ -24,6 +26,7 @@ def flag_rows(
     found = rows.collect_schema().names()
     if name in found:
         raise InputError(f"The data already has a column {name!r}. Pass another name.")
+    Plan().add_field(score, "score")  # checks that it is one column
     [scores], keys = resolve([score], found), resolve(by, found)
     key_types = rows.select(keys).collect_schema()
     [(score_name, score_type)] = rows.select(scores).collect_schema().items()
@@ -53,20 +56,7 @@ def _lookup(table: pl.DataFrame, key_types: pl.Schema, score_type: Any) -> pl.Da
     check_columns([*key_types, "threshold"], table.columns)
     keys = []
     for at, (name, dtype) in enumerate(key_types.items()):
-        key = table.get_column(name)
-        try:
-            # A trip through CSV or JSON leaves dates as text.
-            textual = key.dtype == pl.String and dtype.is_temporal()
-            cast = key.str.strptime(dtype) if textual else key.cast(dtype)  # type: ignore[arg-type]
-            changed = key.dtype.is_float() and dtype.is_integer() and (cast != key).any()
-        except pl.exceptions.PolarsError:
-            changed = True
-        if changed:
-            raise InputError(
-                f"The key {name!r} is {key.dtype} in the thresholds and {dtype} in the data. "
-                "Cast them to one type."
-            )
-        keys.append(cast.alias(f"{_KEY}{at}"))
+        keys.append(_as_data_has_it(table.get_column(name), dtype).alias(f"{_KEY}{at}"))
     if pl.DataFrame(keys).is_duplicated().any() if keys else table.height != 1:
         raise InputError(
             "The table must have one threshold for each group. Pass all its keys as by, and filter "
@@ -85,6 +75,23 @@ def _lookup(table: pl.DataFrame, key_types: pl.Schema, score_type: Any) -> pl.Da
             thresholds.cast(pl.Float64).fill_nan(None).ceil().clip(-1e30, 1e30).cast(pl.Int128)
         )
     return pl.DataFrame([*keys, thresholds.alias(_THRESHOLD)])
+
+
+def _as_data_has_it(key: pl.Series, dtype: Any) -> pl.Series:
+    """Text can be parsed, as after a trip through CSV; but the 1 that "01" became is not "1"."""
+    textual = pl.String, pl.Categorical, pl.Enum
+    with suppress(pl.exceptions.PolarsError, ValueError):
+        if key.dtype == dtype or key.null_count() == len(key):
+            return key.cast(dtype)
+        if key.dtype in textual:
+            text = key.cast(pl.String)
+            return text.str.strptime(dtype) if dtype.is_temporal() else text.cast(dtype)
+        if dtype not in textual and key.cast(dtype).cast(key.dtype).equals(key):
+            return key.cast(dtype)
+    raise InputError(
+        f"The key {key.name!r} is {key.dtype} in the thresholds and {dtype} in the data. Give them "
+        "one type; pl.read_csv(..., schema_overrides=...) keeps text such as 007 as it is."
+    )
 
 
 def _complete(scores: pl.Series, name: str) -> pl.Series:

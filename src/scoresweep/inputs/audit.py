@@ -19,12 +19,18 @@ class Audit:
     in_batches: bool = False
     rows_before: int = 0
     place: str = ""
+    # In an expression, rows arrive group by group, and their places in the frame are not known.
+    sorted_groups: Array | None = None
     missing: dict[str, tuple[int, str]] = field(default_factory=dict)
     labels: dict[tuple[str, Any], list[Any]] = field(default_factory=dict)
     _counted: set[str] = field(default_factory=set)
 
     def first_row(self, mask: Array) -> str:
-        return f"row {self.rows_before + int(mask.argmax())}{self.place}"
+        row = int(mask.argmax())
+        if self.sorted_groups is not None:
+            row -= int(self.sorted_groups.searchsorted(self.sorted_groups[row]))
+            return f"row {row} of its group or window"
+        return f"row {self.rows_before + row}{self.place}"
 
     def end_batch(self, rows: int) -> None:
         self.rows_before += rows

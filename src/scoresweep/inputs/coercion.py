@@ -7,6 +7,7 @@ import sys
 from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def is_polars(value: object, kind: str) -> bool:
 
 
 def is_pandas(value: object) -> bool:
-    return _is_from_pandas(type(value))
+    kind: type = type(value)
+    return _is_from_pandas(kind)
 
 
 @lru_cache(maxsize=64)
@@ -69,8 +71,8 @@ def as_column(data: Any, role: str) -> Column:
 
 
 def _is_plain_arrow(data: Any) -> bool:
-    """Numbers in one chunk with no nulls, which pyarrow hands over faster than Polars takes them."""
-    if not type(data).__module__.startswith("pyarrow") or getattr(data, "null_count", 1):
+    """Numbers in one chunk with no nulls, which pyarrow hands over faster than Polars."""
+    if not type(data).__module__.startswith("pyarrow") or getattr(data, "null_count", True):
         return False
     types, kind = sys.modules["pyarrow"].types, data.type
     number = types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind)
@@ -95,6 +97,8 @@ def _from_array(array: Array, name: str) -> Column:
     if dtype.kind in "OT":
         return _from_objects(array.tolist(), name)
     if dtype.kind in "mM":
+        if np.datetime_data(dtype)[0] not in ("ms", "us", "ns") and dtype != "M8[D]":
+            array = array.astype(f"{dtype.kind}8[ms]")  # Polars has no coarser unit
         return _from_series(pl.Series(array), name)
     raise InputError(f"The {name} has type {dtype}, which cannot be used. Pass real numbers.")
 
@@ -119,10 +123,14 @@ def _from_objects(values: list[Any] | tuple[Any, ...], name: str) -> Column:
         values = [_plain_value(value) for value in values]
         kinds = set(map(type, values)) - {type(None)}
     if kinds == {bool} or (len(kinds) == 1 and not issubclass(next(iter(kinds)), numbers.Number)):
-        return _from_series(pl.Series(values), name)
+        series = pl.Series(values)
+        if series.dtype != pl.Object:
+            return _from_series(series, name)
     if not all(issubclass(kind, numbers.Real | Decimal) for kind in kinds):
         found = ", ".join(sorted(kind.__name__ for kind in kinds))
-        raise InputError(f"The {name} holds values of type {found}. Convert them to one real type.")
+        raise InputError(
+            f"The {name} holds values of type {found}. Convert them to numbers or to text."
+        )
     nulls = np.array([value is None for value in values], bool)
     filled = [0 if value is None else value for value in values]
     return Column(name, array := _exact_array(filled, kinds, name), array.dtype, _any(nulls))
@@ -131,6 +139,8 @@ def _from_objects(values: list[Any] | tuple[Any, ...], name: str) -> Column:
 def _plain_value(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, UUID):
+        return str(value)
     absent = value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
     return None if absent or (isinstance(value, float | Decimal) and value != value) else value
 
@@ -149,12 +159,28 @@ def _exact_array(values: list[Any], kinds: set[type], name: str) -> Array:
     return array
 
 
+def pandas_series(data: Any) -> pl.Series:
+    """A pandas column in Polars, with NaN as null, and periods, intervals and UUIDs as text."""
+    pandas = sys.modules["pandas"]
+    series = pandas.Series(data)
+    if isinstance(series.dtype, pandas.SparseDtype):
+        series = series.sparse.to_dense()
+    if isinstance(series.dtype, pandas.CategoricalDtype):
+        kind = series.dtype.categories.dtype
+    else:
+        kind = series.dtype
+    present = series.dropna().iloc[:1].tolist() if kind == np.dtype(object) else []
+    if isinstance(kind, pandas.PeriodDtype | pandas.IntervalDtype) or UUID in map(type, present):
+        series = series.astype("string")
+    return pl.Series(pl.from_pandas(series))
+
+
 def _from_pandas(data: Any, name: str) -> Column:
     dtype = getattr(data, "dtype", None)
     if dtype is None or isinstance(dtype, np.dtype):
         return _from_array(data.to_numpy(), name)
     try:
-        return _from_series(pl.Series(sys.modules["pandas"].Series(data)), name)
+        return _from_series(pandas_series(data), name)
     except ImportError:  # Polars needs pyarrow for these types
         return _from_array(data.to_numpy(dtype=object), name)
 

@@ -58,7 +58,7 @@ def area_of_one_group(
     if weights is None:
         count_rows(marks, offsets, bounds, outside, outside, counts)
     else:
-        weigh_steps(weights, marks, offsets[1], bounds, counts)
+        weigh_steps(weights, room < 0, marks, offsets[1], bounds, counts)
         accumulate(offsets, outside, outside, counts)
     if max_fpr is None:
         measure_areas(counts, offsets, outside, areas)

@@ -102,4 +102,4 @@ def mark_corners(
         marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, corners[u(at)]
         key, out = corners[u(at)] + 1, out + 1
     marks[0, out], marks[1, out], marks[2, out] = bounds[0, 1], pos, key
-    return out + (neg < bounds[0, 1])
+    return out + 1 if neg < bounds[0, 1] else out

@@ -105,14 +105,17 @@ def count_rows(
 
 
 @kernel
-def weigh_steps(weights: Array, marks: Array, stop: int, bounds: Array, counts: Array) -> None:
-    """Sum the weights of each class at each of the first `stop` steps."""
+def weigh_steps(
+    weights: Array, squared: bool, marks: Array, stop: int, bounds: Array, counts: Array
+) -> None:
+    """Sum each class's weights, or their squares, at each of the first `stop` steps."""
     for side in range(2):
         at = bounds[side, 0]
         for step in range(stop):
             total = error = 0.0
             while at < marks[side, u(step)]:
-                total, error = add(total, error, weights[u(at)])
+                weight = weights[u(at)]
+                total, error = add(total, error, weight * weight if squared else weight)
                 at += 1
             counts[AT_STEP + side, u(step)] = total + error
 

@@ -14,6 +14,11 @@ from pyspark.sql.types import UserDefinedType
 from scoresweep.errors import InputError
 from scoresweep.frames.sources import check_columns
 
+WRONG_VECTOR = (
+    "A vector of scores must hold two values, the second for the positive class. For more classes, "
+    "pass labels."
+)
+
 
 class Source(str):
     """A column's name, which is all that a plan needs, carrying the Spark column itself."""
@@ -47,17 +52,13 @@ def as_sources(data: DataFrame, value: Any, whole_vectors: bool = False) -> Any:
     source.column = column
     if isinstance(found.dataType, UserDefinedType) and "Vector" in type(found.dataType).__name__:
         values = sql.when(column.isNotNull(), vector_to_array(column))
-        source.column = values if whole_vectors else _second_of_two(values, found.name)
+        source.column = values if whole_vectors else _second_of_two(values)
     return source
 
 
-def _second_of_two(values: Column, name: str) -> Column:
-    message = (
-        f"The vector column {name!r} must hold two values, the second for the positive class. "
-        "For more classes, pass labels."
-    )
+def _second_of_two(values: Column) -> Column:
     wrong = values.isNotNull() & (sql.size(values) != 2)
-    return sql.when(wrong, sql.raise_error(sql.lit(message))).otherwise(values[1])
+    return sql.when(wrong, sql.raise_error(sql.lit(WRONG_VECTOR))).otherwise(values[1])
 
 
 def rank_of(keys: list[Column]) -> Column:

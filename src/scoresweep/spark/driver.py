@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import pickle
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
+from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -23,7 +26,7 @@ from scoresweep.frames.plan import Plan
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.rows import Groups
 from scoresweep.spark import tasks
-from scoresweep.spark.columns import Source, rank_of
+from scoresweep.spark.columns import WRONG_VECTOR, Source, rank_of
 from scoresweep.spark.shards import RANK, Job
 from scoresweep.spark.tasks import NOTE, RANGE, ROW, Note
 from scoresweep.streaming import Limits
@@ -35,6 +38,17 @@ def run_on_spark(
     plan: Plan, data: DataFrame, by: list[Source], limits: Limits, within: list[Column]
 ) -> DataFrame:
     """`within` orders the rows of a group ahead of the order in which ranges give them."""
+    try:
+        return _run(plan, data, by, limits, within)
+    except PySparkException as error:
+        if WRONG_VECTOR in str(error):
+            raise InputError(WRONG_VECTOR) from None
+        raise
+
+
+def _run(
+    plan: Plan, data: DataFrame, by: list[Source], limits: Limits, within: list[Column]
+) -> DataFrame:
     if data.isStreaming:
         raise InputError("A streaming DataFrame has no last row. Call this in foreachBatch.")
     if len(set(by)) < len(by):
@@ -42,6 +56,12 @@ def run_on_spark(
     keys = [f"__scoresweep_key_{at}" for at in range(len(by))]
     sources: dict[str, Any] = {**dict(zip(keys, by, strict=True)), **plan.sources}
     inputs = data.select(*(source.column.alias(name) for name, source in sources.items()))
+    for name, key in zip(by, inputs.schema, strict=False):
+        if re.search(r"(^|[<:,])(map<|variant(?!:)|string collate)", key.dataType.simpleString()):
+            raise InputError(
+                f"Cannot group by {name!r}, of type {key.dataType.simpleString()}. Cast it to a "
+                "plain type; for a key that ignores case, pass its lower case as a plain string."
+            )
     if keys:
         inputs = inputs.withColumn(RANK, rank_of([sql.col(key) for key in keys]))
 
@@ -68,12 +88,13 @@ def run_on_spark(
     _check(notes, ranges=len(job.cuts[0].ranks) + 1)
 
     merged = job.table(job.join([nothing, *(n.shard for n in notes if n.shard is not None)]))
-    table = data.sparkSession.createDataFrame(
-        tasks.as_arrow(merged, 0, placed), from_arrow_schema(placed, True)
-    )
+    parts = [swept.where(sql.col(NOTE).isNull()).drop(NOTE)] if on_executors else []
+    if merged.height or not parts:
+        rows = tasks.as_arrow(merged, 0, placed)
+        parts.append(data.sparkSession.createDataFrame(rows, from_arrow_schema(placed, True)))
+    table = reduce(lambda first, second: first.union(second), parts)
     if on_executors:
-        finished = swept.where(sql.col(NOTE).isNull()).drop(NOTE)
-        table = finished.union(table).orderBy(*keys, *within, RANGE, ROW)
+        table = table.orderBy(*keys, *within, RANGE, ROW)
     return table.drop(RANGE, ROW).toDF(*map(str, by), *results.columns)
 
 

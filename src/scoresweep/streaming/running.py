@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -53,6 +54,8 @@ def _read_slabs(
         slab = source.take(slab_rows)
         keys, groups = number_groups(split_keys(slab))
         known, numbers = _number_new_groups(known, keys)
+        # Each slab revisits every known group, so slabs grow with them, as the result does.
+        slab_rows = max(slab_rows, 2 * known.height)
         groups, order = in_rank_order(groups, numbers)
         for lane, rows in zip(lanes, plan.read(slab, groups, audit), strict=True):
             if not audit.missing:  # once there will be an error, only its count is still wanted
@@ -70,7 +73,9 @@ def _number_new_groups(known: pl.DataFrame, keys: pl.DataFrame) -> tuple[pl.Data
     numbers = number_of_code[codes[known.height :]]
     new = (numbers < 0).nonzero()[0]
     numbers[new] = known.height + np.arange(len(new))
-    return pl.concat([known, keys[new]], rechunk=True), numbers
+    # Text in Polars is a view that would keep its whole batch alive; a round trip copies it.
+    copied = pickle.loads(pickle.dumps(keys[new]))
+    return pl.concat([known, copied], rechunk=True), numbers
 
 
 class _Source:

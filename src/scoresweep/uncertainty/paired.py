@@ -21,12 +21,13 @@ from scoresweep.intervals import (
     Comparison,
     Confidence,
     effective_rows,
-    two_sided_p,
 )
 from scoresweep.summaries.grouped import group_mass, group_sums
 from scoresweep.summaries.tally import MASSES, Tally
 from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.resampling import Draws, read_metric
+
+_MANY_CLUSTERS = 50
 
 
 class Ranking(NamedTuple):
@@ -61,6 +62,15 @@ class Ranking(NamedTuple):
         with np.errstate(all="ignore"):
             places = [(tp - steps.pos / 2) / positives, (tn + steps.neg / 2) / negatives]
         return (np.concatenate(places) - self.metric("roc_auc"))[self.cells.codes]
+
+
+def allowing_for(clusters: Groups | None, confidence: Confidence) -> Confidence:
+    """A variance from a few clusters is itself unsure, which Student's t allows for."""
+    if clusters is None or clusters.codes is None:
+        return confidence
+    count = int(np.count_nonzero(np.bincount(clusters.codes)))
+    few = 1 < count < min(_MANY_CLUSTERS, len(clusters.codes))
+    return replace(confidence, degrees=count - 1) if few else confidence
 
 
 def variance_of_mean(
@@ -121,7 +131,7 @@ def comparison(
         error = unseen * (span + abs(difference)) / confidence.z
     reach, z = confidence.z * error, difference / error
     low, high = max(difference - reach, -span), min(difference + reach, span)
-    return Comparison(difference, low, high, error, z, two_sided_p(z))
+    return Comparison(difference, low, high, error, z, confidence.p_value(z))
 
 
 def resampled_differences(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -104,7 +103,7 @@ def smaller_class(cells: Cells) -> float:
 
 
 def percentile_interval(
-    estimate: float, values: Array, rows: float, confidence: Confidence, debias: bool = False
+    estimate: float, values: Array, rows: float, confidence: Confidence
 ) -> Interval:
     """Undefined resamples, such as those that lack a class, are left out while they are few."""
     defined = values[values == values]
@@ -112,14 +111,39 @@ def percentile_interval(
     if too_few or estimate != estimate:
         return Interval(estimate, math.nan, math.nan, math.nan)
     defined.sort()
-    normal, shift = NormalDist(), 0.0
-    if debias:  # Efron's (1981) bias correction
-        below = defined.searchsorted(estimate) + defined.searchsorted(estimate, "right")
-        shift = 2 * normal.inv_cdf((below + 1) / (2 * len(defined) + 2))
-    shares = (normal.cdf(shift + side * confidence.z) for side in (-1, 1))
-    low, high = (float(defined[round(share * (len(defined) - 1))]) for share in shares)
+    outside = round(confidence.tail * (len(defined) - 1))
+    low, high = float(defined[outside]), float(defined[-1 - outside])
     with np.errstate(all="ignore"):
         error = float(defined.std(ddof=1))
+    return Interval(estimate, low, high, error)
+
+
+def ks_interval(
+    keys: Array, cells: Cells, score_type: ScoreType, draws: Draws, confidence: Confidence
+) -> Interval:
+    """KS is a maximum: too high in the sample, and higher still in a resample.
+
+    Percentiles would find skill in noise. The lower end instead takes off a bound on the noise in
+    TPR - FPR at all thresholds at once, which is exact for noise and cautious otherwise.
+    """
+    gaps = confusion_metric(
+        "youden", *steps_from_masses(keys, cells.mass[:, None], score_type).confusion
+    )
+    estimate = float(np.abs(gaps).max()) if len(gaps) else math.nan
+
+    def read(steps: Steps) -> Partial:
+        noise = (
+            confusion_metric("youden", *steps.confusion).reshape(len(steps.groups), len(gaps))
+            - gaps
+        )
+        return {"ks": read_metric(steps, "ks"), "noise": np.abs(noise).max(axis=1, initial=0)}
+
+    found, rows = resample(keys, cells, score_type, draws, read), smaller_class(cells)
+    error = percentile_interval(estimate, found["ks"], rows, confidence).std_error
+    if error != error:
+        return Interval(estimate, error, error, error)
+    bound = np.nanquantile(found["noise"], 1 - confidence.tail)
+    low, high = np.clip([estimate - bound, estimate + confidence.z * error], 0, 1).tolist()
     return Interval(estimate, low, high, error)
 
 
