@@ -14,6 +14,7 @@ _TINY = {
     "OWN_SORT_ROWS": 4,
     "SORT_BATCH_ROWS": 6,
     "STEP_ROWS": 3,
+    "MOST_UNFLUSHED_ROWS": 8,
     "LEAST_SLAB_ROWS": 6,
 }
 SIZES = {

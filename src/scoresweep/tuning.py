@@ -18,11 +18,14 @@ OWN_SORT_ROWS = 1_024
 SORT_BATCH_ROWS = 32_768
 # Entries of a class turned into steps at a time.
 STEP_ROWS = 32_768
-# Looking negatives up beats sorting them from this many rows, up to this share of positives.
+# Looking negatives up beats sorting them from this many rows, up to so many positives.
 LOOKUP_ROWS = 65_536
 LOOKUP_SHARE = 0.01
+LOOKUP_POSITIVES = 100_000
 # The same within ranges: from this many rows in all, up to this many positives for each negative.
 RANGE_LOOKUP_ROWS = 262_144
 RANGE_LOOKUP_SHARE = 0.6
+# What a 32-bit count holds.
+MOST_UNFLUSHED_ROWS = 2**32
 # The least that streaming holds at a time: the pieces on disk number (rows / this) squared.
 LEAST_SLAB_ROWS = 65_536

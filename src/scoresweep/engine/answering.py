@@ -9,7 +9,7 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.engine.collecting import collect_steps
 from scoresweep.engine.lookup import corners_by_lookup, steps_by_lookup
-from scoresweep.engine.ordering import order_rows, split_into_ranges
+from scoresweep.engine.ordering import order_rows, scatter_rows
 from scoresweep.engine.pieces import cache_sized_pieces
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.sorting import sort_keys
@@ -72,7 +72,7 @@ def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
         if (runs := corners_by_lookup(rows)) is not None:
             return answer_runs(runs, summaries)
         if len(rows) >= tuning.RANGE_LOOKUP_ROWS:
-            ranges = split_into_ranges(rows)
+            ranges = scatter_rows(rows).ranges()
             return combine_answers(thread_map(partial(_answer_range, summaries), ranges, len(rows)))
     return answer_runs(order_rows(rows), summaries)
 
@@ -111,7 +111,11 @@ def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
         block_rows *= 8
     if size <= block_rows:
         return answers | read(slice(None))
-    return answers | combine_answers(thread_map(read, slices(0, size, block_rows), size))
+    if rows.groups.codes is None:
+        blocks = rows.score.blocks(slice(0, size), block_rows)
+    else:  # chunks may be far smaller than the blocks that many groups need
+        blocks = slices(0, size, block_rows)
+    return answers | combine_answers(thread_map(read, blocks, size))
 
 
 def answer_runs(runs: Runs, summaries: Collection[StepSummary]) -> Answers:

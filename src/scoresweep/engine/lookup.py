@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from scoresweep import tuning
@@ -16,34 +18,35 @@ from scoresweep.threads import slices, stripes, thread_map, threads_for
 
 
 def corners_by_lookup(rows: Rows) -> Runs | None:
-    """Runs that are exact at the corners alone; None where sorting is the better way."""
-    if np.count_nonzero(rows.target.block()) > tuning.LOOKUP_SHARE * len(rows):
+    """Runs that are exact at the corners alone; None where their index would not stay in cache."""
+    most = min(tuning.LOOKUP_SHARE * len(rows), tuning.LOOKUP_POSITIVES)
+    if not 0 < np.count_nonzero(rows.target.block()) <= most:
         return None
-    counter = CornerCounter.of(positive_keys(rows), rows.score_type)
-    if counter is None:
-        return None
-    counter.add(rows)
-    return counter.runs()
-
-
-def positive_keys(rows: Rows) -> Array:
     score_type = rows.score_type
 
-    def pick(block: slice) -> Array:
+    def positives(block: slice) -> Array:
         labels, scores, _, _ = rows.block(block)
         return score_type.keys(scores.take(labels.view(bool).nonzero()[0]))
 
-    found = thread_map(pick, slices(0, len(rows), 8 * tuning.BLOCK_ROWS), len(rows))
-    return np.concatenate(found) if found else np.empty(0, score_type.key_dtype)
+    found = thread_map(positives, slices(0, len(rows), 8 * tuning.BLOCK_ROWS), len(rows))
+    counter = CornerCounter.of(np.concatenate(found), score_type)
+    if counter is None:
+        return None
+    counter.add_all_rows(rows)
+    return counter.runs()
 
 
 class CornerCounter:
-    """Counts batches of rows against the positives of them all, in memory for the positives."""
+    """Counts negatives against all the positives, in memory for the positives alone."""
 
     def __init__(self, corners: Corners, score_type: ScoreType) -> None:
         self._corners, self._score_type = corners, score_type
-        self._counts = corners.new_counts().astype(np.int64)
+        self._copies = np.diff(corners.ends, prepend=0)
         self._top = int(corners.keys[0])
+        self._totals = corners.new_counts().astype(np.int64)
+        # Each thread has 32-bit counts, which go to the totals before they could overflow.
+        self._own: list[Array] = []
+        self._pending = 0
 
     @staticmethod
     def of(positives: Array, score_type: ScoreType) -> CornerCounter | None:
@@ -51,30 +54,44 @@ class CornerCounter:
         corners = Corners.of(positives)
         return None if corners is None else CornerCounter(corners, score_type)
 
-    def add(self, rows: Rows) -> None:
-        def count(part: slice) -> tuple[Array, int]:
-            counts, top = self._corners.new_counts(), self._top
-            for block in slices(part.start, part.stop, 8 * tuning.BLOCK_ROWS):
-                scores = self._score_type.for_kernels(rows.score.block(block))
-                top = min(top, self._corners.count_rows(scores, counts, are_keys=False))
-            return counts, top
+    def add_all_rows(self, rows: Rows) -> None:
+        """The whole input. Counting its positives too is cheaper than skipping them."""
+        self._add(lambda at: self._score_type.for_kernels(rows.score.block(at)), len(rows), False)
+        self._totals[len(self._copies) + 1 : -1] -= self._copies
 
-        parts, at_once = stripes(len(rows)), threads_for(len(rows))
-        for start in range(0, len(parts), at_once):  # each part's counts are as long as the corners
-            for counts, top in thread_map(count, parts[start : start + at_once], len(rows)):
-                self._counts += counts
-                self._top = min(self._top, top)
+    def add_negatives(self, keys: Array) -> None:
+        self._add(keys.__getitem__, len(keys), are_keys=True)
+
+    def _add(self, read: Callable[[slice], Array], size: int, are_keys: bool) -> None:
+        def count(task: tuple[slice, Array]) -> int:
+            blocks = slices(task[0].start, task[0].stop, 8 * tuning.BLOCK_ROWS)
+            return min(self._corners.count_rows(read(at), task[1], are_keys) for at in blocks)
+
+        parts, threads = stripes(size), threads_for(size)
+        self._own += [self._corners.new_counts() for _ in range(threads - len(self._own))]
+        for start in range(0, len(parts), threads):
+            self._pending += parts[0].stop
+            if self._pending >= tuning.MOST_UNFLUSHED_ROWS:
+                self._flush()
+                self._pending = parts[0].stop
+            tasks = list(zip(parts[start : start + threads], self._own, strict=False))
+            self._top = min(self._top, *thread_map(count, tasks, size))
+
+    def _flush(self) -> None:
+        for counts in self._own:
+            self._totals += counts
+            counts[:] = 0
 
     def runs(self) -> Runs | None:
         """The negatives between two corners stand as one key, just below the upper corner."""
         if self._top == self._score_type.ceiling_key:
             return None  # with no origin to fall back on, a rule needs the top score's own counts
-        size, copies = len(self._corners.ends), np.diff(self._corners.ends, prepend=0)
+        self._flush()
+        size, copies = len(self._copies), self._copies
         corners = self._corners.keys[: size + 1]
         keys = np.empty((size + 1, 2), corners.dtype)
         keys[0, 0], keys[1:, 0], keys[:, 1] = self._top, corners[:-1] + 1, corners
-        counts = self._counts.reshape(2, -1).T.flatten()
-        counts[1:-1:2] -= copies  # every row was counted, the positives too
+        counts = self._totals.reshape(2, -1).T.flatten()
         filled = (counts != 0).nonzero()[0]
         mass = np.concatenate([counts[filled], copies], dtype=np.float64)[np.newaxis]
         offsets = np.array([0, len(filled), len(filled) + size])

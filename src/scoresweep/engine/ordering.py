@@ -1,6 +1,7 @@
 """From rows to sorted runs: count, scatter by segment, sort each segment."""
 
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,46 +11,67 @@ from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
 from scoresweep.inputs.rows import Rows
+from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.partition import find_groups, find_ranges, scatter, split_classes
-from scoresweep.threads import slices, stripes, thread_map
+from scoresweep.threads import stripes, thread_map
 
 _MAX_RANGES = 128  # a row's range and class are kept in a byte
 _GRID_BITS = 14
 _SAMPLE_PER_RANGE = 32
 
 
-def order_rows(rows: Rows) -> Runs:
-    """Sort each class of each group. One large group is first split into ranges of scores.
+class Scattered(NamedTuple):
+    """Keys in segments by class and then by group or range, not yet sorted within them.
 
     Ranges let threads sort apart and in cache; laid end to end, they are sorted as a whole.
     """
-    size, weighted = len(rows), rows.weight is not None
-    keys, mass = np.empty(size, rows.score_type.key_dtype), np.empty((int(weighted), size))
-    grouped = rows.groups.codes is not None
+
+    keys: Array
+    mass: Array
+    offsets: Array
+    score_type: ScoreType
+    grouped: bool
+
+    def sort(self) -> Runs:
+        keys, mass, offsets = self.keys, self.mass, self.offsets
+        sort_segments(keys, mass, offsets[:-1], offsets[1:])
+        if not self.grouped:
+            offsets = offsets[:: len(offsets) // 2]
+        return Runs.of(keys, mass, offsets, self.score_type, weighted=len(mass) > 0)
+
+    def of_class(self, side: int) -> Array:
+        negatives = self.offsets[len(self.offsets) // 2]
+        return self.keys[negatives:] if side else self.keys[:negatives]
+
+    def ranges(self) -> list[Runs]:
+        """Of rows with no groups or weights, highest first. Each is still to be sorted."""
+        whole = Runs.of(self.keys, self.mass, self.offsets, self.score_type, weighted=False)
+        edges = whole.bounds.astype(np.float64)
+        above, below = edges[:, :-1] - edges[:, :1], edges[:, -1:] - edges[:, 1:]
+        ranges = []
+        for at in range(whole.groups):
+            parts = whole.bounds[:, at : at + 2], above[:, at : at + 1], below[:, at : at + 1]
+            bounds, before, after = (part.copy() for part in parts)
+            ranges.append(Runs(self.keys, self.mass, bounds, before, after, self.score_type, False))
+        return ranges
+
+
+def order_rows(rows: Rows) -> Runs:
+    """Sort each class of each group."""
+    return scatter_rows(rows).sort()
+
+
+def scatter_rows(rows: Rows) -> Scattered:
+    size, score_type, grouped = len(rows), rows.score_type, rows.groups.codes is not None
+    keys = np.empty(size, score_type.key_dtype)
+    mass = np.empty((int(rows.weight is not None), size))
     if grouped or size >= 2 * tuning.RANGE_ROWS:
         offsets = _scatter(rows, keys, mass)
     else:
         labels, scores, weights, _ = rows.block()
-        negatives = split_classes(labels, rows.score_type.for_kernels(scores), weights, keys, mass)
+        negatives = split_classes(labels, score_type.for_kernels(scores), weights, keys, mass)
         offsets = np.array([0, negatives, size])
-    sort_segments(keys, mass, offsets[:-1], offsets[1:])
-    if not grouped:
-        offsets = offsets[:: len(offsets) // 2]
-    return Runs.of(keys, mass, offsets, rows.score_type, weighted)
-
-
-def split_into_ranges(rows: Rows) -> list[Runs]:
-    """Ungrouped rows without weights in ranges, highest first, and not yet sorted within them."""
-    keys, mass = np.empty(len(rows), rows.score_type.key_dtype), np.empty((0, len(rows)))
-    whole = Runs.of(keys, mass, _scatter(rows, keys, mass), rows.score_type, weighted=False)
-    edges = whole.bounds.astype(np.float64)
-    above, below = edges[:, :-1] - edges[:, :1], edges[:, -1:] - edges[:, 1:]
-    ranges = []
-    for at in range(whole.groups):
-        parts = whole.bounds[:, at : at + 2], above[:, at : at + 1], below[:, at : at + 1]
-        bounds, own_above, own_below = (part.copy() for part in parts)
-        ranges.append(Runs(keys, mass, bounds, own_above, own_below, whole.score_type, False))
-    return ranges
+    return Scattered(keys, mass, offsets, score_type, grouped)
 
 
 def _scatter(rows: Rows, keys: Array, mass: Array) -> Array:
@@ -64,7 +86,7 @@ def _scatter(rows: Rows, keys: Array, mass: Array) -> Array:
 
     def scatter_part(at: int) -> None:
         own = cursors[at].copy()  # away from the other threads' cache lines
-        for block in slices(parts[at].start, parts[at].stop, 4 * tuning.BLOCK_ROWS):
+        for block in rows.score.blocks(parts[at], 4 * tuning.BLOCK_ROWS):
             scores = score_type.for_kernels(rows.score.block(block))
             weights = None if rows.weight is None else rows.weight.block(block)
             scatter(scores, weights, segments[block], own, keys, mass)
@@ -118,7 +140,7 @@ def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
             np.empty(1024, np.uint16),
             np.zeros(int(segment_of_cell[-1]) + 1, np.int64),
         )
-        for block in slices(part.start, part.stop, 4 * tuning.BLOCK_ROWS):
+        for block in rows.score.blocks(part, 4 * tuning.BLOCK_ROWS):
             labels, scores = (
                 rows.target.block(block),
                 score_type.for_kernels(rows.score.block(block)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,14 @@ class Column:
         part.setflags(write=False)
         return part
 
-    def in_array(self) -> Column:
-        return Column(self.name, self.block(), self.dtype)
+    def blocks(self, rows: slice, size: int) -> list[slice]:
+        """Slices of at most `size` that stop at the ends of large chunks, so that none is copied."""
+        edges = [rows.start, rows.stop]
+        if not isinstance(self.values, np.ndarray):
+            lengths = self.values.chunk_lengths()
+            if len(lengths) * tuning.BLOCK_ROWS <= 4 * len(self.values):
+                edges[1:1] = [end for end in accumulate(lengths) if rows.start < end < rows.stop]
+        return [block for start, stop in pairwise(edges) for block in slices(start, stop, size)]
 
     def take(self, rows: Array) -> Column:
         """The rows at these positions, or where this mask is true."""
@@ -67,7 +74,8 @@ class Column:
             rows, size = len(self.values), 8 * tuning.BLOCK_ROWS
             if rows > size:
                 ends = np.array(
-                    thread_map(self._block_extent, slices(0, rows, size), rows), self.dtype
+                    thread_map(self._block_extent, self.blocks(slice(0, rows), size), rows),
+                    self.dtype,
                 )
                 self._extent = ends.min().item(), ends.max().item()
             else:

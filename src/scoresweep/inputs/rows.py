@@ -51,11 +51,6 @@ class Rows:
     def score_type(self) -> ScoreType:
         return ScoreType.of(self.score.dtype)
 
-    def in_arrays(self) -> Rows:
-        """With each column one plain array."""
-        weight = None if self.weight is None else self.weight.in_array()
-        return Rows(self.target.in_array(), self.score.in_array(), weight, self.groups)
-
     def block(self, rows: slice = slice(None)) -> Block:
         codes, size = self.groups
         return Block(

@@ -8,8 +8,8 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.answering import answer_runs, answer_unordered, corners_suffice, divide
-from scoresweep.engine.lookup import CornerCounter, positive_keys
-from scoresweep.engine.ordering import order_rows
+from scoresweep.engine.lookup import CornerCounter
+from scoresweep.engine.ordering import Scattered, scatter_rows
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE, cut_slab, place_cuts
 from scoresweep.engine.runs import Runs, unite
 from scoresweep.engine.summary import Answers, Summary, combine_answers, renumber
@@ -41,22 +41,22 @@ class StreamedLane:
         self._answers = combine_answers([self._answers, answers])
         if not self._from_steps:
             return
-        rows = rows.in_arrays()
-        self._tickets.append(self._slabs.put((rows, numbers)))
+        slab = scatter_rows(rows)
+        self._tickets.append(self._slabs.put((slab, numbers)))
         self._rows += len(rows)
-        self._sample(rows, numbers)
+        self._sample(slab, numbers)
         if self._types.grouped or self._types.weighted:
             self._positives = None
         if self._positives is not None:
-            self._positives.append(positive_keys(rows))
+            self._positives.append(slab.of_class(1).copy())
             if sum(map(len, self._positives)) > self._most_positives:
                 self._positives = None
 
-    def _sample(self, rows: Rows, numbers: Array) -> None:
-        size = -(-len(rows) * SAMPLE_PER_RANGE // self._slab_rows)
-        at = self._sampler.integers(max(len(rows), 1), size=size)
-        codes = np.zeros_like(at) if rows.groups.codes is None else rows.groups.codes[at]
-        self._samples.append((numbers[codes], rows.score_type.keys(rows.score.take(at).block())))
+    def _sample(self, slab: Scattered, numbers: Array) -> None:
+        size = -(-len(slab.keys) * SAMPLE_PER_RANGE // self._slab_rows)
+        at = self._sampler.integers(max(len(slab.keys), 1), size=size)
+        groups = (slab.offsets.searchsorted(at, "right") - 1) % max(len(numbers), 1)
+        self._samples.append((numbers[groups], slab.keys[at]))
 
     def finish(self, numbers: Array, pieces: Spill, progress: Progress) -> Outcome:
         """`numbers` gives each group its place in the result."""
@@ -76,7 +76,8 @@ class StreamedLane:
             return None
         for done, ticket in enumerate(self._tickets):
             progress.show(f"counting, {done / len(self._tickets):.0%}")
-            counter.add(self._slabs.get(ticket)[0])
+            # A slab's ranges make its lookups pass through the index in order, and so in cache.
+            counter.add_negatives(self._slabs.view(ticket)[0].of_class(0))
         return counter.runs()
 
     def _ranges(self, pieces: Spill, progress: Progress) -> Iterator[tuple[Runs, Array]]:
@@ -85,8 +86,8 @@ class StreamedLane:
         ranges: list[list[Ticket]] = [[] for _ in range(len(cuts.ranks) + 1)]
         for done, ticket in enumerate(reversed(self._tickets)):
             progress.show(f"sorting, {done / len(self._tickets):.0%}")
-            rows, numbers = self._slabs.pop(ticket)
-            cut = cut_slab(order_rows(rows), numbers, cuts)
+            slab, numbers = self._slabs.pop(ticket)
+            cut = cut_slab(slab.sort(), numbers, cuts)
             for tickets, piece in zip(ranges, cut, strict=True):
                 if piece.groups:
                     tickets.append(

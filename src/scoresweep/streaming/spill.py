@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
 import pickle
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
@@ -12,10 +14,21 @@ import numpy as np
 
 from scoresweep.errors import SpillError
 
+_ALIGNMENT = 64
+
 
 class Ticket(NamedTuple):
-    start: int
-    sizes: list[int]  # of the pickle, then of each array in it
+    """Where the pickle and each array in it lie."""
+
+    parts: list[slice]
+
+    @property
+    def start(self) -> int:
+        return int(self.parts[0].start)
+
+    @property
+    def stop(self) -> int:
+        return int(self.parts[-1].stop)
 
 
 class Spill:
@@ -23,35 +36,60 @@ class Spill:
         self._folder = folder
         self._file: IO[bytes] | None = None
         self._end = 0
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="spill")
+        self._writing: Future[None] | None = None
 
     def put(self, value: Any) -> Ticket:
+        """The value is written while the caller goes on, and must not be changed."""
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
-        parts = [memoryview(outline), *(buffer.raw() for buffer in buffers)]
-        ticket = Ticket(self._end, [part.nbytes for part in parts])
-        with self._at(self._end) as file:
-            file.writelines(parts)
-            file.flush()
-        self._end += sum(ticket.sizes)
+        contents = [memoryview(outline), *(buffer.raw() for buffer in buffers)]
+        self._wait()
+        ticket = Ticket([])
+        for content in contents:
+            start = self._end + -self._end % _ALIGNMENT if content.nbytes else self._end
+            self._end = start + content.nbytes
+            ticket.parts.append(slice(start, self._end))
+        self._writing = self._writer.submit(self._write, ticket, contents)
         return ticket
 
+    def _write(self, ticket: Ticket, contents: list[memoryview]) -> None:
+        for part, content in zip(ticket.parts, contents, strict=True):
+            with self._at(part.start) as file:
+                file.write(content)
+                file.flush()
+
+    def _wait(self) -> None:
+        if self._writing is not None:
+            self._writing.result()
+
     def get(self, ticket: Ticket) -> Any:
-        parts = [np.empty(size, np.uint8) for size in ticket.sizes]
+        self._wait()
+        content = np.empty(ticket.stop - ticket.start, np.uint8)
         with self._at(ticket.start) as file:
-            for part in parts:
-                if file.readinto(part) != len(part):  # type: ignore[attr-defined]
-                    raise OSError("the file is shorter than what was written")
-        return pickle.loads(parts[0].data, buffers=parts[1:])
+            if file.readinto(content) != len(content):  # type: ignore[attr-defined]
+                raise OSError("the file is shorter than what was written")
+        return _unpickled(ticket, content.data, ticket.start)
+
+    def view(self, ticket: Ticket) -> Any:
+        """As `get`, with read-only arrays that are mapped and not copied."""
+        self._wait()
+        start = ticket.start - ticket.start % mmap.ALLOCATIONGRANULARITY
+        with self._at(start) as file:
+            size = ticket.stop - start
+            content = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=start)
+        return _unpickled(ticket, memoryview(content), start)
 
     def pop(self, ticket: Ticket) -> Any:
         """`get` for the last time. An object at the end of the file gives its space back."""
         value = self.get(ticket)
-        if ticket.start + sum(ticket.sizes) == self._end:
+        if self._end - ticket.stop < _ALIGNMENT:
             with self._at(ticket.start) as file:
                 self._end = file.truncate()
         return value
 
     def close(self) -> None:
+        self._writer.shutdown()
         if self._file is not None:
             with suppress(OSError):  # bytes that a full disk refused are of no use now
                 self._file.close()
@@ -69,3 +107,8 @@ class Spill:
                 f"after {self._end / 2**20:,.0f} MiB: {error.strerror or error}. "
                 "Free some disk space, pass another spill_dir, or raise memory_limit."
             ) from error
+
+
+def _unpickled(ticket: Ticket, content: memoryview, origin: int) -> Any:
+    outline, *buffers = (content[at.start - origin : at.stop - origin] for at in ticket.parts)
+    return pickle.loads(outline, buffers=buffers)
