@@ -65,13 +65,18 @@ def scatter_rows(rows: Rows) -> Scattered:
     size, score_type, grouped = len(rows), rows.score_type, rows.groups.codes is not None
     keys = np.empty(size, score_type.key_dtype)
     mass = np.empty((int(rows.weight is not None), size))
-    if grouped or size >= 2 * tuning.RANGE_ROWS:
+    if grouped or _range_count(rows) > 1:
         offsets = _scatter(rows, keys, mass)
     else:
         labels, scores, weights, _ = rows.block()
         negatives = split_classes(labels, score_type.for_kernels(scores), weights, keys, mass)
         offsets = np.array([0, negatives, size])
     return Scattered(keys, mass, offsets, score_type, grouped)
+
+
+def _range_count(rows: Rows) -> int:
+    """A weighted row takes about three times the cache while it is sorted."""
+    return min(len(rows) * (1 if rows.weight is None else 3) // tuning.RANGE_ROWS, _MAX_RANGES)
 
 
 def _scatter(rows: Rows, keys: Array, mass: Array) -> Array:
@@ -117,7 +122,7 @@ def even_grid(low: int, high: int, bits: int) -> tuple[tuple[int, int, int], int
 
 def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
     size, score_type = len(rows), rows.score_type
-    range_count = min(size // tuning.RANGE_ROWS, _MAX_RANGES)
+    range_count = _range_count(rows)
     # Multiples of the golden ratio spread evenly, yet follow no period that the data might have.
     spread = np.arange(range_count * _SAMPLE_PER_RANGE) * 0.6180339887498949 % 1
     sample = score_type.keys(rows.score.take((np.sort(spread) * size).astype(np.int64)).block())

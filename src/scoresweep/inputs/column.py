@@ -48,7 +48,7 @@ class Column:
         return part
 
     def blocks(self, rows: slice, size: int) -> list[slice]:
-        """Slices of at most `size` that stop at the ends of large chunks, so that none is copied."""
+        """Slices of at most `size` that stop at the ends of large chunks, to avoid copies."""
         edges = [rows.start, rows.stop]
         if not isinstance(self.values, np.ndarray):
             lengths = self.values.chunk_lengths()
