@@ -4,6 +4,7 @@ python benchmarks/on_spark.py 4000000 40000000
 """
 
 import json
+import math
 import os
 import sys
 
@@ -29,8 +30,9 @@ def measure(spark, rows):
 
     ours()
     our_time = median_time(ours, rounds=5)
-    their_time = timed(mllib)[0]
     exact_time, exact = timed(lambda: mllib(numBins=0))
+    # MLlib's default, which bins, sorts the same way and takes many minutes on large inputs.
+    their_time = timed(mllib)[0] if rows <= 10_000_000 else math.inf
     assert abs(ours()["roc_auc"] - exact) < 1e-10
     figures = {"rows": rows, "scoresweep": our_time, "MLlib": their_time, "numBins=0": exact_time}
     print(json.dumps(figures), f"ratio {min(their_time, exact_time) / our_time:.1f}")

@@ -225,3 +225,19 @@ def test_the_score_column_is_not_copied(layout, share):
     finally:
         tracemalloc.stop()
         ss.set_threads(None)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", ">f8"])
+def test_metrics_that_need_no_order_still_find_bad_numbers(dtype, every_size):
+    y, score = np.arange(40) % 2, np.linspace(0, 1, 40).astype(dtype)
+    score[37] = np.nan
+    frame = pl.DataFrame({"y": y, "s": score.astype(np.float32)})
+    for call in (ss.confusion, ss.mae, ss.rmse, ss.r2, ss.brier, ss.log_loss, ss.calibration_error):
+        with pytest.raises(ss.InputError, match="1 null or NaN value, the first at row 37"):
+            call(y, score)
+        with pytest.raises(ss.InputError, match="row 37"):
+            frame.select(call("y", "s"))
+    with pytest.raises(ss.InputError, match="row 37"):
+        ss.evaluate(frame, "y", "s", metrics=[], cutoff=0.5)
+    with pytest.raises(ss.InputError, match="target has infinite"):
+        ss.r2(np.nan_to_num(score, nan=np.inf), y)

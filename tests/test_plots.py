@@ -215,4 +215,4 @@ def test_mistakes_get_a_message(call, message):
 def test_the_missing_extra_is_named(module):
     code = f"import sys; sys.modules.update(altair=None, jinja2=None); import scoresweep.{module}"
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install 'scoresweep[plot]'" in ended.stderr.splitlines()[-1]
+    assert 'pip install ".[plot]"' in ended.stderr.splitlines()[-1]

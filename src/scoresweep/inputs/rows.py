@@ -80,7 +80,9 @@ class Reader:
         if scores.rounded and self.audit.in_batches:
             raise too_precise(scores.name)  # a tie with another batch could not be seen
         labels = as_column(y, "label")
-        if defer and labels.dtype.kind != "f" and self._is_plain(labels, scores):
+        # A NaN would not show in labels, nor in float16 scores, which NumPy compares for us.
+        defer &= labels.dtype.kind != "f" and scores.dtype != np.float16
+        if defer and self._is_plain(labels, scores):
             rows = Rows(labels, scores, None, Groups(), None, lambda: self.complete(labels, scores))
         else:
             rows, _ = self.complete(labels, scores)

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 if _absent := [name for name in ("altair", "vl_convert") if find_spec(name) is None]:
     raise ModuleNotFoundError(
         f"Plots and reports need the extra 'plot', and {_absent[0]} is not installed. "
-        "Run: pip install 'scoresweep[plot]'",
+        'In its checkout, run: pip install ".[plot]"',
         name=_absent[0],
     )
 
