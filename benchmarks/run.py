@@ -13,10 +13,11 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cases import FLOOR, INTERFACES, OURS, SUITES, Case
+from cases import DATA, FLOOR, INTERFACES, OURS, SUITES, Case
 
 HERE = Path(__file__).parent
 FELL_BELOW = 0.75
@@ -57,6 +58,8 @@ def results_of(path, cases):
         times[run["extra_info"]["case"]][run["extra_info"]["contender"]] = run["stats"]["median"]
     for case in cases:
         found = times[str(case)]
+        if set(found) == {OURS} and case.interface in DATA:
+            found = times[str(replace(case, interface="numpy"))] | found
         peers = {
             n: t for n, t in found.items() if n not in (OURS, FLOOR) and case.only in (None, n)
         }

@@ -15,9 +15,15 @@ from jobs import JOBS
 CASES = dict.fromkeys(
     case for name in os.environ.get("SCORESWEEP_SUITES", "quick").split() for case in SUITES[name]
 )
-RUNS = [(case, name) for case in CASES for name in case.contenders()[0]]
-SECONDS_EACH = 0.1
-_our_answer, _times = {}, {}
+# Cases that share an input run together, so that it is made once.
+RUNS = [
+    (case, name)
+    for case in sorted(CASES, key=lambda c: (-c.rows, c.shape))
+    for name in case.contenders()[0]
+]
+SECONDS_EACH = 0.05
+LARGE = 1_000_000
+_our_answers, _times = {}, {}
 
 
 @lru_cache(maxsize=1)
@@ -26,45 +32,58 @@ def inputs_of(shape, rows):
     return [Input(shape, rows, seed) for seed in range(max(min(100_000 // rows, 30), 1))]
 
 
-def is_far_behind(case, name):
-    """A large input takes a peer as long in any container, so a slow one is timed only once."""
+def is_timed_already(case, name):
+    """A large input takes a peer as long in any container, so its NumPy time stands for them."""
     earlier = _times.get((case.job, case.shape, case.rows), {})
-    if case.rows < 1_000_000 or case.interface not in (*DATA, "streamed") or name not in earlier:
+    if case.rows < LARGE or name not in earlier or case.only is not None:
         return False
-    return earlier[name] > 1.5 * min(earlier.values()) and case.only is None
+    far_behind = earlier[name] > 1.5 * min(earlier.values())
+    return case.interface in DATA[1:] or (case.interface == "streamed" and far_behind)
+
+
+def check(case, contenders, answer, data, found):
+    if (case, data.rows) not in _our_answers:
+        _our_answers[case, data.rows] = answer(contenders[OURS](data))
+    tolerance = JOBS[case.job].tolerance if case.job in JOBS else 1e-9
+    tolerance = 1e-5 if case.shape == "float32" else tolerance
+    expected = _our_answers[case, data.rows]
+    np.testing.assert_allclose(answer(found), expected, rtol=tolerance, atol=tolerance)
 
 
 @pytest.mark.parametrize(("case", "name"), RUNS, ids=str)
 def test_speed(benchmark, case, name):
-    if is_far_behind(case, name):
-        pytest.skip("another peer is much faster")
+    if is_timed_already(case, name):
+        pytest.skip("timed on NumPy arrays")
     contenders, answer = case.contenders()
     call, inputs = contenders[name], inputs_of(case.shape, case.rows)
-    if case.interface == "command":
-        inputs = inputs[:1]
-    data = inputs[0].prepared(case.interface)
-    if name in (OURS, FLOOR) or case.rows < 1_000_000:
-        call(data)  # loads the kernels
-    started = time.perf_counter()
-    found = call(data)
-    seconds = time.perf_counter() - started
-    if name == OURS:
-        _our_answer.clear()
-        _our_answer[case] = answer(found)
-    elif name != FLOOR:
-        expected = _our_answer[case] if case in _our_answer else answer(contenders[OURS](inputs[0]))
-        tolerance = JOBS[case.job].tolerance if case.job in JOBS else 1e-9
-        tolerance = 1e-5 if case.shape == "float32" else tolerance
-        np.testing.assert_allclose(answer(found), expected, rtol=tolerance, atol=tolerance)
-    del found
-    for data in inputs[1:]:
+    inputs = [
         data.prepared(case.interface)
+        for data in inputs[: 1 if case.interface == "command" else None]
+    ]
+    is_peer = name not in (OURS, FLOOR)
+    if not is_peer:
+        _our_answers.clear()
+
+    if is_peer and case.rows >= LARGE:
+        # A call takes seconds, so the check before it is on fewer rows, and another follows.
+        small = Input(case.shape, 20_000)
+        check(case, contenders, answer, small, call(small))
+        rounds = 3 if case.target > 2 and name != "scikit-learn" else 1
+    else:
+        found = call(inputs[0])  # also loads the kernels
+        if is_peer:
+            check(case, contenders, answer, inputs[0], found)
+        started = time.perf_counter()
+        call(inputs[0])
+        seconds = time.perf_counter() - started
+        fewest = 1 if seconds > 0.5 else 3 if seconds > 0.15 else 15 if case.target > 2 else 5
+        rounds = int(np.clip(SECONDS_EACH / seconds, fewest, 300))
 
     turns = itertools.cycle(inputs)
-    rounds = int(np.clip(SECONDS_EACH / seconds, 9 if name == OURS else 3, 300))
-    if seconds > 0.3 and (name != OURS or seconds > 1):
-        rounds = 3 if case.target > 2 and seconds < 1.5 else 1
     benchmark.group, benchmark.extra_info = str(case), {"case": str(case), "contender": name}
-    benchmark.pedantic(lambda: call(next(turns)), rounds=rounds)
-    if name not in (OURS, FLOOR) and case.interface == "numpy" and case.only is None:
-        _times.setdefault((case.job, case.shape, case.rows), {})[name] = benchmark.stats["median"]
+    found = benchmark.pedantic(lambda: call(next(turns)), rounds=rounds)
+    if is_peer and case.rows >= LARGE:
+        check(case, contenders, answer, inputs[0], found)
+        if case.interface == "numpy" and case.only is None:
+            times = _times.setdefault((case.job, case.shape, case.rows), {})
+            times[name] = benchmark.stats["median"]
