@@ -263,7 +263,9 @@ def _awkward():
 
 SUITES = {"headline": list(_headline()), "matrix": list(_matrix()), "awkward": list(_awkward())}
 SUITES["unrivalled"] = [
-    Case(name, "polars", rows, "two models in groups") for rows in SIZES for name in UNRIVALLED
+    Case(name, "polars", rows, "two models in groups")
+    for rows in (1_000, 100_000, M)
+    for name in UNRIVALLED
 ]
 SUITES["quick"] = [
     case for case in SUITES["headline"] if case.rows <= 2 * M and case.job == "roc_auc"

@@ -3,6 +3,7 @@
 import itertools
 import os
 import time
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -18,7 +19,7 @@ CASES = dict.fromkeys(
 # Cases that share an input run together, so that it is made once.
 RUNS = [
     (case, name)
-    for case in sorted(CASES, key=lambda c: (-c.rows, c.shape))
+    for case in sorted(CASES, key=lambda c: (c.rows, c.shape))
     for name in case.contenders()[0]
 ]
 SECONDS_EACH = 0.05
@@ -32,13 +33,16 @@ def inputs_of(shape, rows):
     return [Input(shape, rows, seed) for seed in range(max(min(100_000 // rows, 30), 1))]
 
 
-def is_timed_already(case, name):
-    """A large input takes a peer as long in any container, so its NumPy time stands for them."""
-    earlier = _times.get((case.job, case.shape, case.rows), {})
-    if case.rows < LARGE or name not in earlier or case.only is not None:
-        return False
-    far_behind = earlier[name] > 1.5 * min(earlier.values())
-    return case.interface in DATA[1:] or (case.interface == "streamed" and far_behind)
+def reason_to_skip(case, name):
+    """A large input takes a peer seconds, so it is timed only where it might be the fastest."""
+    if case.rows < LARGE or case.only is not None or name in (OURS, FLOOR):
+        return None
+    if case.interface in DATA[1:] and replace(case, interface="numpy", target=2) in _times:
+        return "its time on NumPy arrays stands for every container"
+    smaller = _times.get(replace(case, rows=100_000, target=2), {})
+    if name in smaller and smaller[name] > 3 * min(smaller.values()):
+        return "it was over three times slower than another peer on 100,000 rows"
+    return None
 
 
 def check(case, contenders, answer, data, found):
@@ -52,8 +56,8 @@ def check(case, contenders, answer, data, found):
 
 @pytest.mark.parametrize(("case", "name"), RUNS, ids=str)
 def test_speed(benchmark, case, name):
-    if is_timed_already(case, name):
-        pytest.skip("timed on NumPy arrays")
+    if reason := reason_to_skip(case, name):
+        pytest.skip(reason)
     contenders, answer = case.contenders()
     call, inputs = contenders[name], inputs_of(case.shape, case.rows)
     inputs = [
@@ -84,6 +88,5 @@ def test_speed(benchmark, case, name):
     found = benchmark.pedantic(lambda: call(next(turns)), rounds=rounds)
     if is_peer and case.rows >= LARGE:
         check(case, contenders, answer, inputs[0], found)
-        if case.interface == "numpy" and case.only is None:
-            times = _times.setdefault((case.job, case.shape, case.rows), {})
-            times[name] = benchmark.stats["median"]
+    if is_peer and case.only is None:
+        _times.setdefault(replace(case, target=2), {})[name] = benchmark.stats["median"]
