@@ -1,10 +1,10 @@
 """scoresweep.spark beside MLlib's evaluator, on cached rows with warm workers in local[2].
 
-python benchmarks/on_spark.py 4000000 40000000
+python benchmarks/on_spark.py 4000000 40000000 [--mllib]
+
+MLlib takes many minutes above 10M rows, and runs there only with --mllib.
 """
 
-import json
-import math
 import os
 import sys
 
@@ -29,24 +29,29 @@ def measure(spark, rows):
         return BinaryClassificationEvaluator(rawPredictionCol="score", **options).evaluate(data)
 
     ours()
-    our_time = median_time(ours, rounds=5)
-    exact_time, exact = timed(lambda: mllib(numBins=0))
-    # MLlib's default, which bins, sorts the same way and takes many minutes on large inputs.
-    their_time = timed(mllib)[0] if rows <= 10_000_000 else math.inf
-    assert abs(ours()["roc_auc"] - exact) < 1e-10
-    figures = {"rows": rows, "scoresweep": our_time, "MLlib": their_time, "numBins=0": exact_time}
-    print(json.dumps(figures), f"ratio {min(their_time, exact_time) / our_time:.1f}")
+    our_time = median_time(ours, rounds=3)
+    print(f"{rows:,} rows: scoresweep {our_time:.2f} s")
+    if rows <= 10_000_000 or "--mllib" in sys.argv:
+        exact_time, exact = timed(lambda: mllib(numBins=0))
+        assert abs(ours()["roc_auc"] - exact) < 1e-10
+        binned_time = timed(mllib)[0]
+        ratio = min(binned_time, exact_time) / our_time
+        print(f"MLlib {binned_time:.1f} s, or {exact_time:.1f} s with numBins=0: {ratio:.1f}x")
+    else:
+        in_memory = ss.evaluate(data.toArrow(), "label", "score")["roc_auc"].item()
+        assert abs(ours()["roc_auc"] - in_memory) < 1e-12
     data.unpersist()
 
 
 if __name__ == "__main__":
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    builder = SparkSession.builder.master("local[2]").config("spark.driver.memory", "12g")
+    builder = SparkSession.builder.master("local[2]").config("spark.driver.memory", "8g")
+    builder = builder.config("spark.driver.maxResultSize", "4g")
     builder = builder.config("spark.ui.enabled", "false").config(
         "spark.ui.showConsoleProgress", "false"
     )
     with builder.config("spark.driver.bindAddress", "127.0.0.1").getOrCreate() as session:
         warm_up = session.createDataFrame([(0.0, 0.1), (1.0, 0.2)], ["label", "rawPrediction"])
         BinaryClassificationEvaluator().evaluate(warm_up)
-        for argument in sys.argv[1:]:
+        for argument in filter(str.isdigit, sys.argv[1:]):
             measure(session, int(argument))
