@@ -77,7 +77,7 @@ def coverage(design, trials):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ss.UndefinedMetricWarning)
     for at, (title, design) in enumerate(DESIGNS.items()):
-        row = coverage(design, int(sys.argv[1]) if sys.argv[1:] else 2000)
+        row = coverage(design, int(sys.argv[1]) if sys.argv[1:] else 1000)
         if not at:
             print("| Data |", " | ".join(row), "|\n|", " --- |" * (len(row) + 1))
         print(f"| {title} |", " | ".join(row.values()), "|")

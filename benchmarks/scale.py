@@ -113,23 +113,22 @@ def evaluate_files(folder, collect):
 def measure_files(rows, share, ways, rounds):
     with tempfile.TemporaryDirectory() as folder:
         in_new_process(write_files, folder, rows, share)
-        answers = []
-        for way in ways:
-            runs = sorted(
-                in_new_process(evaluate_files, folder, way == "collected") for _ in range(rounds)
-            )
-            seconds, peak = runs[rounds // 2][0], max(run[1] for run in runs)
-            answers.append(runs[0][2])
-            print(
-                f"{rows // M}M rows, {share:.0%} positives, {way}: "
-                f"{seconds:.2f} s, peak {peak / 2**30:.2f} GiB"
-            )
-        np.testing.assert_allclose(answers[0], answers[-1], rtol=1e-12)
+        # The ways take turns, so that neither always meets the colder memory.
+        runs = {way: [] for way in ways}
+        for way in ways * rounds:
+            runs[way].append(in_new_process(evaluate_files, folder, way == "collected"))
+    for way in ways:
+        seconds, peaks, answers = zip(*runs[way], strict=True)
+        np.testing.assert_allclose(answers[0], runs[ways[0]][0][2], rtol=1e-12)
+        print(
+            f"{rows // M}M rows, {share:.0%} positives, {way}: {statistics.median(seconds):.2f} s "
+            f"({min(seconds):.2f} to {max(seconds):.2f}), peak {max(peaks) / 2**30:.2f} GiB"
+        )
 
 
 def streaming():
     for share in (0.01, 0.5):
-        measure_files(200 * M, share, ["streamed", "collected"], rounds=3)
+        measure_files(200 * M, share, ["streamed", "collected"], rounds=5)
 
 
 def billion():

@@ -14,7 +14,7 @@ from scoresweep.engine.steps import Steps, steps_from_marks
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.lookup import mark_corners
-from scoresweep.threads import slices, stripes, thread_map, threads_for
+from scoresweep.threads import slices, thread_map, threads_for
 
 
 def corners_by_lookup(rows: Rows) -> Runs | None:
@@ -63,24 +63,29 @@ class CornerCounter:
         self._add(keys.__getitem__, len(keys), are_keys=True)
 
     def _add(self, read: Callable[[slice], Array], size: int, are_keys: bool) -> None:
-        def count(task: tuple[slice, Array]) -> int:
-            blocks = slices(task[0].start, task[0].stop, 8 * tuning.BLOCK_ROWS)
-            return min(self._corners.count_rows(read(at), task[1], are_keys) for at in blocks)
+        def count(task: tuple[list[slice], Array]) -> int:
+            tops = (self._corners.count_rows(read(at), task[1], are_keys) for at in task[0])
+            return min(tops, default=self._top)
 
-        parts, threads = stripes(size), threads_for(size)
+        threads = threads_for(size)
         self._own += [self._corners.new_counts() for _ in range(threads - len(self._own))]
-        for start in range(0, len(parts), threads):
-            self._pending += parts[0].stop
-            if self._pending >= tuning.MOST_UNFLUSHED_ROWS:
+        for part in slices(0, size, tuning.STRIPE_ROWS):
+            if self._pending + tuning.STRIPE_ROWS >= tuning.MOST_UNFLUSHED_ROWS:
                 self._flush()
-                self._pending = parts[0].stop
-            tasks = list(zip(parts[start : start + threads], self._own, strict=False))
+            self._pending += part.stop - part.start
+            # Blocks are dealt in turn, because those with high scores cost more.
+            rounds = (part.stop - part.start) // (8 * tuning.BLOCK_ROWS * threads) + 1
+            blocks = slices(
+                part.start, part.stop, (part.stop - part.start) // (rounds * threads) + 1
+            )
+            tasks = [(blocks[at::threads], self._own[at]) for at in range(threads)]
             self._top = min(self._top, *thread_map(count, tasks, size))
 
     def _flush(self) -> None:
         for counts in self._own:
             self._totals += counts
             counts[:] = 0
+        self._pending = 0
 
     def runs(self) -> Runs | None:
         """The negatives between two corners stand as one key, just below the upper corner."""

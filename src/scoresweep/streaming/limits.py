@@ -45,5 +45,5 @@ class Limits:
         return max(int(self.memory / (1.25 * row_bytes + _WORK_BYTES)), tuning.LEAST_SLAB_ROWS)
 
     def slab_rows(self, row_bytes: float) -> int:
-        """The rows of a larger input that are handled at a time; a range may hold twice as many."""
-        return max(self.rows_in_memory(row_bytes) * 2 // 5, tuning.LEAST_SLAB_ROWS)
+        """The rows of a larger input that are handled at a time."""
+        return max(self.rows_in_memory(row_bytes) * 3 // 5, tuning.LEAST_SLAB_ROWS)
