@@ -13,7 +13,7 @@ import numpy as np
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.subject import warn_undefined
 from scoresweep.catalogue import BOTH_CLASSES
-from scoresweep.frames.plan import Plan
+from scoresweep.frames.plan import Plan, column_name
 from scoresweep.frames.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
 from scoresweep.frames.sources import as_frame, as_keys, run_in_memory, select_inputs
 from scoresweep.frames.thresholds import flag_rows
@@ -126,7 +126,7 @@ def mean_group_auc(
     GroupMean(value=0.5, groups=2, left_out=1)
     """
     check_choice("average", average, ("plain", "rows"))
-    Plan().add_field(score, "score")  # checks that it is one column
+    column_name(score, "score")  # refuses a list of columns
     options: dict[str, Any] = {"weight": weight, "pos_label": pos_label, "missing": missing}
     table = evaluate(data, label, score, by=by, metrics="roc_auc", cutoff=None, **options)
     defined = table.drop_nulls("roc_auc")

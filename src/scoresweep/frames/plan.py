@@ -22,6 +22,18 @@ from scoresweep.inputs.score_type import ScoreType
 FIELD_PREFIX = "__scoresweep_field_"
 
 
+def column_name(source: Any, role: str) -> str:
+    """The name of one column, given as a name or an expression; anything else is an error."""
+    if isinstance(source, str):
+        return source
+    if isinstance(source, pl.Expr) and not source.meta.has_multiple_outputs():
+        return source.meta.output_name(raise_if_undetermined=False) or role
+    raise InputError(
+        f"The {role} must be one column's name or expression here, not "
+        f"{type(source).__name__}. Pass names for every column, or data for every one."
+    )
+
+
 class Field(NamedTuple):
     """An input column: its key in a batch, and the name that users know it by."""
 
@@ -72,15 +84,7 @@ class Plan:
         self._weight = None if self.weight is None else self.add_field(self.weight, "weight")
 
     def add_field(self, source: Any, role: str) -> Field:
-        if isinstance(source, str):
-            name = source
-        elif isinstance(source, pl.Expr) and not source.meta.has_multiple_outputs():
-            name = source.meta.output_name(raise_if_undetermined=False) or role
-        else:
-            raise InputError(
-                f"The {role} must be one column's name or expression here, not "
-                f"{type(source).__name__}. Pass names for every column, or data for every one."
-            )
+        name = column_name(source, role)
         key = f"{FIELD_PREFIX}{len(self.sources)}"
         self.sources[key] = source
         return Field(key, name)

@@ -7,7 +7,7 @@ from typing import Any
 
 from scoresweep.aliases import IntoExpr, pl
 from scoresweep.errors import InputError
-from scoresweep.frames.plan import Plan
+from scoresweep.frames.plan import column_name
 from scoresweep.frames.sources import check_columns, resolve
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.rows import numeric
@@ -26,7 +26,7 @@ def flag_rows(
     found = rows.collect_schema().names()
     if name in found:
         raise InputError(f"The data already has a column {name!r}. Pass another name.")
-    Plan().add_field(score, "score")  # checks that it is one column
+    column_name(score, "score")  # refuses a list of columns
     [scores], keys = resolve([score], found), resolve(by, found)
     key_types = rows.select(keys).collect_schema()
     [(score_name, score_type)] = rows.select(scores).collect_schema().items()
