@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 import oracle
 import scoresweep as ss
-from scoresweep.frames.plan import Plan
+from scoresweep.query.plan import Plan
 
 RNG = np.random.default_rng(0)
 FRAME = pl.DataFrame(

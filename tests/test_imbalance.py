@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
 import scoresweep as ss
-from scoresweep.api.imbalance import class_weights, correct_prior, downsample
 from scoresweep.demo import demo_rows
+from scoresweep.training.imbalance import class_weights, correct_prior, downsample
 
 DAYS = [datetime.date(2020, 1, day) for day in (1, 2, 3)]
 

@@ -10,7 +10,7 @@ import contract
 import oracle
 import scoresweep as ss
 from scoresweep.catalogue import METRICS
-from scoresweep.formulas import CONFUSION_METRICS
+from scoresweep.metrics.formulas import CONFUSION_METRICS
 from sizes import SIZES, sized
 
 NAMES = [name for name, metric in METRICS.items() if metric.task in ("binary", "regression")]

@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 
 import scoresweep as ss
-from scoresweep.api.learning import diagnose_fit, read_history
+from scoresweep.training.learning import diagnose_fit, read_history
 
 
 def boosting(**options):

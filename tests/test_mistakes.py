@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scoresweep as ss
-from scoresweep.api.mistakes import worst_errors
+from scoresweep.training.mistakes import worst_errors
 
 SCORES = st.sampled_from([-np.inf, -0.0, 0.0, 0.25, 0.5, 0.75, np.inf, None])
 ROWS = st.lists(st.tuples(st.integers(0, 1), SCORES, st.integers(0, 2)), max_size=20)

@@ -17,9 +17,9 @@ import class_oracle
 import scoresweep as ss
 from contract import by_key, close, streamed
 from scoresweep.catalogue import CLASS_METRICS
-from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import evaluate_plan
 from scoresweep.inputs import classes
+from scoresweep.query.plan import Plan
+from scoresweep.query.plans import evaluate_plan
 
 LABEL_SETS = [
     [0, 1, 2],

@@ -9,9 +9,9 @@ import pytest
 
 import scoresweep as ss
 from scoresweep.engine.ranges import Cuts
-from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import evaluate_plan
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.query.plan import Plan
+from scoresweep.query.plans import evaluate_plan
 
 pytest.importorskip("pyspark")
 

@@ -10,7 +10,7 @@ from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 import scoresweep as ss
-from scoresweep.streaming import lanes, progress, spill
+from scoresweep.backends import lanes, progress, spill
 
 ROWS = 400_000
 

@@ -16,11 +16,13 @@ import numpy as np
 
 from scoresweep.aliases import Array, Value
 from scoresweep.engine.summary import Partial, StepSummary, Summary, by_group
-from scoresweep.formulas import CONFUSION_METRICS
 from scoresweep.inputs.options import check_choice, check_count, check_number
-from scoresweep.summaries import class_areas, classes, losses
-from scoresweep.summaries.areas import Areas, PartialArea
-from scoresweep.summaries.bins import EqualWidthBins, calibration_gap
+from scoresweep.metrics import losses
+from scoresweep.metrics.areas import Areas, PartialArea
+from scoresweep.metrics.bins import EqualWidthBins, calibration_gap
+from scoresweep.metrics.formulas import CONFUSION_METRICS
+from scoresweep.multiclass import areas as class_areas
+from scoresweep.multiclass import counts as classes
 
 
 @dataclass(frozen=True)

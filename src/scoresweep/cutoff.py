@@ -10,11 +10,11 @@ import numpy as np
 
 from scoresweep.aliases import Array, Number
 from scoresweep.errors import warn
-from scoresweep.formulas import CONFUSION_METRICS, COUNTS, confusion_metric, fbeta
 from scoresweep.inputs.options import check_choice
-from scoresweep.intervals import Confidence, Interval, WeightsAre, wilson
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric, fbeta
 from scoresweep.printing import Printed, in_full, rounded
 from scoresweep.rules.optimal import check_beta
+from scoresweep.uncertainty.intervals import Confidence, Interval, WeightsAre, wilson
 
 PRINTED_METRICS = "precision", "recall", "f1", "fpr", "accuracy", "majority_accuracy"
 

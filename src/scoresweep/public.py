@@ -1,10 +1,6 @@
 """The public names. `scoresweep` loads this module when one is first used."""
 
 from scoresweep.api.cutoffs import best_cutoff, best_fbeta, confusion
-from scoresweep.api.imbalance import class_weights, correct_prior, downsample
-from scoresweep.api.learning import FitDiagnosis, diagnose_fit
-from scoresweep.api.matrix import ConfusionMatrix, confusion_matrix
-from scoresweep.api.mistakes import worst_errors
 from scoresweep.api.multiclass import (
     accuracy,
     classification_report,
@@ -22,7 +18,6 @@ from scoresweep.api.probability import (
 )
 from scoresweep.api.ranking import average_precision, gini, ks, pr_auc, pr_curve, roc_auc, roc_curve
 from scoresweep.api.regression import mae, mse, r2, rmse
-from scoresweep.api.resampled import CrossFit
 from scoresweep.api.sweep import Sweep, sweep
 from scoresweep.api.tables import GroupMean, apply_thresholds, curves, evaluate, mean_group_auc
 from scoresweep.api.uncertainty import (
@@ -35,9 +30,14 @@ from scoresweep.api.uncertainty import (
 )
 from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, NoCutoffError, SpillError, UndefinedMetricWarning
-from scoresweep.intervals import Comparison, Interval
+from scoresweep.multiclass.matrix import ConfusionMatrix, confusion_matrix
 from scoresweep.rules import AtPrevalence, Budget, MaxFBeta, Maximize, MinCost, Rule
 from scoresweep.threads import get_threads, set_threads
+from scoresweep.training.imbalance import class_weights, correct_prior, downsample
+from scoresweep.training.learning import FitDiagnosis, diagnose_fit
+from scoresweep.training.mistakes import worst_errors
+from scoresweep.uncertainty.intervals import Comparison, Interval
+from scoresweep.uncertainty.resampled import CrossFit
 
 __all__ = [
     "AtPrevalence",

@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Array, Floats, pl
-from scoresweep.api.subject import warn_undefined
 from scoresweep.catalogue import CLASS_METRICS, ClassMetric
 from scoresweep.engine.answering import answer
 from scoresweep.engine.summary import Partial, Summary, by_group
 from scoresweep.errors import InputError
-from scoresweep.frames.expressions import class_expression, names_a_column
-from scoresweep.frames.multiclass import draws_of
-from scoresweep.frames.plan import Plan
-from scoresweep.inputs.class_scores import ClassScores, read_class_scores, width_of
 from scoresweep.inputs.options import check_choice
-from scoresweep.inputs.rows import Groups, Reader, Rows
-from scoresweep.summaries.areas import Areas
-from scoresweep.summaries.class_areas import areas_of
-from scoresweep.summaries.grouped import group_mass
+from scoresweep.inputs.reader import Reader
+from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.metrics.areas import Areas
+from scoresweep.metrics.grouped import group_mass
+from scoresweep.multiclass.areas import areas_of
+from scoresweep.multiclass.scores import ClassScores, read_class_scores, width_of
+from scoresweep.query.expressions import class_expression, names_a_column
+from scoresweep.query.multiclass import draws_of
+from scoresweep.query.plan import Plan
+from scoresweep.query.subject import warn_undefined
 
 
 def has_class_scores(y: Any, score: Any, labels: Any) -> bool:

@@ -7,13 +7,13 @@ from typing import Any
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.dispatch import choose
 from scoresweep.api.signatures import on_scores
-from scoresweep.api.subject import RowSubject
 from scoresweep.cutoff import Cutoff
-from scoresweep.frames.expressions import cutoff_expression, names_a_column
-from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import read_rows
 from scoresweep.inputs.options import check_number
-from scoresweep.inputs.rows import Reader
+from scoresweep.inputs.reader import Reader
+from scoresweep.query.expressions import cutoff_expression, names_a_column
+from scoresweep.query.plan import Plan
+from scoresweep.query.plans import read_rows
+from scoresweep.query.subject import RowSubject
 from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
 
 

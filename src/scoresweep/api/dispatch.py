@@ -8,19 +8,19 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array, Missing, pl
-from scoresweep.api.subject import RowSubject, RunSubject, Subject
 from scoresweep.catalogue import Metric, gini_of
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.fused import small_area
 from scoresweep.engine.ordering import order_rows
-from scoresweep.frames.expressions import cutoff_expression, metric_expression, names_a_column
-from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import read_rows
 from scoresweep.inputs.coercion import as_column
-from scoresweep.inputs.rows import Reader
+from scoresweep.inputs.reader import Reader
 from scoresweep.kernels.areas import AREAS
+from scoresweep.metrics.areas import PartialArea
+from scoresweep.query.expressions import cutoff_expression, metric_expression, names_a_column
+from scoresweep.query.plan import Plan
+from scoresweep.query.plans import read_rows
+from scoresweep.query.subject import RowSubject, RunSubject, Subject
 from scoresweep.rules import Fixed, Rule
-from scoresweep.summaries.areas import PartialArea
 
 
 def measure(

@@ -9,17 +9,17 @@ from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.class_scores import ask, defined, measure_class_scores
 from scoresweep.api.probability import Keys
 from scoresweep.api.signatures import ClassScoreSource, on_class_scores, on_predictions
-from scoresweep.api.subject import warn_undefined
 from scoresweep.catalogue import CLASS_METRICS, top_k
 from scoresweep.engine.answering import answer
-from scoresweep.frames.class_report import report_table
-from scoresweep.frames.expressions import class_expression, names_a_column
-from scoresweep.frames.grouping import key_columns, number_groups, with_keys
-from scoresweep.frames.plan import Outcome, Plan
 from scoresweep.inputs.classes import check_labels, read_predictions
+from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.options import check_choice
-from scoresweep.inputs.rows import Reader
-from scoresweep.summaries.classes import AVERAGES, CLASS_RATES, class_counts
+from scoresweep.inputs.reader import Reader
+from scoresweep.multiclass.counts import AVERAGES, CLASS_RATES, class_counts
+from scoresweep.query.class_report import report_table
+from scoresweep.query.expressions import class_expression, names_a_column
+from scoresweep.query.plan import Outcome, Plan
+from scoresweep.query.subject import warn_undefined
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 

@@ -12,18 +12,18 @@ import numpy as np
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.dispatch import measure
 from scoresweep.api.signatures import on_scores
-from scoresweep.api.subject import warn_undefined
 from scoresweep.catalogue import BOTH_CLASSES, METRICS
 from scoresweep.engine.answering import answer
 from scoresweep.engine.summary import Partial
 from scoresweep.errors import InputError
-from scoresweep.frames.columns import dropped_rows, table_of
-from scoresweep.frames.grouping import key_columns, number_groups, with_keys
-from scoresweep.frames.plan import Outcome
+from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.options import check_number
-from scoresweep.inputs.rows import Reader
-from scoresweep.summaries import bins as binning
-from scoresweep.summaries.losses import LogLoss, LogLossByClass
+from scoresweep.inputs.reader import Reader
+from scoresweep.metrics import bins as binning
+from scoresweep.metrics.losses import LogLoss, LogLossByClass
+from scoresweep.query.columns import dropped_rows, table_of
+from scoresweep.query.plan import Outcome
+from scoresweep.query.subject import warn_undefined
 
 Strategy: TypeAlias = Literal["uniform", "quantile"]
 Keys: TypeAlias = "Data | Mapping[str, Data] | pl.DataFrame"

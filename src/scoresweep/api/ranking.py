@@ -10,12 +10,12 @@ from scoresweep.aliases import Data, Floats, IntoExpr, Missing, pl
 from scoresweep.api.class_scores import class_area, has_class_scores
 from scoresweep.api.dispatch import measure_area
 from scoresweep.api.signatures import ClassScoreSource, on_class_scores, on_scores
-from scoresweep.api.subject import RowSubject
 from scoresweep.catalogue import METRICS, roc_auc_up_to
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice
-from scoresweep.inputs.rows import Reader
-from scoresweep.summaries.points import pr_points, roc_points
+from scoresweep.inputs.reader import Reader
+from scoresweep.metrics.points import pr_points, roc_points
+from scoresweep.query.subject import RowSubject
 
 
 def _is_multiclass(y: Any, score: Any, labels: Any, average: Any, multiclass: Any = "ovr") -> bool:

@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Data, Missing, Number, pl
-from scoresweep.api import resampled, sweep_file
-from scoresweep.api.subject import RunSubject
 from scoresweep.catalogue import METRICS, roc_auc_up_to
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.runs import Runs, unite
 from scoresweep.errors import InputError
-from scoresweep.formulas import COUNTS
 from scoresweep.inputs.options import check_number
-from scoresweep.inputs.rows import Reader
-from scoresweep.intervals import Confidence, Interval, WeightsAre
+from scoresweep.inputs.reader import Reader
+from scoresweep.metrics.formulas import COUNTS
+from scoresweep.metrics.points import Points, pr_points, roc_points
+from scoresweep.query import sweep_file
+from scoresweep.query.subject import RunSubject
 from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
-from scoresweep.summaries.delong import DeLong
-from scoresweep.summaries.points import Points, pr_points, roc_points
+from scoresweep.uncertainty import resampled
+from scoresweep.uncertainty.delong import DeLong
+from scoresweep.uncertainty.intervals import Confidence, Interval, WeightsAre
 from scoresweep.uncertainty.resampling import Draws
 
 _MAX_EXACT_ROWS = 2**53

@@ -11,16 +11,16 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.subject import warn_undefined
+from scoresweep.backends import DEFAULT_MEMORY_LIMIT, open_table
+from scoresweep.backends.sources import as_frame, as_keys
+from scoresweep.backends.thresholds import flag_rows
 from scoresweep.catalogue import BOTH_CLASSES
-from scoresweep.frames.plan import Plan, column_name
-from scoresweep.frames.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
-from scoresweep.frames.sources import as_frame, as_keys, run_in_memory, select_inputs
-from scoresweep.frames.thresholds import flag_rows
 from scoresweep.inputs.options import check_choice
-from scoresweep.intervals import Confidence, WeightsAre
+from scoresweep.query.plan import Plan, column_name
+from scoresweep.query.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
+from scoresweep.query.subject import warn_undefined
 from scoresweep.rules import Rule
-from scoresweep.streaming import DEFAULT_MEMORY_LIMIT, Limits, run_in_batches
+from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
 def evaluate(
@@ -63,7 +63,7 @@ def evaluate(
     confidence = None if ci is None else Confidence(ci, weights_are)
     plan = Plan(weight, missing, pos_label)
     evaluate_plan(plan, label, score, metrics, cutoff, confidence, task=task, labels=labels)
-    return run_plan(plan, data, by, Limits.of(memory_limit, spill_dir))
+    return open_table(data, memory_limit, spill_dir).run(plan, by)
 
 
 def curves(
@@ -88,15 +88,7 @@ def curves(
     [(0.7, 1, 0), (0.2, 1, 1)]
     """
     plan = curves_plan(Plan(weight, missing, pos_label), label, score, max_points)
-    return run_plan(plan, data, by, Limits.of(memory_limit, spill_dir))
-
-
-def run_plan(plan: Plan, data: Any, by: Any, limits: Limits) -> pl.DataFrame:
-    keys = as_keys(by)
-    inputs = select_inputs(as_frame(data, [*keys, *plan.sources.values()]), keys, plan.sources)
-    if isinstance(inputs, pl.LazyFrame):
-        return run_in_batches(plan, inputs, limits)
-    return run_in_memory(plan, inputs)
+    return open_table(data, memory_limit, spill_dir).run(plan, by)
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.resampled import CrossFit
 from scoresweep.api.signatures import on_scores
-from scoresweep.api.subject import RowSubject, checked_interval, warn_undefined
 from scoresweep.api.sweep import sweep
 from scoresweep.errors import InputError
-from scoresweep.frames.expressions import interval_expression, names_a_column
-from scoresweep.frames.grouping import key_columns, number_groups
-from scoresweep.frames.plan import Plan
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import Column
-from scoresweep.inputs.rows import Groups, Reader, Rows, as_scores, numeric
-from scoresweep.intervals import (
+from scoresweep.inputs.groups import key_columns, number_groups
+from scoresweep.inputs.reader import Reader, as_scores, numeric
+from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.query.expressions import interval_expression, names_a_column
+from scoresweep.query.plan import Plan
+from scoresweep.query.subject import RowSubject, checked_interval, warn_undefined
+from scoresweep.rules import Rule
+from scoresweep.uncertainty.delong import DeLong
+from scoresweep.uncertainty.intervals import (
     NO_VARIANCE,
     Comparison,
     Confidence,
@@ -28,8 +30,6 @@ from scoresweep.intervals import (
     WeightsAre,
     share_interval,
 )
-from scoresweep.rules import Rule
-from scoresweep.summaries.delong import DeLong
 from scoresweep.uncertainty.paired import (
     Ranking,
     allowing_for,
@@ -37,6 +37,7 @@ from scoresweep.uncertainty.paired import (
     resampled_differences,
     variance_of_mean,
 )
+from scoresweep.uncertainty.resampled import CrossFit
 from scoresweep.uncertainty.resampling import Draws, percentile_interval, ranking_metric
 
 _MAX_FOLLOWED_ROWS = 2**29  # a row's cell is a 32-bit code

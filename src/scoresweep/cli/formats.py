@@ -15,10 +15,10 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from scoresweep.backends.sources import check_columns
 from scoresweep.cli.exits import first_line, polars_errors
 from scoresweep.cli.files import File
 from scoresweep.errors import InputError
-from scoresweep.frames.sources import check_columns
 
 ROW = "row"
 _HEAD_BYTES = 2**20

@@ -18,10 +18,10 @@ from scoresweep.cli.output import Destination
 from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
-from scoresweep.formulas import CONFUSION_METRICS
-from scoresweep.frames.multiclass import DEFAULT_OF_PREDICTIONS, DEFAULT_OF_SCORES
-from scoresweep.frames.plans import DEFAULT_CUTOFF, DEFAULT_METRICS, DEFAULT_OF_REGRESSION
 from scoresweep.inputs.options import check_choice
+from scoresweep.metrics.formulas import CONFUSION_METRICS
+from scoresweep.query.multiclass import DEFAULT_OF_PREDICTIONS, DEFAULT_OF_SCORES
+from scoresweep.query.plans import DEFAULT_CUTOFF, DEFAULT_METRICS, DEFAULT_OF_REGRESSION
 
 Given: TypeAlias = dict[str, Any]
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from scoresweep.backends.progress import Progress
 from scoresweep.cli.files import File
 from scoresweep.cli.formats import Scan, scan_file
 from scoresweep.cli.values import EXACT_INTEGERS, Meaning, Role, interpret
 from scoresweep.errors import InputError
-from scoresweep.streaming.progress import Progress
 
 _TEXT = pl.String, pl.Categorical, pl.Enum
 

@@ -1,6 +1,5 @@
 """Computing summaries from rows or runs, by the cheapest way that is exact for all of them."""
 
-import math
 from collections.abc import Collection, Iterable
 from functools import partial
 
@@ -42,16 +41,6 @@ def divide(summaries: Iterable[Summary]) -> tuple[list[RowSummary], list[StepSum
     return from_rows, from_steps
 
 
-def prove_numbers(summaries: Iterable[Summary]) -> bool:
-    """Whether the answers would show a missing score, so that no pass need look for one."""
-    proven = False
-    for summary in summaries:
-        if not isinstance(summary, RowSummary) or summary.needs_probabilities:
-            return False
-        proven |= summary.proof_of_numbers is not None
-    return proven
-
-
 def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
     return all(summary.corners_suffice for summary in summaries)
 
@@ -59,10 +48,6 @@ def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
 def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
     from_rows, from_steps = divide(summaries)
     answers = answer_unordered(rows, from_rows)
-    if rows.deferred_check is not None:
-        proofs = (answers[s][s.proof_of_numbers] for s in from_rows if s.proof_of_numbers)
-        if not all(math.isfinite(proof[0]) for proof in proofs):
-            rows.deferred_check()
     return answers | _answer_in_order(rows, from_steps) if from_steps else answers
 
 

@@ -31,9 +31,7 @@ class Summary:
 class RowSummary(Summary):
     """Needs the rows in no order."""
 
-    # For rows with no groups or weights: a column that is finite only if every number is usable,
-    # and whether it makes no temporaries, so that larger blocks are faster.
-    proof_of_numbers: ClassVar[str | None] = None
+    # Whether it makes no temporaries without groups or weights, so that larger blocks are faster.
     one_pass: ClassVar[bool] = False
 
     def read_rows(self, block: Block) -> Partial:

@@ -14,8 +14,9 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.audit import SHOWN_LABELS
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
-from scoresweep.inputs.rows import Block, Reader, Rows
-from scoresweep.kernels.classes import number_texts
+from scoresweep.inputs.reader import Reader
+from scoresweep.inputs.rows import Block, Rows
+from scoresweep.kernels.counting import number_texts
 from scoresweep.threads import slices, thread_map
 
 # Above ImageNet-21k. More are taken for IDs, unless `labels` lists them.

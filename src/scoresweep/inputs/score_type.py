@@ -33,6 +33,11 @@ class ScoreType(Enum):
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.value)
 
+    @property
+    def flip(self) -> int:
+        """A kernel's key of a score is `key_of(score) ^ flip`."""
+        return 0
+
     @cached_property
     def key_dtype(self) -> np.dtype[Any]:
         return np.dtype(np.int64 if self.dtype.itemsize == 8 else np.int32)

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from scoresweep.aliases import Array, Floats
-from scoresweep.api.learning import diagnose_fit, read_history
 from scoresweep.inputs.options import check_count
 from scoresweep.plot.lines import MAX_POINTS, check_line_count
 from scoresweep.plot.style import kind_channels, layered, legend_names
+from scoresweep.training.learning import diagnose_fit, read_history
 
 KINDS = "Validation", "Training"
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from scoresweep.aliases import IntoExpr, Missing
 from scoresweep.errors import InputError, UndefinedMetricWarning
-from scoresweep.frames.grouping import number_groups
+from scoresweep.inputs.groups import number_groups
 from scoresweep.plot.reading import Table, read_table
 from scoresweep.plot.style import COLOURS, group_name, legend_names
 from scoresweep.public import Sweep, sweep

@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from scoresweep.aliases import Missing
+from scoresweep.backends.sources import as_frame, as_keys, select_inputs, split_keys
 from scoresweep.errors import InputError
-from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import listed
-from scoresweep.frames.sources import as_frame, as_keys, select_inputs, split_keys
 from scoresweep.public import confusion
+from scoresweep.query.plan import Plan
+from scoresweep.query.plans import listed
 
 
 @dataclass(frozen=True)

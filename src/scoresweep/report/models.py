@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scoresweep.intervals import Confidence, share_interval
 from scoresweep.plot.reading import Table
 from scoresweep.plot.score_axis import Extent
 from scoresweep.public import (
@@ -21,6 +20,7 @@ from scoresweep.public import (
     confusion,
     sweep,
 )
+from scoresweep.uncertainty.intervals import Confidence, share_interval
 
 # Resamples times positives. The cost of a resample grows with the positives.
 _BOOTSTRAP_WORK = 10_000_000

@@ -12,13 +12,13 @@ from scoresweep.engine.segments import segment_sums
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, by_group, take
 from scoresweep.errors import InputError
-from scoresweep.formulas import COUNTS
 from scoresweep.inputs.options import check_number
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.scans import count_flagged
+from scoresweep.metrics.formulas import COUNTS
+from scoresweep.metrics.grouped import group_mass, group_sums
 from scoresweep.rules.base import Chosen, Rule
-from scoresweep.summaries.grouped import group_mass, group_sums
 
 SQUARES = tuple(f"{name}_squares" for name in COUNTS)
 
@@ -27,7 +27,6 @@ SQUARES = tuple(f"{name}_squares" for name in COUNTS)
 class Fixed(Rule, RowSummary):
     """A plain number as a rule. It needs no sort."""
 
-    proof_of_numbers = "proof"
     one_pass = True
     threshold: Number
     with_squares: bool = False  # of the weights in each cell, for intervals
@@ -46,8 +45,7 @@ class Fixed(Rule, RowSummary):
             if scores.dtype.char not in "fd":  # NumPy compares any two integers exactly
                 scores, threshold = (scores >= threshold).view(np.uint8), 1.0
             positives, flags, tp, unknown = count_flagged(block.target, scores, threshold)
-            partial["proof"] = np.array([np.nan if unknown else 0.0])
-            fp, fn = flags - tp, positives - tp
+            fp, fn = flags - tp, np.nan if unknown else positives - tp
             counts = np.array([[tp], [fp], [fn], [len(block.target) - flags - fn]], np.float64)
         else:
             flagged = block.score >= threshold

@@ -13,10 +13,10 @@ from scoresweep.aliases import Array
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, by_group, take
 from scoresweep.errors import InputError
-from scoresweep.formulas import CONFUSION_METRICS, COUNTS, Formula, fbeta
 from scoresweep.inputs.options import check_choice, check_number
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.choosing import first_best
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, Formula, fbeta
 from scoresweep.rules.base import Chosen, Rule
 
 # Values this close, relatively, are equal: rounding must not break a tie or miss a bound.

@@ -15,15 +15,16 @@ from scoresweep.api.class_scores import ask, one_against_one
 from scoresweep.catalogue import roc_auc_up_to
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError, warn
-from scoresweep.inputs.class_scores import ClassScores, transposed
 from scoresweep.inputs.classes import check_labels, places_among, shown
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import Column
-from scoresweep.inputs.rows import Groups, Rows, as_scores
+from scoresweep.inputs.reader import as_scores
+from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.metrics.areas import Areas
+from scoresweep.multiclass.scores import ClassScores, transposed
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import binary_rows, check_usual_labels, flags_of
 from scoresweep.sklearn.curves import NO_POSITIVES
-from scoresweep.summaries.areas import Areas
 from scoresweep.threads import slices, thread_map
 
 _AVERAGES = "micro", "macro", "samples", "weighted", None

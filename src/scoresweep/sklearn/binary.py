@@ -8,12 +8,13 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.errors import InputError
-from scoresweep.inputs.class_scores import flag_column
 from scoresweep.inputs.classes import shown
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.labels import equals
-from scoresweep.inputs.rows import Groups, Rows, as_scores
+from scoresweep.inputs.reader import as_scores
+from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.multiclass.scores import flag_column
 
 
 def flags_of(labels: Column, positive: Any) -> Array:

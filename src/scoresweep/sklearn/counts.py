@@ -10,7 +10,6 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.api.class_scores import ask
-from scoresweep.api.matrix import without_empty_classes
 from scoresweep.engine.summary import Partial, take
 from scoresweep.errors import InputError, warn
 from scoresweep.inputs.classes import (
@@ -23,8 +22,9 @@ from scoresweep.inputs.classes import (
 )
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.multiclass.counts import CLASS_COUNTS, ClassCounts, Matches, count_cells
+from scoresweep.multiclass.matrix import without_empty_classes
 from scoresweep.sklearn import parameters, targets
-from scoresweep.summaries.classes import CLASS_COUNTS, ClassCounts, Matches, count_cells
 
 
 @dataclass

@@ -15,9 +15,9 @@ from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial
 from scoresweep.errors import InputError, warn
 from scoresweep.inputs.column import Column
+from scoresweep.metrics.points import Points
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import binary_rows, check_usual_labels, flags_of
-from scoresweep.summaries.points import Points
 from scoresweep.threads import slices, thread_map
 
 NO_POSITIVES = "No positive class found in y_true, so recall is set to one at every threshold."

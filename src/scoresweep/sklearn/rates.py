@@ -13,10 +13,10 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial
 from scoresweep.errors import InputError, warn
-from scoresweep.formulas import fbeta
+from scoresweep.metrics.formulas import fbeta
+from scoresweep.multiclass.counts import class_rate
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.counts import Indicators, Predictions, read_labels, read_pair
-from scoresweep.summaries.classes import class_rate
 
 EVERY_RATE = "precision", "recall", "f-score"
 _LACKS = {"precision": "predicted", "recall": "true", "f-score": "true or predicted"}

@@ -11,8 +11,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import UserDefinedType
 
+from scoresweep.backends.sources import check_columns
 from scoresweep.errors import InputError
-from scoresweep.frames.sources import check_columns
 
 WRONG_VECTOR = (
     "A vector of scores must hold two values, the second for the positive class. For more classes, "

@@ -18,18 +18,18 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from scoresweep.aliases import pl
+from scoresweep.backends import Limits
 from scoresweep.engine.answering import divide
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE, Cuts, place_cuts
 from scoresweep.errors import InputError
-from scoresweep.frames.grouping import check_key_names
-from scoresweep.frames.plan import Plan
 from scoresweep.inputs.audit import Audit
+from scoresweep.inputs.groups import check_key_names
 from scoresweep.inputs.rows import Groups
+from scoresweep.query.plan import Plan
 from scoresweep.spark import tasks
 from scoresweep.spark.columns import WRONG_VECTOR, Source, rank_of
 from scoresweep.spark.shards import RANK, Job
 from scoresweep.spark.tasks import NOTE, RANGE, ROW, Note
-from scoresweep.streaming import Limits
 
 _KEY_BYTES = 32  # a guess for a key of any type; it only sets the size of a slab
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoresweep.aliases import Array, pl
+from scoresweep.backends.sources import split_keys
 from scoresweep.engine.answering import answer_runs, answer_unordered, divide
 from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.ranges import Cuts, cut_slab, in_rank_order
@@ -21,10 +22,9 @@ from scoresweep.engine.summary import (
     renumber,
     take,
 )
-from scoresweep.frames.grouping import number_groups, with_keys
-from scoresweep.frames.plan import Outcome, Plan
-from scoresweep.frames.sources import split_keys
 from scoresweep.inputs.audit import Audit
+from scoresweep.inputs.groups import number_groups, with_keys
+from scoresweep.query.plan import Outcome, Plan
 
 RANK = "__scoresweep_rank"
 

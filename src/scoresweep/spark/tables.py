@@ -9,14 +9,14 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from scoresweep.aliases import Data, Missing
+from scoresweep.backends import Limits
 from scoresweep.errors import InputError
-from scoresweep.frames.plan import Plan
-from scoresweep.frames.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
-from scoresweep.intervals import Confidence, WeightsAre
+from scoresweep.query.plan import Plan
+from scoresweep.query.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
 from scoresweep.rules import Rule
 from scoresweep.spark.columns import Source, as_sources
 from scoresweep.spark.driver import run_on_spark
-from scoresweep.streaming import Limits
+from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 IntoColumn: TypeAlias = str | Column
 TASK_MEMORY_LIMIT = "512MiB"

@@ -9,8 +9,8 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial
-from scoresweep.intervals import Confidence, effective_rows
-from scoresweep.summaries.tally import MASSES, SQUARES
+from scoresweep.metrics.masses import MASSES, SQUARES
+from scoresweep.uncertainty.intervals import Confidence, effective_rows
 
 _TABLE_ROWS, _TABLE_BITS = 32, 14
 

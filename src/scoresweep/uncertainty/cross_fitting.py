@@ -5,8 +5,8 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.engine.steps import steps_from_masses
 from scoresweep.engine.summary import Partial, concatenate
-from scoresweep.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
 from scoresweep.rules import Rule
 from scoresweep.rules.optimal import Optimal
 from scoresweep.uncertainty.cells import Cells

@@ -15,16 +15,16 @@ from scoresweep.engine.steps import Steps, steps_from_masses
 from scoresweep.engine.summary import Partial
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.rows import Groups, Rows
-from scoresweep.intervals import (
+from scoresweep.metrics.grouped import group_mass, group_sums
+from scoresweep.metrics.masses import MASSES, Masses
+from scoresweep.uncertainty.cells import Cells
+from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
     NO_VARIANCE,
     Comparison,
     Confidence,
     effective_rows,
 )
-from scoresweep.summaries.grouped import group_mass, group_sums
-from scoresweep.summaries.tally import MASSES, Tally
-from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.resampling import Draws, read_metric
 
 _MANY_CLUSTERS = 50
@@ -41,7 +41,7 @@ class Ranking(NamedTuple):
         # Row numbers ride through the sort in the place of weights.
         numbers = np.arange(len(rows), dtype=np.float64)
         runs = order_rows(replace(rows, weight=Column("row", numbers, numbers.dtype)))
-        order, summary = runs.mass[0].astype(np.intp), Tally(corners_only=True)
+        order, summary = runs.mass[0].astype(np.intp), Masses(corners_only=True)
         tally = answer_runs(replace(runs, mass=runs.mass[:0], weighted=False), [summary])[summary]
         mass = np.concatenate([tally[name] for name in MASSES])
         codes = np.empty(len(rows), np.int32)

@@ -13,10 +13,13 @@ from scoresweep.aliases import Array
 from scoresweep.catalogue import METRICS, Metric
 from scoresweep.engine.steps import Steps, steps_from_masses
 from scoresweep.engine.summary import Partial, StepSummary, concatenate
-from scoresweep.formulas import CONFUSION_METRICS, confusion_metric
 from scoresweep.inputs.options import check_choice, check_count
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.intervals import (
+from scoresweep.metrics.formulas import CONFUSION_METRICS, confusion_metric
+from scoresweep.rules import Chosen, Rule
+from scoresweep.threads import slices, thread_map
+from scoresweep.uncertainty.cells import Cells
+from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
     NO_VARIANCE,
     Confidence,
@@ -24,9 +27,6 @@ from scoresweep.intervals import (
     effective_rows,
     share_interval,
 )
-from scoresweep.rules import Chosen, Rule
-from scoresweep.threads import slices, thread_map
-from scoresweep.uncertainty.cells import Cells
 
 MAX_RESAMPLES = 1_000_000
 # Fixed, not tuned: the batches decide which random numbers each resample gets.

@@ -1,0 +1,120 @@
+"""Taking the columns that a plan needs from a Polars, pandas or Arrow table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from scoresweep.aliases import IntoExpr, pl
+from scoresweep.errors import InputError
+from scoresweep.inputs.coercion import is_pandas
+from scoresweep.inputs.groups import frame_of, key_columns, number_groups, with_keys
+from scoresweep.inputs.rows import Groups
+from scoresweep.query.expressions import names_a_column
+from scoresweep.query.plan import FIELD_PREFIX, Plan
+
+_SHOWN_COLUMNS = 40
+
+
+def as_keys(by: Any) -> list[IntoExpr]:
+    keys = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
+    for key in keys:
+        if not names_a_column(key):
+            raise InputError(f"by takes column names or expressions, not {type(key).__name__}.")
+    return keys
+
+
+def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFrame | pl.LazyFrame:
+    """Of a pandas frame, only the `needed` columns are converted."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return data
+    if is_pandas(data) and hasattr(data, "columns"):
+        names = [str(name) for name in data.columns]
+        wanted = _names_in(needed, names)
+        if repeated := [name for name in wanted if names.count(name) > 1]:
+            raise InputError(f"The table has several columns named {repeated[0]!r}. Rename them.")
+        return frame_of(
+            [_from_pandas(data.iloc[:, names.index(name)], name, needed) for name in wanted]
+        )
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return pl.DataFrame(data)
+    spark = type(data).__module__.startswith("pyspark")
+    raise InputError(
+        "data must be a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table, not "
+        f"{type(data).__name__}.{' For Spark, use scoresweep.spark.' * spark}"
+    )
+
+
+def _from_pandas(column: Any, name: str, needed: object) -> pl.Series:
+    """Where every column is carried along, one that Polars has no type for is kept as objects."""
+    try:
+        return key_columns({name: column}, "table").to_series()
+    except InputError:
+        if needed is not None:
+            raise
+        return pl.Series(name, column.tolist(), pl.Object)
+
+
+def _names_in(sources: Iterable[IntoExpr] | None, found: list[str]) -> list[str]:
+    if sources is None:
+        return found
+    names = []
+    for source in sources:
+        if isinstance(source, str):
+            names.append(source)
+        elif source.meta.has_multiple_outputs() or not source.meta.root_names():
+            return found
+        else:
+            names += source.meta.root_names()
+    check_columns(names, found)
+    return list(dict.fromkeys(names))
+
+
+def check_columns(names: Iterable[str], found: list[str]) -> None:
+    for name in names:
+        if name not in found:
+            shown = ", ".join(map(repr, found[:_SHOWN_COLUMNS])) + ", ..." * (
+                len(found) > _SHOWN_COLUMNS
+            )
+            raise InputError(f"There is no column {name!r}. The columns are: {shown}.")
+
+
+def resolve(sources: Iterable[IntoExpr], found: list[str]) -> list[pl.Expr]:
+    """Names go by position, so that one such as "*" or "^a$" is not read as a pattern."""
+    sources = list(sources)
+    _names_in(sources, found)
+    return [
+        pl.nth(found.index(source)) if isinstance(source, str) else source for source in sources
+    ]
+
+
+def select_inputs(
+    frame: pl.DataFrame | pl.LazyFrame, keys: list[IntoExpr], fields: Mapping[str, IntoExpr]
+) -> Any:
+    """The key columns under their own names, then the fields; as lazy as `frame`."""
+    found = frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()
+    names: list[Any] = [*keys, *fields.values()]
+    try:
+        if isinstance(frame, pl.DataFrame) and all(isinstance(name, str) for name in names):
+            check_columns(names, found)
+            new_names: list[Any] = [*keys, *fields]
+            pairs = zip(names, new_names, strict=True)
+            return frame_of([frame.get_column(old).alias(new) for old, new in pairs])
+        named = zip(resolve(fields.values(), found), fields, strict=True)
+        selected = frame.select(*resolve(keys, found), *(field.alias(key) for field, key in named))
+        selected.collect_schema()
+        return selected
+    except pl.exceptions.DuplicateError as error:
+        raise InputError("Two group keys have the same name. Rename one with .alias().") from error
+
+
+def split_keys(batch: pl.DataFrame) -> pl.DataFrame:
+    """The key columns of a batch from `select_inputs`."""
+    return frame_of([batch[name] for name in batch.columns if not name.startswith(FIELD_PREFIX)])
+
+
+def run_in_memory(plan: Plan, batch: pl.DataFrame) -> pl.DataFrame:
+    if batch.width == len(plan.sources):
+        return with_keys(None, plan.run(batch, Groups()))
+    keys, groups = number_groups(split_keys(batch))
+    return with_keys(keys, plan.run(batch, groups))

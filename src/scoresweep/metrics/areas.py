@@ -1,0 +1,73 @@
+"""The class totals, and the areas under the curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoresweep.aliases import Array, Value
+from scoresweep.engine.segments import segment_sums
+from scoresweep.engine.steps import Steps
+from scoresweep.engine.summary import Partial, RowSummary, StepSummary
+from scoresweep.inputs.rows import Block
+from scoresweep.kernels.areas import AREAS, measure_areas, measure_partial_areas
+from scoresweep.metrics.grouped import group_sums, merged_means
+
+
+class CornerSummary(StepSummary):
+    @property
+    def corners_suffice(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Totals(CornerSummary, RowSummary):
+    one_pass = True
+
+    def read_steps(self, steps: Steps) -> Partial:
+        negatives, positives = segment_sums(steps.counts[:2], steps.offsets)
+        return {"group": steps.groups, "negatives": negatives, "positives": positives}
+
+    def read_rows(self, block: Block) -> Partial:
+        return {
+            "group": np.arange(block.groups.size),
+            "negatives": group_sums(block.target == 0, block.groups, block.weight),
+            "positives": group_sums(block.target != 0, block.groups, block.weight),
+        }
+
+
+@dataclass(frozen=True)
+class Areas(CornerSummary):
+    def read_steps(self, steps: Steps) -> Partial:
+        areas = np.empty((len(AREAS), len(steps.offsets) - 1))
+        measure_areas(steps.counts, steps.offsets, steps.above, areas)
+        return dict(zip(AREAS, areas, strict=True), group=steps.groups)
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        negatives, positives = partial["negatives"], partial["positives"]
+        return {
+            "group": partial["group"][offsets[:-1]],
+            "negatives": segment_sums(negatives, offsets),
+            "positives": segment_sums(positives, offsets),
+            "roc_auc": merged_means(partial["roc_auc"], negatives, offsets),
+            "average_precision": merged_means(partial["average_precision"], positives, offsets),
+            "pr_auc": merged_means(partial["pr_auc"], positives, offsets),
+            "ks": np.fmax.reduceat(partial["ks"], offsets[:-1]),
+        }
+
+
+@dataclass(frozen=True)
+class PartialArea(CornerSummary):
+    """The area under the ROC curve up to `max_fpr`."""
+
+    max_fpr: float
+
+    def read_steps(self, steps: Steps) -> Partial:
+        areas = np.empty(len(steps.offsets) - 1)
+        measure_partial_areas(steps.counts, steps.offsets, steps.above, self.max_fpr, areas)
+        groups = steps.filled()[0]
+        return {"group": groups, "area": areas[groups - steps.first_group]}
+
+    def standardised(self, area: Value) -> Value:
+        """McClish (1989): 1/2 for chance and 1 for a perfect ranking."""
+        chance = self.max_fpr**2 / 2
+        return (1 + (area - chance) / (self.max_fpr - chance)) / 2

@@ -1,0 +1,90 @@
+"""The points of a curve, all of them or a few that keep its shape."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoresweep.aliases import Array
+from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
+from scoresweep.engine.steps import Steps
+from scoresweep.engine.summary import Partial, StepSummary, take
+from scoresweep.inputs.options import check_count
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS
+
+
+@dataclass(frozen=True)
+class Points(StepSummary):
+    """`threshold` and the named counts and rates, at each distinct score."""
+
+    columns: tuple[str, ...]
+    max_points: int | None = None
+    with_origin: bool = False
+
+    def __post_init__(self) -> None:
+        if self.max_points is not None:
+            check_count("max_points", self.max_points, 2)
+
+    @property
+    def keeps_every_step(self) -> bool:
+        return self.max_points is None
+
+    def read_steps(self, steps: Steps) -> Partial:
+        groups, offsets = steps.filled()
+        found = dict(zip(COUNTS, steps.confusion, strict=True), key=steps.keys)
+        if len(groups) == 1:
+            found["group"] = np.broadcast_to(groups, len(steps.keys))
+        else:
+            found["group"] = np.repeat(groups, sizes_of(offsets))
+        origins = steps.origins()
+        if len(origins) and not self.with_origin:
+            kept = np.delete(np.arange(len(steps.keys)), origins) if origins[-1] else slice(1, None)
+            found = take(found, kept)
+        if self.max_points is not None:
+            found = self._thin({**found, **self._cells(found, self.max_points)})
+
+        counts = [found.pop(name) for name in COUNTS]
+        found["threshold"] = steps.score_type.scores(found.pop("key"))
+        if len(origins) and self.with_origin:
+            at = (counts[0] + counts[1] == 0).nonzero()
+            found["threshold"][at] = steps.score_type.just_above(found["threshold"][at])
+        for name in self.columns:
+            if name in COUNTS:
+                found[name] = counts[COUNTS.index(name)]
+            else:
+                found[name] = CONFUSION_METRICS["recall" if name == "tpr" else name].formula(
+                    *counts
+                )
+        return found
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        return partial if self.max_points is None else self._thin(partial)
+
+    @staticmethod
+    def _cells(found: Partial, max_points: int) -> Partial:
+        """Cut the ROC curve into cells of equal length, counting its rise plus its run."""
+        counts = [found[name] for name in COUNTS]
+        rates = (CONFUSION_METRICS[name].formula(*counts) for name in ("recall", "fpr"))
+        rise, run = rates
+        length = np.fmax(rise, 0) + np.fmax(run, 0)  # a missing class has NaN for a rate
+        cells = max_points // 2
+        cell = np.minimum(length * (cells / 2), cells - 1).astype(np.int64)
+        return {"cell": cell, "steps": np.ones(len(cell), np.int64)}
+
+    def _thin(self, found: Partial) -> Partial:
+        """Keep the first and last point of each cell, whichever way the curve was cut up."""
+        offsets = run_offsets(found["group"])
+        totals = segment_sums(found["steps"], offsets)
+        kept = np.repeat(totals <= self.max_points, sizes_of(offsets))
+        cells = run_offsets(found["group"], found["cell"])
+        kept[cells[:-1]] = kept[cells[1:] - 1] = True
+        steps = np.zeros_like(found["steps"])
+        steps[offsets[:-1]] = totals
+        return take({**found, "steps": steps}, kept.nonzero()[0])
+
+
+def roc_points(max_points: int | None) -> Points:
+    return Points(("fpr", "tpr"), max_points, with_origin=True)
+
+
+def pr_points(max_points: int | None) -> Points:
+    return Points(("precision", "recall"), max_points)

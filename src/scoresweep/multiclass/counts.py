@@ -1,0 +1,198 @@
+"""Counts of predicted classes, and the metrics that follow from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from scoresweep import tuning
+from scoresweep.aliases import Array
+from scoresweep.engine.segments import run_offsets, segment_sums
+from scoresweep.engine.summary import Partial, RowSummary
+from scoresweep.inputs.classes import MAX_CLASSES, ClassBlock, Classes, ClassRows, too_many_classes
+from scoresweep.inputs.column import Column
+from scoresweep.inputs.rows import Block, Groups
+from scoresweep.kernels.counting import count_classes, count_codes, count_pairs
+from scoresweep.metrics.formulas import confusion_metric
+from scoresweep.metrics.grouped import group_mass, group_sums
+from scoresweep.threads import slices, thread_map
+
+AVERAGES = "macro", "micro", "weighted"
+CLASS_RATES = "precision", "recall", "f1"
+CLASS_COUNTS = "tp", "fp", "fn"
+
+
+def sums_by_key(keys: Array, span: int, columns: list[Array]) -> tuple[Array, list[Array]]:
+    """The distinct keys, which lie below `span`, and the sums of each column for them."""
+    if span <= 4 * len(keys) + 1024:
+        distinct = kept = np.bincount(keys, minlength=span).nonzero()[0]
+    else:
+        distinct, keys = np.unique(keys, return_inverse=True)
+        span, kept = len(distinct), np.arange(len(distinct))
+    slots = Groups(keys.astype(np.int32), span)
+    return distinct, [group_sums(column, slots)[kept] for column in columns]
+
+
+def class_masses(codes: Column, classes: Classes, weight: Column | None) -> Array:
+    """The rows of each class, or their weight."""
+    size = len(classes.values)
+
+    def count(rows: slice) -> Array:
+        if weight is not None:
+            slots = (codes.block(rows) - classes.first).astype(np.int32)
+            return group_sums(weight.block(rows), Groups(slots, size))
+        counts = np.zeros(size, np.int64)
+        count_codes(codes.block(rows), classes.first, counts)
+        return counts
+
+    return reduce(
+        np.add, thread_map(count, slices(0, len(codes), 8 * tuning.BLOCK_ROWS), len(codes))
+    )
+
+
+class Cells(NamedTuple):
+    """Rows, or their weight, by the places of their true and predicted classes."""
+
+    true: Array
+    predicted: Array
+    mass: Array
+
+
+def _cells(block: ClassBlock) -> Cells:
+    """Gathered where that is cheap; otherwise each row is a cell of its own."""
+    size, first = len(block.classes.values), block.classes.first
+    true, predicted, weight = block.target, block.score, block.weight
+    if block.groups.codes is not None or size * size > 4 * len(true) + 1024:
+        mass = np.ones(len(true)) if weight is None else weight
+        return Cells(true - first, predicted - first, mass)
+    counts = np.zeros((size, size), np.int64)
+    count_pairs(true, predicted, first, counts)
+    filled = counts.nonzero()
+    if weight is None:
+        return Cells(filled[0], filled[1], counts[filled].astype(np.float64))
+    slots = ((true - first) * size + (predicted - first)).astype(np.int32)
+    masses = group_sums(weight, Groups(slots, size * size)).reshape(size, size)
+    return Cells(filled[0], filled[1], masses[filled])
+
+
+def count_cells(rows: ClassRows) -> Cells:
+    """The cells of one group's confusion matrix that have rows, in reading order."""
+    size = len(rows.classes.values)
+    blocks = slices(0, max(len(rows), 1), max(tuning.BLOCK_ROWS, 4 * size * size))
+    parts = thread_map(lambda part: _cells(rows.block(part)), blocks, len(rows))
+    true, predicted, mass = map(np.concatenate, zip(*parts, strict=True))
+    keys = true * size + predicted
+    if rows.weight is None and len(keys) == len(rows):  # one row each: a plain sort counts them
+        keys, mass = np.unique(keys, return_counts=True)
+    else:
+        keys, [mass] = sums_by_key(keys, size * size, [mass])
+    return Cells(*np.divmod(keys, max(size, 1)), mass.astype(np.float64))
+
+
+@dataclass(frozen=True)
+class ClassCounts(RowSummary):
+    """`class, tp, fp, fn` for each class that is true or predicted in a group, in their order."""
+
+    most: int = MAX_CLASSES
+
+    def read_rows(self, block: Block) -> Partial:
+        assert isinstance(block, ClassBlock)
+        values, (codes, groups) = block.classes.values, block.groups
+        if block.weight is None and groups * len(values) <= 4 * len(block.target) + 1024:
+            counts = np.zeros((groups, len(values), 3), np.int64)
+            count_classes(block.target, block.score, block.classes.first, codes, counts)
+            group, place = np.nonzero(counts.sum(axis=2))
+            found = dict(zip(CLASS_COUNTS, counts[group, place].T.astype(np.float64), strict=True))
+            return {"group": group, "class": values[place], **found}
+        true, predicted, mass = _cells(block)
+        wrong = (true != predicted).nonzero()[0]
+        keys, rows = np.concatenate([true, predicted[wrong]]), len(true)
+        if codes is not None:
+            keys += np.concatenate([codes, codes[wrong]]) * np.int64(len(values))
+        tp, fp, fn = np.zeros((3, len(keys)))
+        tp[:rows] = mass
+        tp[wrong] = 0
+        fp[rows:] = fn[wrong] = mass[wrong]
+        return _by_class(keys, groups, values, [tp, fp, fn])
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        values, places = _distinct(partial["class"])
+        if len(values) > self.most:
+            raise too_many_classes("data", self.most)
+        keys = partial["group"] * np.int64(len(values)) + places
+        groups = int(partial["group"][-1]) + 1
+        return _by_class(keys, groups, values, [partial[name] for name in CLASS_COUNTS])
+
+
+@dataclass(frozen=True)
+class Matches(RowSummary):
+    """The rows whose two numbers are equal: accuracy in one pass, with no list of classes."""
+
+    def read_rows(self, block: Block) -> Partial:
+        same, groups, weight = block.target == block.score, block.groups, block.weight
+        if groups.codes is None and weight is None:
+            right = np.array([np.count_nonzero(same)])
+        else:
+            right = group_sums(same, groups, weight)
+        mass = group_mass(len(same), groups, weight)
+        return {"group": np.arange(groups.size), "right": right, "mass": mass}
+
+
+def class_counts(labels: Array | None) -> ClassCounts:
+    return ClassCounts(MAX_CLASSES if labels is None else max(MAX_CLASSES, len(labels)))
+
+
+def _by_class(keys: Array, groups: int, values: Array, counts: list[Array]) -> Partial:
+    keys, counts = sums_by_key(keys, groups * len(values), counts)
+    group, place = np.divmod(keys, max(len(values), 1))
+    return {"group": group, "class": values[place], **dict(zip(CLASS_COUNTS, counts, strict=True))}
+
+
+def _distinct(labels: Array) -> tuple[Array, Array]:
+    if labels.dtype != object:
+        return np.unique(labels, return_inverse=True)
+    # Hashing is far faster than NumPy's sort of every object.
+    items = labels.tolist()
+    place = {value: at for at, value in enumerate(sorted(set(items)))}
+    places = np.fromiter(map(place.__getitem__, items), np.int64, len(items))
+    return np.fromiter(place, object, len(place)), places
+
+
+def class_rate(name: str, counts: Partial) -> Array:
+    """One of `CLASS_RATES`, none of which looks at the true negatives."""
+    tp, fp, fn = (counts[count] for count in CLASS_COUNTS)
+    return confusion_metric(name, tp, fp, fn, tp)
+
+
+def group_totals(counts: Partial) -> Partial:
+    offsets = run_offsets(counts["group"])
+    totals = {name: segment_sums(counts[name], offsets) for name in CLASS_COUNTS}
+    return {"group": counts["group"][offsets[:-1]], **totals}
+
+
+def averaged_rate(name: str, average: str, counts: Partial) -> Partial:
+    """Over each group's classes that have true rows or a defined rate.
+
+    A class that is never predicted counts with precision 0, or ignoring it would pay.
+    """
+    if average == "micro":
+        totals = group_totals(counts)
+        return {"group": totals["group"], "value": class_rate(name, totals)}
+    rates, offsets = class_rate(name, counts), run_offsets(counts["group"])
+    defined, support = ~np.isnan(rates), counts["tp"] + counts["fn"]
+    shares = support if average == "weighted" else 1.0 * (defined | (support > 0))
+    total = segment_sums(np.where(defined, rates, 0) * shares, offsets)
+    return {"group": counts["group"][offsets[:-1]], "value": total / segment_sums(shares, offsets)}
+
+
+def majority_accuracy(counts: Partial) -> Partial:
+    """The accuracy of always answering each group's most common class."""
+    support, offsets = counts["tp"] + counts["fn"], run_offsets(counts["group"])
+    largest = np.maximum.reduceat(support, offsets[:-1])
+    return {
+        "group": counts["group"][offsets[:-1]],
+        "value": largest / segment_sums(support, offsets),
+    }

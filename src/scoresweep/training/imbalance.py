@@ -1,0 +1,198 @@
+"""Training on rare positives: class weights, fewer negatives, and the way back to true rates."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from scoresweep.aliases import Array, Data, Floats, IntoExpr, Missing, pl
+from scoresweep.api.tables import evaluate
+from scoresweep.backends.sources import as_frame, resolve
+from scoresweep.errors import InputError
+from scoresweep.inputs.classes import MAX_CLASSES, encode, first_fraction
+from scoresweep.inputs.coercion import as_column
+from scoresweep.inputs.options import check_choice, check_count, check_number
+from scoresweep.inputs.reader import Reader, check_probabilities, numeric
+from scoresweep.multiclass.counts import class_masses
+from scoresweep.query.expressions import as_expression, names_a_column
+
+_ROW = "__scoresweep_row"
+
+
+def class_weights(
+    y: Data, *, weight: Data | None = None, missing: Missing = "raise"
+) -> dict[Any, float]:
+    """The weight for each label that gives all classes the same total: rows / (classes * its rows).
+
+    >>> class_weights(["ok", "ok", "ok", "ok", "fraud"])
+    {'fraud': 2.5, 'ok': 0.625}
+    """
+    rows, _ = Reader(weight, missing).complete(as_column(y, "label"))
+    if not len(rows):
+        return {}
+    classes, [codes] = encode([rows.target], MAX_CLASSES, first_fraction(rows.target))
+    mass = class_masses(codes, classes, rows.weight)
+    present = [pair for pair in zip(classes.values.tolist(), mass.tolist(), strict=True) if pair[1]]
+    total = math.fsum(own for _, own in present)
+    return {label: total / (len(present) * own) for label, own in present}
+
+
+@overload
+def downsample(  # type: ignore[overload-overlap]
+    data: pl.LazyFrame,
+    label: IntoExpr,
+    *,
+    ratio: float | None = ...,
+    keep: float | None = ...,
+    seed: int | None = ...,
+    name: str | None = ...,
+    weight: IntoExpr | None = ...,
+    pos_label: Any = ...,
+    missing: Missing = ...,
+) -> pl.LazyFrame: ...
+@overload
+def downsample(
+    data: object,
+    label: IntoExpr,
+    *,
+    ratio: float | None = ...,
+    keep: float | None = ...,
+    seed: int | None = ...,
+    name: str | None = ...,
+    weight: IntoExpr | None = ...,
+    pos_label: Any = ...,
+    missing: Missing = ...,
+) -> pl.DataFrame: ...
+def downsample(
+    data: object,
+    label: IntoExpr,
+    *,
+    ratio: float | None = None,
+    keep: float | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+    weight: IntoExpr | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> pl.DataFrame | pl.LazyFrame:
+    """Every positive and a random share of the negatives, with the weight that makes up for it.
+
+    Each negative stays with probability `keep`, or with the one that leaves about `ratio`
+    negatives for each positive (1 by default), and its weight is divided by that probability.
+    The weights go in the column `name`: by default the `weight` column, or a new one, "weight".
+    A LazyFrame is read once now, to check and count the labels, and the result is lazy.
+
+    >>> frame = pl.DataFrame({"y": [1] * 10 + [0] * 1000})
+    >>> downsample(frame, "y", ratio=4, seed=1).unique().sort("y").rows()
+    [(0, 25.0), (1, 1.0)]
+    """
+    if keep is not None and ratio is not None:
+        raise InputError("Give downsample either ratio or keep, not both.")
+    if keep is not None:
+        check_number("keep", keep, 0, 1, "(]")
+    ratio = 1 if ratio is None else check_number("ratio", ratio, 0, math.inf, "()")
+    entropy = None if seed is None else check_count("seed", seed, 0, 2**128)
+    [stream] = np.random.SeedSequence(entropy).generate_state(1, np.uint64)
+    frame = as_frame(data)
+    found = frame.collect_schema().names()
+    own_name = weight if isinstance(weight, str) else None
+    name = name or own_name or "weight"
+    if name in found and name != own_name:
+        raise InputError(
+            f"The data already has a column {name!r}. Pass it as weight if it holds the rows' "
+            "weights, or else pass another name."
+        )
+    options: dict[str, Any] = {"weight": weight, "pos_label": pos_label, "missing": missing}
+    totals = evaluate(frame, label, pl.lit(0, pl.Int32), metrics=[], cutoff=None, **options)
+    share = float(keep or _share_for(ratio, *totals.select("rows", "positives").row(0)))
+
+    def new_weights(batch: pl.Series) -> pl.Series:
+        numbers, labels, *weights = batch.struct.unnest()
+        reader = Reader(weights[0] if weights else None, missing, pos_label)
+        positive, places, old, _ = reader.binary(labels, np.arange(len(batch))).block()
+        chance = np.where(positive, 1.0, share)
+        kept = _uniform(numbers.to_numpy()[places], stream) < chance
+        new = np.full(len(batch), np.nan)
+        new[places[kept]] = ((1.0 if old is None else old) / chance)[kept]
+        return pl.Series(new, nan_to_null=True)
+
+    sources = resolve([label] if weight is None else [label, weight], found)
+    roles = "label", "weight"
+    rows = frame.lazy().with_row_index(_ROW).select(pl.exclude(_ROW), _ROW)
+    fields = pl.struct(
+        _ROW, *(source.alias(role) for source, role in zip(sources, roles, strict=False))
+    )
+    sample = (
+        rows.with_columns(fields.map_batches(new_weights, pl.Float64, is_elementwise=True))
+        .drop_nulls(_ROW)
+        .with_columns(pl.col(_ROW).alias(name))
+        .drop(_ROW)
+    )
+    return sample if isinstance(frame, pl.LazyFrame) else sample.collect()
+
+
+def _share_for(ratio: float, rows: float, positives: float) -> float:
+    if rows and not positives:
+        raise InputError(
+            "There is no positive row, so ratio would keep nothing. Check pos_label, or pass keep."
+        )
+    return min(ratio * positives / (rows - positives), 1) if rows > positives else 1
+
+
+def _uniform(rows: Array, stream: np.uint64) -> Floats:
+    """SplitMix64 of the row's number, so that a draw does not depend on how rows are batched."""
+    bits = stream + rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(((bits ^ (bits >> 31)) >> 11) * 2.0**-53)
+
+
+@overload
+def correct_prior(
+    score: IntoExpr, *, train_rate: float, true_rate: float, missing: Literal["raise", "null"] = ...
+) -> pl.Expr: ...
+@overload
+def correct_prior(
+    score: Data, *, train_rate: float, true_rate: float, missing: Literal["raise", "null"] = ...
+) -> Floats: ...
+def correct_prior(
+    score: Data | IntoExpr,
+    *,
+    train_rate: float,
+    true_rate: float,
+    missing: Literal["raise", "null"] = "raise",
+) -> Floats | pl.Expr:
+    """Probabilities from a model trained at `train_rate` positives, moved to `true_rate`.
+
+    The odds are multiplied by odds(true_rate) / odds(train_rate) (Elkan 2001). After balanced
+    class weights or SMOTE, `train_rate` is 0.5. With `missing="null"`, a missing score stays so.
+
+    >>> correct_prior([0.0, 0.5, 0.9, 1.0], train_rate=0.5, true_rate=0.1).round(6).tolist()
+    [0.0, 0.1, 0.5, 1.0]
+    """
+    check_choice("missing", missing, ("raise", "null"))
+    trained = check_number("train_rate", train_rate, 0, 1, "()")
+    true = check_number("true_rate", true_rate, 0, 1, "()")
+
+    def corrected(data: Any) -> Floats:
+        scores = numeric(data, "score").cast(np.float64)
+        absent = scores.missing()
+        if absent is not None and missing == "raise":
+            raise InputError(
+                f"The {scores.name} has {np.count_nonzero(absent):,} null or NaN, the first at row "
+                f'{absent.argmax()}. Fill them, or pass missing="null" to leave them missing.'
+            )
+        check_probabilities(scores if absent is None else scores.take(~absent))
+        p = scores.block() if absent is None else np.where(absent, np.nan, scores.block())
+        positive = p * (true * (1 - trained))
+        return np.asarray(positive / (positive + (1 - p) * (trained * (1 - true))))
+
+    if names_a_column(score):
+        return as_expression(score).map_batches(  # type: ignore[arg-type]
+            lambda scores: pl.Series(corrected(scores), nan_to_null=True),
+            pl.Float64,
+            is_elementwise=True,
+        )
+    return corrected(score)

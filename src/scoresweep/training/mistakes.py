@@ -1,0 +1,193 @@
+"""The rows behind the errors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from scoresweep.aliases import Array, IntoExpr, Missing, pl
+from scoresweep.backends.sources import as_frame, resolve
+from scoresweep.errors import InputError
+from scoresweep.inputs.coercion import as_column
+from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.labels import distinct_values, equals
+from scoresweep.inputs.options import check_choice, check_count, check_number
+from scoresweep.inputs.reader import Reader, as_scores, numeric
+from scoresweep.inputs.score_type import ScoreType
+from scoresweep.metrics.formulas import COUNTS
+from scoresweep.query.plans import listed
+
+Found = dict[str, Any]  # the columns that go in front of the rows; "row" has their positions
+
+
+def worst_errors(
+    data: Any,
+    label: IntoExpr,
+    score: IntoExpr | Sequence[str] | Mapping[Any, IntoExpr] | None = None,
+    *,
+    threshold: float = 0.5,
+    predicted: IntoExpr | None = None,
+    cell: Literal["tp", "fp", "fn", "tn"] | tuple[Any, Any] | None = None,
+    k: int | None = 10,
+    prefix: str = "",
+    weight: IntoExpr | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """The rows that a model got wrong with most confidence, each with its position as `row`.
+
+    With one score column: the `k` false positives with the highest scores, then the `k` false
+    negatives with the lowest, or the rows of one `cell`, such as "fn". `k=None` gives them all.
+
+    For many classes, `score` maps each label to its column (a list, where the columns are named
+    after the labels) and the highest wins; or `predicted` holds the labels and `score`, if given,
+    the confidence. `cell` is then a pair: (true, predicted).
+
+    Ties keep their order. `prefix` goes before the names of the added columns.
+
+    >>> frame = pl.DataFrame({"y": [0, 0, 1, 1, 0], "p": [0.6, 0.9, 0.2, 0.8, 0.1]})
+    >>> worst_errors(frame, "y", "p").rows()
+    [(1, 'fp', 0, 0.9), (0, 'fp', 0, 0.6), (2, 'fn', 1, 0.2)]
+    """
+    k = None if k is None else check_count("k", k, 0)
+    frame = as_frame(data).lazy().collect()
+
+    def column(source: IntoExpr) -> pl.Series:
+        selected = frame.select(resolve([source], frame.columns))
+        if selected.width != 1:
+            raise InputError(f"{source} gives {selected.width} columns. Name one.")
+        return selected.to_series()
+
+    reader = Reader(None if weight is None else column(weight), missing, pos_label)
+    labels = as_column(column(label), "label")
+    if isinstance(score, Mapping | list | tuple):
+        if predicted is not None:
+            raise InputError("Pass either a score column for each class or predicted, not both.")
+        named = score if isinstance(score, Mapping) else {name: name for name in score}
+        scores = [numeric(column(source), "score") for source in listed([*named.values()], "score")]
+        found = _by_highest_score(reader, labels, list(named), scores, cell, k)
+    elif predicted is not None:
+        scores = [] if score is None else [numeric(column(score), "score")]  # type: ignore[arg-type]
+        guesses = as_column(column(predicted), "prediction")
+        found = _by_prediction(reader, labels, guesses, scores, cell, k)
+    elif score is not None:
+        scores = [numeric(column(score), "score")]  # type: ignore[arg-type]
+        found = _at_threshold(reader, labels, scores[0], threshold, cell, k)
+    else:
+        raise InputError("Pass a score column, or a column of predicted labels as predicted.")
+
+    front = pl.DataFrame({prefix + name: values for name, values in found.items()})
+    if clashes := [name for name in front.columns if name in frame.columns]:
+        raise InputError(f"The data already has a column {clashes[0]!r}. Pass a prefix for ours.")
+    return front.hstack(frame[found["row"]])
+
+
+def _positions(labels: Column) -> Column:
+    return as_column(np.arange(len(labels)), "row")
+
+
+def _first(wanted: Array, scores: Column | None, k: int | None, highest: bool = True) -> Array:
+    """Where `wanted` is true, from the highest or the lowest score."""
+    places = wanted.nonzero()[0]
+    if scores is None:
+        return places[:k]
+    chosen = as_scores(scores.take(places))
+    keys = ScoreType.of(chosen.dtype).keys(chosen.block())
+    keys = keys if highest else ~keys
+    if k is not None and k < len(keys):
+        near = keys <= np.partition(keys, k)[k]
+        places, keys = places[near], keys[near]
+    return places[np.argsort(keys, kind="stable")[:k]]
+
+
+def _at_threshold(
+    reader: Reader, labels: Column, scores: Column, threshold: Any, cell: Any, k: int | None
+) -> Found:
+    if isinstance(cell, tuple | list):
+        raise InputError("A pair as cell needs predicted, or a score column for each class.")
+    check_choice("cell", cell, (None, *COUNTS))
+    rows, [positions] = reader.complete(labels, scores, _positions(labels))
+    rows = reader.as_binary(rows)
+    flagged = rows.score.block() >= rows.score_type.round(check_number("threshold", threshold))
+    right = flagged == (rows.target.block() != 0)
+    names, places = ["fp", "fn"] if cell is None else [cell], []
+    for name in names:
+        is_right, is_flagged = name[0] == "t", name[1] == "p"
+        wanted = (right == is_right) & (flagged == is_flagged)
+        places.append(_first(wanted, rows.score, k, highest=is_flagged))
+    cells = pl.Series(names).gather(np.repeat(range(len(names)), [len(p) for p in places]))
+    return {"row": positions.block()[np.concatenate(places)], "cell": cells}
+
+
+def _by_prediction(
+    reader: Reader, labels: Column, guesses: Column, scores: list[Column], cell: Any, k: int | None
+) -> Found:
+    rows, [positions, *scores] = reader.complete(labels, guesses, _positions(labels), *scores)
+    wanted = _in_cell(rows.target, rows.score, cell)
+    return {"row": positions.block()[_first(wanted, scores[0] if scores else None, k)]}
+
+
+def _by_highest_score(
+    reader: Reader,
+    labels: Column,
+    classes: list[Any],
+    scores: list[Column],
+    cell: Any,
+    k: int | None,
+) -> Found:
+    rows, scores = reader.complete(labels, _positions(labels), *scores)
+    if unknown := [x for x in rows.target.series().unique().to_list() if x not in classes]:
+        raise InputError(
+            f"There is no score column for the label {unknown[0]!r}. Pass score as a dict from "
+            "each label to its column."
+        )
+    top, winners = scores[0].block(), np.zeros(len(rows), np.int64)
+    for at, other in enumerate(scores[1:], 1):
+        winners[other.block() > top] = at
+        top = np.maximum(top, other.block())
+    guesses = as_column(classes, "prediction").take(winners)
+    places = _first(_in_cell(rows.target, guesses, cell, classes), as_column(top, "score"), k)
+    return {
+        "row": rows.score.block()[places],
+        "top_class": guesses.take(places).series(),
+        "top_score": top[places],
+    }
+
+
+def _in_cell(labels: Column, guesses: Column, cell: Any, classes: Sequence[Any] = ()) -> Array:
+    """The rows of the cell; with no cell, those off the diagonal."""
+    if cell is not None and not (isinstance(cell, tuple | list) and len(cell) == 2):
+        raise InputError(f"For many classes, cell must be (true, predicted), not {cell!r}.")
+    if not len(labels):
+        return np.zeros(0, bool)
+    true, guessed = _plain(labels), _plain(guesses)
+    if TEXT in (labels.dtype, guesses.dtype) and true.dtype != guessed.dtype:
+        raise InputError(
+            f"The {labels.name} holds {true.dtype} and the {guesses.name} holds {guessed.dtype}. "
+            "Cast them to one type."
+        )
+    if guessed.dtype.is_float() and not classes:
+        fractions = guessed.filter(guessed != guessed.floor()).cast(pl.Float64)
+        if len(stray := fractions.filter(~fractions.is_in(true.cast(pl.Float64).implode()))):
+            raise InputError(
+                f"The {guesses.name} has values such as {stray[0]}, which look like scores and "
+                "not classes. Pass it as score."
+            )
+    if cell is None:
+        return ~equals(true, guessed)
+    known = [*classes, *true.unique().to_list(), *guessed.unique().to_list()]
+    for value in cell:
+        if value not in known:
+            shown = ", ".join(map(repr, distinct_values(labels)))
+            raise InputError(f"The cell has {value!r}, which is not a label. Some are: {shown}.")
+    return np.asarray(equals(true, cell[0]) & equals(guessed, cell[1]))
+
+
+def _plain(labels: Column) -> Any:
+    """Categories compare as their text."""
+    if labels.dtype != TEXT:
+        return pl.Series(as_scores(labels).block())
+    series = labels.series()
+    return series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series
