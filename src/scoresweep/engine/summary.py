@@ -21,6 +21,8 @@ class Summary:
     """Subclasses are frozen dataclasses, so that metrics that need the same summary share it."""
 
     needs_probabilities: ClassVar[bool] = False
+    # Whether its groups must be finished together, as when they share a budget.
+    spans_groups: ClassVar[bool] = False
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         """Combine each group's rows, which stand from the highest scores down. Default: add."""
