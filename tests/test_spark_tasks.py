@@ -15,8 +15,8 @@ from scoresweep.query.plans import evaluate_plan
 
 pytest.importorskip("pyspark")
 
-from scoresweep.spark import driver, tasks
-from scoresweep.spark.shards import Job
+from scoresweep.backends.spark import driver, tasks
+from scoresweep.backends.spark.shards import Job
 
 SCHEMA = pa.schema([(tasks.NOTE, pa.binary())])
 

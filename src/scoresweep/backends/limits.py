@@ -12,6 +12,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_number
 
 DEFAULT_MEMORY_LIMIT = "1GiB"
+TASK_MEMORY_LIMIT = "512MiB"  # for each Python task on Spark
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 # Bytes for each row beside its input: keys, weights, group codes and the space to sort them.
 _WORK_BYTES = 48

@@ -6,16 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as sql
 
 from scoresweep.aliases import Data, Missing
-from scoresweep.backends import Limits
+from scoresweep.backends.limits import Limits
+from scoresweep.backends.spark.columns import Source, as_sources
+from scoresweep.backends.spark.driver import run_on_spark
 from scoresweep.errors import InputError
 from scoresweep.query.plan import Plan
 from scoresweep.query.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
 from scoresweep.rules import Rule
-from scoresweep.spark.columns import Source, as_sources
-from scoresweep.spark.driver import run_on_spark
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 IntoColumn: TypeAlias = str | Column
@@ -55,7 +54,7 @@ def evaluate(
         task=task,
         labels=labels,
     )
-    return run_on_spark(plan, data, keys, limits, [])
+    return run_on_spark(plan, data, keys, limits)
 
 
 def curves(
@@ -74,10 +73,7 @@ def curves(
     keys, limits, scores = _keys(data, by), Limits.of(memory_limit, None), as_sources(data, score)
     plan = Plan(as_sources(data, weight), missing, pos_label)
     curves_plan(plan, as_sources(data, label), scores, max_points)
-    within = []
-    if isinstance(scores, list):
-        within.append(sql.array_position(sql.lit([*map(str, scores)]), sql.col("model")))
-    return run_on_spark(plan, data, keys, limits, within)
+    return run_on_spark(plan, data, keys, limits)
 
 
 def _keys(data: DataFrame, by: Any) -> list[Source]:

@@ -13,12 +13,16 @@ import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from scoresweep.aliases import pl
-from scoresweep.backends import Limits
+from scoresweep.backends.limits import Limits
+from scoresweep.backends.spark import tasks
+from scoresweep.backends.spark.columns import WRONG_VECTOR, Source, rank_of
+from scoresweep.backends.spark.shards import RANK, Job
+from scoresweep.backends.spark.tasks import NOTE, RANGE, ROW, Note
 from scoresweep.engine.answering import divide
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE, Cuts, place_cuts
 from scoresweep.errors import InputError
@@ -26,29 +30,20 @@ from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import check_key_names
 from scoresweep.inputs.rows import Groups
 from scoresweep.query.plan import Plan
-from scoresweep.spark import tasks
-from scoresweep.spark.columns import WRONG_VECTOR, Source, rank_of
-from scoresweep.spark.shards import RANK, Job
-from scoresweep.spark.tasks import NOTE, RANGE, ROW, Note
 
 _KEY_BYTES = 32  # a guess for a key of any type; it only sets the size of a slab
 
 
-def run_on_spark(
-    plan: Plan, data: DataFrame, by: list[Source], limits: Limits, within: list[Column]
-) -> DataFrame:
-    """`within` orders the rows of a group ahead of the order in which ranges give them."""
+def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) -> DataFrame:
     try:
-        return _run(plan, data, by, limits, within)
+        return _run(plan, data, by, limits)
     except PySparkException as error:
         if WRONG_VECTOR in str(error):
             raise InputError(WRONG_VECTOR) from None
         raise
 
 
-def _run(
-    plan: Plan, data: DataFrame, by: list[Source], limits: Limits, within: list[Column]
-) -> DataFrame:
+def _run(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) -> DataFrame:
     if data.isStreaming:
         raise InputError("A streaming DataFrame has no last row. Call this in foreachBatch.")
     if len(set(by)) < len(by):
@@ -94,6 +89,9 @@ def _run(
         parts.append(data.sparkSession.createDataFrame(rows, from_arrow_schema(placed, True)))
     table = reduce(lambda first, second: first.union(second), parts)
     if on_executors:
+        names = sql.lit([*map(str, plan.sources.values())])
+        by_model = job.keeps_every_step and "model" in results.columns
+        within = [sql.array_position(names, sql.col("model"))] * by_model
         table = table.orderBy(*keys, *within, RANGE, ROW)
     return table.drop(RANGE, ROW).toDF(*map(str, by), *results.columns)
 

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from scoresweep.aliases import pl
+from scoresweep.backends.spark.shards import Job, Shard
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
-from scoresweep.spark.shards import Job, Shard
 
 MESSAGES = "range int, note binary"
 RANGE, ROW, NOTE = "__scoresweep_range", "__scoresweep_row", "__scoresweep_note"

@@ -31,8 +31,8 @@ class Source(str):
 
 def as_sources(data: DataFrame, value: Any, whole_vectors: bool = False) -> Any:
     """A name or a Spark column, or a list or dict of them, with each made a `Source`."""
-    if value is None:
-        return None
+    if value is None or isinstance(value, Source):
+        return value
     if isinstance(value, list | tuple):
         return [as_sources(data, item, whole_vectors) for item in value]
     if isinstance(value, Mapping):

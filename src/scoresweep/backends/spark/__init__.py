@@ -1,0 +1,1 @@
+"""The Spark back end. Imported only when a Spark frame is given."""
