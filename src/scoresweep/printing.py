@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import html
 import numbers
+import re
+import unicodedata
+from collections.abc import Container, Sequence
+
+_STEERS_A_TERMINAL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Printed:
@@ -14,19 +19,48 @@ class Printed:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        rows = self._table()
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ([name.ljust(first), *map(str.rjust, cells, widths)] for name, *cells in rows)
-        return "\n".join("  ".join(line).rstrip() for line in lines)
+        return text_table(self._table())
 
     def _repr_html_(self) -> str:
-        heading, *rows = ([html.escape(cell) for cell in row] for row in self._table())
-        head = "".join(f"<th>{cell}</th>" for cell in heading)
-        body = "".join(
-            f"<tr><th>{name}</th>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
-            for name, *cells in rows
-        )
-        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        return html_table(self._table())
+
+
+def text_table(rows: Sequence[Sequence[str]], to_left: Container[int] = (0,)) -> str:
+    """Rows of equal length, aligned to the right but for the columns in `to_left`."""
+    columns = []
+    for at, column in enumerate(zip(*rows, strict=True)):
+        cells = [printable(cell) for cell in column]
+        width, pad = max(map(_width, cells)), str.ljust if at in to_left else str.rjust
+        columns.append([pad(cell, width + len(cell) - _width(cell)) for cell in cells])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def html_table(rows: Sequence[Sequence[str]], caption: str = "") -> str:
+    """The first row and the first column are headings."""
+    heading, *others = ([html.escape(printable(cell)) for cell in row] for row in rows)
+    head = "".join(f"<th>{cell}</th>" for cell in heading)
+    body = "".join(
+        f"<tr><th>{name}</th>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+        for name, *cells in others
+    )
+    title = f"<caption>{html.escape(caption)}</caption>" if caption else ""
+    return f"<table>{title}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def printable(text: str) -> str:
+    """The user's text, with whatever would steer a terminal spelled out."""
+    if text.isprintable():
+        return text
+    return _STEERS_A_TERMINAL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
 
 
 def in_full(value: float) -> str:

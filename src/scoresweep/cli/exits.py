@@ -12,7 +12,8 @@ from typing import Any
 
 import click
 
-from scoresweep.errors import InputError
+from scoresweep.errors import InputError, spelling
+from scoresweep.printing import printable
 
 GATE_FAILED, BAD_INPUT, BUG = 1, 2, 70
 INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # as a shell reports those signals
@@ -42,17 +43,6 @@ class Refusal(click.ClickException):
         super().__init__(printable(message))
 
 
-def printable(text: str) -> str:
-    """Text from a file, with whatever would steer a terminal spelled out."""
-    if text.isprintable():
-        return text
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", _escape, text)
-
-
-def _escape(match: re.Match[str]) -> str:
-    return match[0].encode("unicode_escape").decode()
-
-
 def first_line(error: BaseException) -> str:
     """Polars goes on to print its query plan and advice for Python."""
     return str(error).strip().partition("\n")[0][:300].rstrip(".") or type(error).__name__
@@ -64,9 +54,15 @@ def polars_errors() -> tuple[type[BaseException], ...]:
 
 
 class Program(click.Group):
+    def _flags(self) -> dict[str, str]:
+        """An option has the name of the library's argument that it stands for."""
+        params = (param for command in self.commands.values() for param in command.params)
+        flags = {str(p.name): p.opts[-1] for p in params if isinstance(p, click.Option)}
+        return flags | {"cutoff": "a cutoff option", "level": "--ci", "score": "--score"}
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _unwinding_on_sigterm():
+            with _unwinding_on_sigterm(), spelling(self._flags()):
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise

@@ -11,7 +11,7 @@ import polars as pl
 
 import scoresweep as ss
 from scoresweep.catalogue import METRIC_NAMES, METRICS, top_k_named
-from scoresweep.cli.exits import GATE_FAILED, printable
+from scoresweep.cli.exits import GATE_FAILED
 from scoresweep.cli.files import find_files
 from scoresweep.cli.gates import Gate, failures, gates_from
 from scoresweep.cli.output import Destination
@@ -20,6 +20,7 @@ from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice
 from scoresweep.metrics.formulas import CONFUSION_METRICS
+from scoresweep.printing import printable
 from scoresweep.query.multiclass import DEFAULT_OF_PREDICTIONS, DEFAULT_OF_SCORES
 from scoresweep.query.plans import DEFAULT_CUTOFF, DEFAULT_METRICS, DEFAULT_OF_REGRESSION
 

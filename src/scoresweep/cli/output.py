@@ -14,8 +14,8 @@ from typing import Any, BinaryIO, NamedTuple
 import polars as pl
 
 from scoresweep.atomic import replacing
-from scoresweep.cli.exits import printable
 from scoresweep.errors import InputError
+from scoresweep.printing import printable
 
 _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}
 _NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", ".feather", ".gz"
