@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -40,21 +40,9 @@ class Reader:
         return self.as_binary(rows, probabilities=probabilities)
 
     def decisions(self, y: Any, score: Any) -> Rows:
-        """As `binary`, but the scores may be predicted labels, which become 0 and 1."""
-        scores = as_column(score, "score")
-        if self.pos_label is None and scores.dtype != TEXT:
-            return self.binary(y, scores)
-        rows, _ = self.complete(as_column(y, "label"), scores)
-        predicted, labels = rows.score, rows.target
-        if predicted.dtype == TEXT or (
-            self.pos_label is not None and _are_labels(predicted, labels, self.pos_label)
-        ):
-            # Under the labels' name, so that both columns together may hold only two values.
-            flags = binary_labels(replace(predicted, name=labels.name), self.pos_label, self.audit)
-            # The threshold's type must follow from the column's type alone.
-            dtype = np.dtype(np.float64) if predicted.dtype == TEXT else predicted.dtype
-            rows.score = Column(predicted.name, flags, dtype)
-        return self.as_binary(rows)
+        from scoresweep.inputs.decisions import read_decisions
+
+        return read_decisions(self, y, score)
 
     def as_binary(self, rows: Rows, *, probabilities: bool = False) -> Rows:
         labels = binary_labels(rows.target, self.pos_label, self.audit)
@@ -65,17 +53,9 @@ class Reader:
         return rows
 
     def regression(self, y: Any, predicted: Any) -> Rows:
-        rows, _ = self.complete(numeric(y, "target"), numeric(predicted, "prediction"), finite=True)
-        if rows.target.dtype == rows.score.dtype == np.float64:
-            return rows
-        # The difference of two large integers needs more bits than float64 has.
-        wide = [
-            c for c in (rows.target, rows.score) if c.dtype.kind in "iu" and c.dtype.itemsize > 4
-        ]
-        large = any(abs(int(end)) > 2**53 for column in wide for end in column.extent())
-        dtype = np.longdouble if large else np.float64
-        rows.target, rows.score = rows.target.cast(dtype), rows.score.cast(dtype)
-        return rows
+        from scoresweep.inputs.regression import read_regression
+
+        return read_regression(self, y, predicted)
 
     def complete(self, *columns: Column, finite: bool = False) -> tuple[Rows, list[Column]]:
         """The rows with no value missing: the first two columns as `Rows`, and any others."""
@@ -112,8 +92,7 @@ class Reader:
         if absent is not None:
             kept = ~absent
             found = thread_map(lambda column: column.take(kept), found, size)
-            if groups.codes is not None:
-                groups = Groups(groups.codes[kept], groups.size)
+            groups = groups.take(kept)
         if weight is not None:
             weight = found.pop()
         if finite:
@@ -149,19 +128,6 @@ def numeric(data: Any, role: str) -> Column:
             "Cast it to a number type."
         )
     return column
-
-
-def _are_labels(predicted: Column, labels: Column, pos_label: Any) -> bool:
-    """Whether numbers hold no value but `pos_label` and the other label."""
-    if labels.dtype == TEXT or not len(labels):
-        return False
-    classes = {pos_label, *labels.extent()}
-    ends = set(predicted.extent())
-    if len(classes | ends) > 2:
-        return False
-    low, high = min(ends), max(ends)
-    whole = all(float(end).is_integer() for end in ends - classes)
-    return whole and not predicted.mask(lambda block: (block != low) & (block != high)).any()
 
 
 def as_scores(column: Column) -> Column:

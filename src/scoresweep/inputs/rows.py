@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from scoresweep.aliases import Array
+from scoresweep.aliases import Array, pl
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.score_type import ScoreType
 
 MAX_WEIGHT = 1e280  # leaves room to sum any number of rows
 
 
-class Groups(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Groups:
     codes: Array | None = None  # int32 from 0; None when all rows are one group
     size: int = 1
+    keys: pl.DataFrame | None = None  # the distinct keys, a row for each group
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.codes, self.size))
+
+    def take(self, rows: Array | slice) -> Groups:
+        return self if self.codes is None else Groups(self.codes[rows], self.size, self.keys)
 
 
 class Block(NamedTuple):
@@ -40,10 +49,9 @@ class Rows:
         return ScoreType.of(self.score.dtype)
 
     def block(self, rows: slice = slice(None)) -> Block:
-        codes, size = self.groups
         return Block(
             self.target.block(rows),
             self.score.block(rows),
             None if self.weight is None else self.weight.block(rows),
-            self.groups if codes is None else Groups(codes[rows], size),
+            self.groups.take(rows),
         )
