@@ -20,6 +20,7 @@ _TINY = {
 SIZES = {
     "default": {"LEAST_SLAB_ROWS": 6},
     "tiny": _TINY,
+    "tally": {**_TINY, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
     "lookup": {**_TINY, "LOOKUP_ROWS": 0, "LOOKUP_SHARE": 1},
     "ranges": {**_TINY, "LOOKUP_ROWS": 0, "RANGE_LOOKUP_ROWS": 6, "RANGE_LOOKUP_SHARE": 9},
 }

@@ -21,6 +21,7 @@ from scoresweep.engine.summary import (
     Summary,
     combine_answers,
 )
+from scoresweep.engine.tally import tallied_runs
 from scoresweep.inputs.rows import Rows
 from scoresweep.kernels.scans import order_if_monotonic
 from scoresweep.threads import slices, thread_map
@@ -51,7 +52,15 @@ def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
     return answers | _answer_in_order(rows, from_steps) if from_steps else answers
 
 
+def runs_of(rows: Rows) -> Runs:
+    """Each class of each group in order: tallied where scores repeat, and otherwise sorted."""
+    runs = tallied_runs(rows)
+    return order_rows(rows) if runs is None else runs
+
+
 def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
+    if (runs := tallied_runs(rows)) is not None:
+        return answer_runs(runs, summaries)
     plain = rows.weight is None and rows.groups.codes is None
     if plain and len(rows) >= tuning.LOOKUP_ROWS and corners_suffice(summaries):
         if (runs := corners_by_lookup(rows)) is not None:
