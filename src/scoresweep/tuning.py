@@ -18,7 +18,7 @@ OWN_SORT_ROWS = 1_024
 SORT_BATCH_ROWS = 32_768
 # Entries of a class turned into steps at a time.
 STEP_ROWS = 32_768
-# A tally beats a sort from this many rows, if scores come so often on average, up to so many scores.
+# A tally beats a sort from this many rows, if scores come this often, up to so many of them.
 TALLY_ROWS = 32_768
 TALLY_REPEATS = 32.0
 TALLY_SCORES = 200_000
