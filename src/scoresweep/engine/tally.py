@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from scoresweep.aliases import Array
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.sampling import sample_positions
 from scoresweep.engine.segments import run_offsets, sizes_of
-from scoresweep.engine.sorting import sort_segments
 from scoresweep.inputs.rows import Rows
 from scoresweep.kernels.tally import tally_rows
 from scoresweep.threads import slices, thread_map, threads_for
 
-_SLOTS_PER_ENTRY = 4
+_SLOTS_PER_SCORE = 4
+_Found: TypeAlias = tuple[Array, Array, Array]
 
 
 def tallied_runs(rows: Rows) -> Runs | None:
@@ -25,19 +26,21 @@ def tallied_runs(rows: Rows) -> Runs | None:
     if size < tuning.TALLY_ROWS:
         return None
     most = min(size / tuning.TALLY_REPEATS, tuning.TALLY_SCORES)
-    expected = _distinct_scores(rows)
-    if expected > most:
+    sample = _Sample.of(rows)
+    if sample.distinct > most:
         return None
     # Each thread may meet every score, and what they all find must be sorted.
-    threads = min(threads_for(size), math.ceil(2 * size / (tuning.TALLY_REPEATS * expected)))
-    tallies = [_Tally(rows, expected, 2 * most) for _ in range(threads)]
-    step = min(-(-size // threads), tuning.STRIPE_ROWS)
-    for turn in slices(0, size, step * threads):
-        tasks = list(zip(tallies, slices(turn.start, turn.stop, step), strict=False))
-        if not all(thread_map(lambda task: task[0].add(task[1]), tasks, size)):
-            return None
-    found = zip(*(tally.cells() for tally in tallies), strict=True)
-    return _in_order(rows, *(np.concatenate(parts, axis=-1) for parts in found))
+    threads = min(threads_for(size), int(2 * size / (tuning.TALLY_REPEATS * sample.distinct)))
+
+    def count(part: slice) -> list[_Found] | None:
+        return _Tally(rows, sample, 2 * most).count(part)
+
+    parts = slices(0, size, min(-(-size // threads), tuning.STRIPE_ROWS))
+    found = thread_map(count, parts, size)
+    if None in found:
+        return None
+    columns = zip(*(table for tables in found for table in tables or ()), strict=True)
+    return _in_order(rows, *(np.concatenate(column, axis=-1) for column in columns))
 
 
 def _words(scores: Array) -> Array:
@@ -49,73 +52,84 @@ def _words(scores: Array) -> Array:
     return words
 
 
-def _distinct_scores(rows: Rows) -> int:
-    """Chao's (1984) estimate, from how many scores of a sample come once and how many twice."""
-    at = sample_positions(len(rows), 2 * math.isqrt(len(rows)))
-    sample = _words(rows.score.take(at).block()).astype(np.int64)
-    if rows.groups.codes is not None:
-        sample += rows.groups.codes[at] * np.int64(0x5851F42D4C957F2D)
-    sample.sort()
-    copies = sizes_of(run_offsets(sample))
-    once, twice = np.count_nonzero(copies == 1), np.count_nonzero(copies == 2)
-    return int(len(copies) + once * (once - 1) // (2 * twice + 2))
+class _Sample(NamedTuple):
+    distinct: int  # pairs of a score and a group, in the whole input
+    has_heavy_tie: bool
+
+    @staticmethod
+    def of(rows: Rows) -> _Sample:
+        """Chao's (1984) estimate, from how many pairs come once and how many twice."""
+        at = sample_positions(len(rows), 2 * math.isqrt(len(rows)))
+        pairs = _words(rows.score.take(at).block()).astype(np.int64)
+        if rows.groups.codes is not None:
+            pairs += rows.groups.codes[at] * np.int64(0x5851F42D4C957F2D)
+        pairs.sort()
+        copies = sizes_of(run_offsets(pairs))
+        once, twice = np.count_nonzero(copies == 1), np.count_nonzero(copies == 2)
+        unseen = once * (once - 1) // (2 * twice + 2)
+        return _Sample(int(len(copies) + unseen), bool(4 * copies.max() > len(at)))
 
 
 class _Tally:
-    """One thread's table. It grows if the sample misled, and gives up past `most` entries."""
+    """One thread's counts. If the sample misled, it starts a larger table or gives up."""
 
-    def __init__(self, rows: Rows, expected: int, most: float) -> None:
-        self._rows, self._most, self._used = rows, most, 1
-        self._scratch = np.empty((2, min(1024, tuning.BLOCK_ROWS)), np.uint32)
-        self._width = 2 if rows.weight is None else 8
-        self._entries, self._sums = np.zeros((2, 1), np.int64), np.zeros(self._width)
-        self._make_room(expected * 5 // 4)
+    def __init__(self, rows: Rows, sample: _Sample, most: float) -> None:
+        self._rows, self._most, self._spread = rows, most, 3 * sample.has_heavy_tie
+        batch = min(1024, tuning.BLOCK_ROWS)
+        self._scratch = np.empty(batch, np.uint32), np.empty(batch // 8 + 1, np.int64)
+        self._start_table(_SLOTS_PER_SCORE * (sample.distinct + batch))
 
-    def _make_room(self, entries: int) -> None:
-        """With empty slots: a score that comes again just gets a second entry."""
-        room = 1 << (entries + self._scratch.shape[1]).bit_length()
-        self._slots = np.zeros(_SLOTS_PER_ENTRY * room, np.uint32)
-        old_entries, old_sums = self._entries, self._sums
-        self._entries, self._sums = np.zeros((2, room), np.int64), np.zeros(room * self._width)
-        self._entries[:, : old_entries.shape[1]] = old_entries
-        self._sums[: len(old_sums)] = old_sums
+    def _start_table(self, least: int) -> None:
+        slots = 1 << least.bit_length()
+        sums = np.zeros(2 * slots, np.uint32) if self._rows.weight is None else np.zeros(8 * slots)
+        self._table = np.zeros(slots, np.int64), np.zeros(slots, np.int32), sums
+        self._table[1][: self._spread + 1] = 1
+        self._room = slots // 2
 
-    def add(self, part: slice) -> bool:
+    def count(self, part: slice) -> list[_Found] | None:
+        found = []
         for block in self._rows.score.blocks(part, 4 * tuning.BLOCK_ROWS):
             start = block.start
             while (start := start + self._add_some(slice(start, block.stop))) < block.stop:
-                if self._used > self._most:
-                    return False
-                self._make_room(2 * self._entries.shape[1])
-        return True
+                if (slots := len(self._table[0])) > 2 * self._most:
+                    return None
+                found.append(self._read_table())
+                self._start_table(2 * slots)
+        return [*found, self._read_table()]
 
     def _add_some(self, part: slice) -> int:
         block = self._rows.block(part)
         if (codes := block.groups.codes) is not None:
             codes.setflags(write=False)
         columns = _words(block.score), block.target, codes, block.weight
-        table = self._slots, self._entries, self._sums, self._used
-        done, self._used = tally_rows(*columns, *table, self._scratch)
+        state = self._table, self._spread, self._room
+        done, self._room = tally_rows(*columns, *state, self._scratch)
         return done
 
-    def cells(self) -> tuple[Array, Array, Array]:
-        """The word, segment and mass of each entry and class that has rows."""
-        sums = self._sums[: self._used * self._width].reshape(2 * self._used, -1).T
-        if self._rows.weight is None:
-            mass = sums.view(np.int64).astype(np.float64)
-        else:
+    def _read_table(self) -> _Found:
+        """The word, group and mass of each class of each slot in use."""
+        known, owners, sums = self._table
+        used = (owners != 0).nonzero()[0]
+        mass = sums.reshape(len(known), 2, -1).take(used, axis=0).T
+        if self._rows.weight is not None:
             with np.errstate(invalid="ignore"):  # the error of an infinite sum of squares is NaN
-                mass = np.fmin(sums[:2] + sums[2:], np.inf)
-        cells = (mass[0] > 0).nonzero()[0]
-        words, groups = self._entries.take(cells >> 1, axis=1)
-        return words, groups + (cells & 1) * self._rows.groups.size, mass.take(cells, axis=1)
+                mass = np.fmin(mass[:2] + mass[2:], np.inf)
+        return known.take(used), owners.take(used) - 1, mass.astype(np.float64)
 
 
-def _in_order(rows: Rows, words: Array, segments: Array, mass: Array) -> Runs:
-    score_type, count = rows.score_type, 2 * rows.groups.size
-    order = segments.astype(np.min_scalar_type(count)).argsort(kind="stable")
-    scores = words.take(order).astype(f"i{score_type.dtype.itemsize}").view(score_type.dtype)
-    keys, mass = score_type.keys(scores), mass.take(order, axis=1)
-    offsets = segments.take(order).searchsorted(np.arange(count + 1))
-    sort_segments(keys, mass, offsets[:-1], offsets[1:])
+def _in_order(rows: Rows, words: Array, groups: Array, mass: Array) -> Runs:
+    """`mass` has the axes (kind of sum, class, entry). Entries may repeat."""
+    score_type, count = rows.score_type, rows.groups.size
+    keys = score_type.keys(words.astype(f"i{score_type.dtype.itemsize}").view(score_type.dtype))
+    order = keys.argsort()
+    if count > 1:
+        order = order[groups[order].astype(np.min_scalar_type(count)).argsort(kind="stable")]
+    keys, groups = keys.take(order), groups.take(order)
+    starts = run_offsets(keys, groups)[:-1]
+    with np.errstate(over="ignore"):
+        mass = np.add.reduceat(mass.take(order, axis=2), starts, axis=2).reshape(len(mass), -1)
+    filled = (mass[0] > 0).nonzero()[0]
+    segments = np.add.outer([0, count], groups.take(starts)).take(filled)
+    offsets = segments.searchsorted(np.arange(2 * count + 1))
+    keys, mass = np.tile(keys.take(starts), 2).take(filled), mass.take(filled, axis=1)
     return Runs.of(keys, mass, offsets, score_type, weighted=rows.weight is not None)

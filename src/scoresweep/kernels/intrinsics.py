@@ -16,9 +16,14 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], _intrinsic(definition))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
+def vector_address(context: Any, builder: Any, kind: Any, array: Any, start: Any, size: int) -> Any:
+    """A pointer to `array[start : start + size]` as one vector. `kind` is the array's type."""
+    fields = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, _I64(size - 1))):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+    vector = ir.VectorType(context.get_value_type(kind.dtype), size)
+    return builder.bitcast(builder.gep(fields.data, [start]), vector.as_pointer())
 
 
 @intrinsic
@@ -59,13 +64,9 @@ def count_less(typing: Any, keys: Any, start: Any, key: Any) -> Any:
     """How many of `keys[start : start + WINDOW]` are less than `key`, in one comparison."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if context.enable_boundscheck:
-            array = context.make_array(keys)(context, builder, arguments[0])
-            for index in (arguments[1], builder.add(arguments[1], _I64(WINDOW - 1))):
-                cgutils.do_boundscheck(context, builder, index, array.nitems)
-        vector = ir.VectorType(context.get_value_type(keys.dtype), WINDOW)
-        address = _address(context, builder, signature, arguments)
-        window = builder.load(builder.bitcast(address, vector.as_pointer()), align=4)
+        address = vector_address(context, builder, keys, *arguments[:2], WINDOW)
+        window = builder.load(address, align=4)
+        vector = window.type
         single = builder.insert_element(vector(None), arguments[2], _I32(0))
         repeated = builder.shuffle_vector(single, single, ir.VectorType(_I32, WINDOW)(None))
         less = builder.bitcast(builder.icmp_signed("<", window, repeated), ir.IntType(WINDOW))
@@ -79,8 +80,8 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to load `array[index]`. An index out of bounds is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        first = context.make_array(array)(context, builder, arguments[0]).data
+        pointer = builder.bitcast(builder.gep(first, [arguments[1]]), cgutils.voidptr_t)
         function_type = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
         builder.call(function, [pointer, _I32(1), _I32(3), _I32(1)])
@@ -120,6 +121,28 @@ def plus(typing: Any, total: Any, value: Any) -> Any:
         return builder.fadd(*arguments, flags=["reassoc"])
 
     return types.float64(types.float64, types.float64), generate
+
+
+@intrinsic
+def add_with_square(typing: Any, sums: Any, start: Any, value: Any) -> Any:
+    """Add a value and its square to two sums, and the error of each to the two that follow.
+
+    Half a two-sum is enough for values of one sign: it errs only when the sum doubles.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pair, single = ir.VectorType(ir.DoubleType(), 2), arguments[2]
+        totals = vector_address(context, builder, sums, *arguments[:2], 2)
+        errors = vector_address(context, builder, sums, arguments[0], builder.add(arguments[1], _I64(2)), 2)
+        values = builder.insert_element(pair(None), single, _I32(0))
+        values = builder.insert_element(values, builder.fmul(single, single), _I32(1))
+        before = builder.load(totals, align=8)
+        after = builder.fadd(before, values)
+        error = builder.fsub(values, builder.fsub(after, before))
+        builder.store(after, totals, align=8)
+        builder.store(builder.fadd(builder.load(errors, align=8), error), errors, align=8)
+
+    return types.void(sums, types.int64, types.float64), generate
 
 
 @intrinsic

@@ -3,17 +3,10 @@
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import prefetch, smaller
+from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.intrinsics import add_with_square, bit_length, prefetch, smaller
 
-_MOST_PROBES = 16
-
-
-@helper
-def _slot_of(word: int, group: int, size: int) -> int:
-    mixed = (u(word) ^ (u(word) >> u(32))) + u(group) * u(0x85EBCA6B)
-    slot: int = (u(np.uint32(mixed * u(0x9E3779B1))) * u(np.uint32(size))) >> u(32)
-    return slot
+_LONG_SEARCH = 32
 
 
 @kernel
@@ -22,66 +15,62 @@ def tally_rows(
     labels: Array,
     groups: Array | None,
     weights: Array | None,
-    slots: Array,
-    entries: Array,
-    sums: Array,
-    used: int,
-    scratch: Array,
+    table: tuple[Array, Array, Array],
+    spread: int,
+    room: int,
+    scratch: tuple[Array, Array],
 ) -> tuple[int, int]:
-    """Add rows until the entries may run out; return the rows done and the entries in use.
+    """Add rows while the table has `room`; return the rows done and the room left.
 
-    An entry is a column of `entries`: a score's bits, its word, over a group. Entry 0 holds zeros,
-    and in `slots` means empty. A score may get several entries. For each entry and class, `sums`
-    has an integer count or, with weights, their sum, that of their squares, and the error of each.
+    A word is a score's bits. For each slot, of a power of two, the table has a word; its group
+    plus 1, or 0 if the slot is free; and for each class an integer count or, with weights, their
+    sum, the sum of their squares and the error of each. Rows take turns among `spread + 1` slots,
+    so that equal rows need not wait for one another. So many first slots start out holding word 0.
     """
-    cells, missed = scratch[0], scratch[1]
-    known, owners, counts = entries[0], entries[1], sums.view(np.int64)
+    known, owners, sums = table
+    (cells, eights), last = scratch, u(len(known) - 1)
+    missed = eights.view(np.uint8)  # a byte for each row, searched eight at a time
+    shift = u(64 - bit_length(last))
     for start in range(0, len(words), len(cells)):
         size = smaller(len(cells), len(words) - start)
-        if used + size > len(known):
-            return start, used
+        if size > room:
+            return start, room
+        batch = words[start : start + size]
         for at in range(size):
-            group = 0 if groups is None else groups[u(start + at)]
-            cells[u(at)] = _slot_of(words[u(start + at)], group, len(slots))
-        # Rows that miss wait for the next loop, so that this one has no branch to mispredict.
-        misses = 0
-        for at in range(size):
-            prefetch(words, start + size + at)
-            entry = cells[u(at)] = slots[cells[u(at)]]
-            miss = known[entry] != words[u(start + at)]
+            mixed = u(batch[u(at)])
             if groups is not None:
-                miss |= owners[entry] != groups[u(start + at)]
-            missed[u(misses)] = at
-            misses += miss
-        for turn in range(misses):
-            at = missed[u(turn)]
-            word, group = words[u(start + at)], 0 if groups is None else groups[u(start + at)]
-            slot, found = _slot_of(word, group, len(slots)), False
-            for _ in range(_MOST_PROBES):
-                entry = slots[slot]
-                found = known[entry] == word and (groups is None or owners[entry] == group)
-                if found or entry == 0:
-                    break
-                slot = (slot + u(1)) & u(len(slots) - 1)
-            if not found:
-                slots[slot], known[u(used)], owners[u(used)] = used, word, group
-                used += 1
-            cells[at] = slots[slot]
+                mixed += u(groups[u(start + at)]) * u(0x5851F42D4C957F2D)
+            slot = ((mixed * u(0x9E3779B97F4A7C15)) >> shift) ^ u(at & spread)
+            cells[u(at)] = slot + slot + u(labels[u(start + at)] != 0)
+        # Rows that miss wait for the next loop, so that this one has no branch to mispredict.
+        eights[(size - 1) >> 3] = 0
         for at in range(size):
-            cell = u(2) * u(cells[u(at)]) + u(labels[u(start + at)] != 0)
+            prefetch(batch, size + at)
+            cell = cells[u(at)]
+            miss = known[u(cell) >> u(1)] != batch[u(at)]
+            if groups is not None:
+                miss |= owners[u(cell) >> u(1)] != groups[u(start + at)] + 1
+            missed[u(at)] = miss
             if weights is None:
-                counts[cell] += 1
-            else:
+                sums[cell] += 1
+        for eight in range((size + 7) >> 3):
+            flags = eights[u(eight)]
+            while flags:
+                bit = bit_length(flags) - 1
+                flags, at = flags ^ (1 << bit), u(8 * eight + (bit >> 3))
+                cell, word = cells[at], batch[at]
+                owner = 1 if groups is None else groups[u(start) + at] + 1
+                slot, searched = u(cell) >> u(1), 0
+                while owners[slot] and (known[slot] != word or owners[slot] != owner):
+                    slot, searched = (slot + u(1)) & last, searched + 1
+                room -= (owners[slot] == 0) | (searched > _LONG_SEARCH)
+                known[slot], owners[slot] = word, owner
+                cells[at] = slot + slot + u(cell & 1)
+                if weights is None:
+                    sums[cell] -= 1
+                    sums[cells[at]] += 1
+        if weights is not None:
+            for at in range(size):
                 prefetch(weights, start + size + at)
-                weight = weights[u(start + at)]
-                _add(sums, u(4) * cell, weight)
-                _add(sums, u(4) * cell + u(1), weight * weight)
-    return len(words), used
-
-
-@helper
-def _add(sums: Array, at: int, value: float) -> None:
-    """Half a two-sum, which is enough for values of one sign: it errs only as the sum doubles."""
-    before = sums[at]
-    total = sums[at] = before + value
-    sums[at + u(2)] += value - (total - before)
+                add_with_square(sums, u(4) * u(cells[u(at)]), weights[u(start + at)])
+    return len(words), room
