@@ -1,12 +1,13 @@
 """Slow, obvious answers in exact arithmetic. This file does not import the package.
 
 A rule is a tuple: ("fbeta", beta), ("cost", fp, fn), ("rows", n), ("share", s), ("fixed", t),
-("prevalence",) or ("max", metric, at_least, at_most). Undefined values are None.
+("prevalence",), ("max", metric, at_least, at_most) or ("prices", prices, at_least, at_most).
+Undefined values are None.
 """
 
 import math
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 
@@ -14,6 +15,7 @@ class Row(NamedTuple):
     positive: bool
     score: float
     weight: Fraction
+    amount: Fraction = Fraction(0)
 
 
 class Point(NamedTuple):
@@ -29,10 +31,10 @@ def as_written(number):
     return Fraction(str(number))
 
 
-def rows_of(y, score, weight=None):
+def rows_of(y, score, weight=None, amount=None):
     weight = [1] * len(y) if weight is None else weight
-    rows = zip(y, score, weight, strict=True)
-    return [Row(label == 1, s, as_written(w)) for label, s, w in rows if w != 0]
+    rows = zip(y, score, weight, [0] * len(y) if amount is None else amount, strict=True)
+    return [Row(label == 1, s, as_written(w), as_written(a)) for label, s, w, a in rows if w != 0]
 
 
 def count_at(rows, threshold):
@@ -54,9 +56,10 @@ def confusion_metric(name, point):
     _, tp, fp, fn, tn = point
     recall, fpr, total = ratio(tp, tp + fn), ratio(fp, fp + tn), tp + fp + fn + tn
     youden = None if None in (recall, fpr) else recall - fpr
-    product = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
+    margins = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
     covariance = tp * tn - fp * fn
     sign = -1 if covariance < 0 else 1
+    by_chance = (tp + fp) * (tp + fn) + (tn + fp) * (tn + fn)
     return {
         "accuracy": ratio(tp + tn, total),
         "precision": ratio(tp, tp + fp),
@@ -69,9 +72,20 @@ def confusion_metric(name, point):
         "f1": ratio(2 * tp, 2 * tp + fp + fn),
         "balanced_accuracy": None if youden is None else (youden + 1) / 2,
         "youden": youden,
-        "mcc": sign * math.sqrt(covariance**2 / product) if product else None,
+        "mcc": sign * math.sqrt(covariance**2 / margins) if margins else None,
+        "kappa": ratio((tp + tn) * total - by_chance, total**2 - by_chance),
+        "jaccard": ratio(tp, tp + fp + fn),
         "majority_accuracy": ratio(max(tp + fn, fp + tn), total),
+        **{"tp": tp, "fp": fp, "fn": fn, "tn": tn, "flagged": tp + fp},
     }[name]
+
+
+def measure(name, point, rows):
+    """A confusion metric, a count, or the same of the amounts."""
+    if "amount" in name:
+        money = [row._replace(weight=row.weight * row.amount) for row in rows]
+        name, point = name.replace("amount", "").strip("_"), count_at(money, point.threshold)
+    return confusion_metric(name, point)
 
 
 def has_both_classes(rows):
@@ -138,7 +152,7 @@ def delong_variance(rows, other_scores=None, counts=False):
     return variance
 
 
-def merit(rule, point):
+def merit(rule, point, rows=()):
     kind, *options = rule
     _, tp, fp, fn, _ = point
     if kind == "fbeta":
@@ -152,26 +166,40 @@ def merit(rule, point):
     metric, at_least, at_most = options
     for bounds, sign in ((at_least, 1), (at_most, -1)):
         for name, limit in bounds.items():
-            value = confusion_metric(name, point)
+            value = measure(name, point, rows)
             bound = limit if isinstance(value, float) else as_written(limit)
             if value is None or sign * value < sign * bound:
                 return None
-    return confusion_metric(metric, point)
+    if kind == "prices":
+        return -sum(as_written(price) * measure(n, point, rows) for n, price in metric.items())
+    return measure(metric, point, rows)
+
+
+def candidates(rows):
+    found = points(rows)
+    if found[0].threshold not in (math.inf, 2**63 - 1, 2**64 - 1):
+        found.insert(0, count_at(rows, None))
+    return found
 
 
 def best(rows, rule):
     """The chosen point and the rule's value; None if there is none."""
-    needs_both = rule[0] == "fbeta" or (rule[0] == "max" and rule[1] != "accuracy")
-    if not rows or (needs_both and not has_both_classes(rows)):
+    not_a_rate = ("accuracy", "tp", "fp", "fn", "tn", "flagged")
+    rate = rule[0] == "max" and rule[1] not in not_a_rate and "amount" not in rule[1]
+    if not rows or ((rate or rule[0] == "fbeta") and not has_both_classes(rows)):
         return None
-    candidates = points(rows)
-    if candidates[0].threshold not in (math.inf, 2**63 - 1, 2**64 - 1):
-        candidates.insert(0, count_at(rows, None))
-    rated = [(point, value) for point in candidates if (value := merit(rule, point)) is not None]
+    rated = [(p, value) for p in candidates(rows) if (value := merit(rule, p, rows)) is not None]
     if not rated:
         return None
     point, value = max(rated, key=lambda pair: pair[1])  # the first of equals is the highest
-    return point, -value if rule[0] == "cost" else value
+    return point, -value if rule[0] in ("cost", "prices") else value
+
+
+def most_within_budget(groups, budget, name):
+    """The most of a measure that any thresholds for the groups give; None if all flag too many."""
+    choices = [[(p.tp + p.fp, measure(name, p, rows)) for p in candidates(rows)] for rows in groups]
+    totals = (tuple(map(sum, zip(*choice, strict=True))) for choice in product(*choices))
+    return max((gain for spent, gain in totals if spent <= budget), default=None)
 
 
 def mean(rows, loss):

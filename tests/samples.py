@@ -7,7 +7,7 @@ import scoresweep as ss
 
 CONFUSION_METRICS = [
     *("accuracy", "precision", "recall", "fpr", "fnr", "specificity", "npv", "flag_rate"),
-    *("f1", "balanced_accuracy", "youden", "mcc"),
+    *("f1", "balanced_accuracy", "youden", "mcc", "kappa", "jaccard"),
 ]
 SCORE_TYPES = [
     *("float64", "float64", "float64", "float32", "float16"),
@@ -82,6 +82,20 @@ def rule(rng):
     )
 
 
+def rule_with_amounts(rng):
+    cells = ["tp", "fp", "fn", "tn"]
+    names = [*cells, "flagged", *(f"{cell}_amount" for cell in cells)]
+    names += ["amount_recall", "amount_precision", "precision"]
+
+    def bounds():
+        chosen = rng.choice(names, pick(rng, [0, 0, 1, 2]), replace=False)
+        return {str(name): pick(rng, [0, 0.5, 1, 3, 8, 40]) for name in chosen}
+
+    prices = {name: pick(rng, [0, 0.1, 1, 5]) for name in ("fp", "fn", "fp_amount", "fn_amount")}
+    goal = pick(rng, [("prices", prices), ("max", pick(rng, names))])
+    return (*goal, *pick(rng, [(bounds(), bounds()), ({}, bounds()), ({}, {"flagged": 4})]))
+
+
 def build(rule):
     kind, *options = rule
     return {
@@ -92,4 +106,5 @@ def build(rule):
         "fixed": lambda threshold: threshold,
         "prevalence": ss.AtPrevalence,
         "max": lambda metric, least, most: ss.Maximize(metric, at_least=least, at_most=most),
+        "prices": lambda prices, least, most: ss.MinCost(**prices, at_least=least, at_most=most),
     }[kind](*options)

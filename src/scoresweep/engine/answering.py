@@ -61,7 +61,7 @@ def runs_of(rows: Rows) -> Runs:
 def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
     if (runs := tallied_runs(rows)) is not None:
         return answer_runs(runs, summaries)
-    plain = rows.weight is None and rows.groups.codes is None
+    plain = rows.plain and rows.groups.codes is None
     if plain and len(rows) >= tuning.LOOKUP_ROWS and corners_suffice(summaries):
         if (runs := corners_by_lookup(rows)) is not None:
             return answer_runs(runs, summaries)
@@ -101,7 +101,7 @@ def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
 
     size = len(rows)
     block_rows = max(tuning.BLOCK_ROWS, 32 * rows.groups.size)
-    if rows.weight is None and rows.groups.codes is None and all(s.one_pass for s in summaries):
+    if rows.plain and rows.groups.codes is None and all(s.one_pass for s in summaries):
         block_rows *= 8
     if size <= block_rows:
         return answers | read(slice(None))

@@ -56,7 +56,8 @@ class CornerCounter:
 
     def add_all_rows(self, rows: Rows) -> None:
         """The whole input. Counting its positives too is cheaper than skipping them."""
-        self._add(lambda at: self._score_type.for_kernels(rows.score.block(at)), len(rows), False)
+        flipped = bool(self._score_type.flip)  # as keys are
+        self._add(lambda at: self._score_type.for_kernels(rows.score.block(at)), len(rows), flipped)
         self._totals[len(self._copies) + 1 : -1] -= self._copies
 
     def add_negatives(self, keys: Array) -> None:

@@ -10,9 +10,16 @@ from scoresweep.aliases import Array
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
-from scoresweep.inputs.rows import Rows
+from scoresweep.inputs.column import Column
+from scoresweep.inputs.rows import Rows, Split
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.kernels.partition import find_groups, find_ranges, scatter, split_classes
+from scoresweep.kernels.partition import (
+    find_groups,
+    find_ranges,
+    scatter_keys,
+    scatter_values,
+    split_classes,
+)
 from scoresweep.threads import stripes, thread_map
 
 _MAX_RANGES = 128  # a row's range and class are kept in a byte
@@ -27,17 +34,39 @@ class Scattered(NamedTuple):
     """
 
     keys: Array
-    mass: Array
+    carried: Array  # a row for each of `_carried_columns`
     offsets: Array
     score_type: ScoreType
     grouped: bool
+    weighted: bool
+    has_amounts: bool
+    fractional: bool
 
     def sort(self) -> Runs:
-        keys, mass, offsets = self.keys, self.mass, self.offsets
+        keys, mass, offsets = self.keys, self.carried, self.offsets
         sort_segments(keys, mass, offsets[:-1], offsets[1:])
         if not self.grouped:
             offsets = offsets[:: len(offsets) // 2]
-        return Runs.of(keys, mass, offsets, self.score_type, weighted=len(mass) > 0)
+        if len(mass) > self.weighted + self.has_amounts:
+            keys, mass, offsets = self._by_class(offsets)
+        if self.has_amounts and len(mass) > 1:
+            mass[-1] *= mass[0]
+        return Runs.of(
+            keys, mass, offsets, self.score_type, self.weighted, self.has_amounts, self.fractional
+        )
+
+    def _by_class(self, offsets: Array) -> tuple[Array, Array, Array]:
+        """Lines with trials are sorted once, as if all were negatives, and then split."""
+        positives, trials, *others = self.carried
+        lines, counts, negatives = Split.of(positives, trials)
+        starts = offsets[: len(offsets) // 2 + 1]
+        sides = lines[:negatives].searchsorted(starts), lines[negatives:].searchsorted(starts[1:])
+        mass = np.array([counts, *(row[lines] for row in others)]) if others else counts[np.newaxis]
+        if self.weighted:
+            with np.errstate(over="ignore", under="ignore"):
+                mass[0] *= mass[1]
+                mass[1] *= mass[0]
+        return self.keys[lines], mass, np.concatenate([sides[0], negatives + sides[1]])
 
     def of_class(self, side: int) -> Array:
         negatives = self.offsets[len(self.offsets) // 2]
@@ -45,14 +74,16 @@ class Scattered(NamedTuple):
 
     def ranges(self) -> list[Runs]:
         """Of rows with no groups or weights, highest first. Each is still to be sorted."""
-        whole = Runs.of(self.keys, self.mass, self.offsets, self.score_type, weighted=False)
+        whole = Runs.of(self.keys, self.carried, self.offsets, self.score_type, weighted=False)
         edges = whole.bounds.astype(np.float64)
         above, below = edges[:, :-1] - edges[:, :1], edges[:, -1:] - edges[:, 1:]
         ranges = []
         for at in range(whole.groups):
             parts = whole.bounds[:, at : at + 2], above[:, at : at + 1], below[:, at : at + 1]
             bounds, before, after = (part.copy() for part in parts)
-            ranges.append(Runs(self.keys, self.mass, bounds, before, after, self.score_type, False))
+            ranges.append(
+                Runs(self.keys, self.carried, bounds, before, after, self.score_type, False)
+            )
         return ranges
 
 
@@ -61,29 +92,48 @@ def order_rows(rows: Rows) -> Runs:
     return scatter_rows(rows).sort()
 
 
+def _carried_columns(rows: Rows) -> list[Column]:
+    positives = None if rows.trials is None else rows.target
+    return [c for c in (positives, rows.trials, rows.weight, rows.amount) if c is not None]
+
+
+def _labels(rows: Rows, part: slice) -> Array:
+    if rows.trials is None:
+        return rows.target.block(part)
+    labels = np.zeros(len(range(len(rows))[part]), np.uint8)
+    labels.setflags(write=False)
+    return labels
+
+
 def scatter_rows(rows: Rows) -> Scattered:
     size, score_type, grouped = len(rows), rows.score_type, rows.groups.codes is not None
     keys = np.empty(size, score_type.key_dtype)
-    mass = np.empty((int(rows.weight is not None), size))
-    if grouped or _range_count(rows) > 1:
-        offsets = _scatter(rows, keys, mass)
+    carried = np.empty((len(_carried_columns(rows)), size))
+    if grouped or _range_count(rows) > 1 or len(carried) > rows.weighted:
+        offsets = _scatter(rows, keys, carried)
     else:
-        labels, scores, weights, _ = rows.block()
-        negatives = split_classes(labels, score_type.for_kernels(scores), weights, keys, mass)
-        offsets = np.array([0, negatives, size])
-    return Scattered(keys, mass, offsets, score_type, grouped)
+        block = rows.block()
+        scores = score_type.for_kernels(block.score)
+        offsets = np.array(
+            [0, split_classes(block.target, scores, block.weight, keys, carried), size]
+        )
+        if score_type.flip:
+            keys ^= score_type.flip
+    kinds = rows.weighted, rows.has_amounts, rows.fractional
+    return Scattered(keys, carried, offsets, score_type, grouped, *kinds)
 
 
 def _range_count(rows: Rows) -> int:
-    """A weighted row takes about three times the cache while it is sorted."""
-    return min(len(rows) * (1 if rows.weight is None else 3) // tuning.RANGE_ROWS, _MAX_RANGES)
+    """A row that carries values takes about three times the cache while it is sorted."""
+    return min(len(rows) * (1 if rows.plain else 3) // tuning.RANGE_ROWS, _MAX_RANGES)
 
 
-def _scatter(rows: Rows, keys: Array, mass: Array) -> Array:
-    """Fill `keys` and `mass`; return the offsets of the segments, the negatives' first."""
+def _scatter(rows: Rows, keys: Array, carried: Array) -> Array:
+    """Fill `keys` and `carried`; return the offsets of the segments, the negatives' first."""
     size, score_type = len(rows), rows.score_type
     parts = stripes(size, least=2 * rows.groups.size)
-    segments, counts = (_count_ranges if rows.groups.codes is None else _count_groups)(rows, parts)
+    by_range = rows.groups.codes is None and _range_count(rows) > 1
+    segments, counts = (_count_ranges if by_range else _count_groups)(rows, parts)
     offsets = offsets_of(reduce(np.add, counts).reshape(-1, 2).T.ravel())
     cursors = [offsets[:-1].reshape(2, -1).T.flatten()]
     for earlier in counts[:-1]:
@@ -93,8 +143,11 @@ def _scatter(rows: Rows, keys: Array, mass: Array) -> Array:
         own = cursors[at].copy()  # away from the other threads' cache lines
         for block in rows.score.blocks(parts[at], 4 * tuning.BLOCK_ROWS):
             scores = score_type.for_kernels(rows.score.block(block))
-            weights = None if rows.weight is None else rows.weight.block(block)
-            scatter(scores, weights, segments[block], own, keys, mass)
+            scatter_keys(scores, score_type.flip, segments[block], own, keys)
+        for column, moved in zip(_carried_columns(rows), carried, strict=True):
+            own = cursors[at].copy()
+            for block in column.blocks(parts[at], tuning.BLOCK_ROWS):
+                scatter_values(column.block(block), segments[block], own, moved)
 
     thread_map(scatter_part, range(len(parts)), size)
     return offsets
@@ -105,10 +158,11 @@ def _count_groups(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
     segments = np.empty(len(rows), np.uint32)
 
     def count_part(part: slice) -> Array:
-        assert rows.groups.codes is not None
-        counts, codes = np.zeros(2 * rows.groups.size, np.int64), rows.groups.codes[part]
+        counts, labels = np.zeros(2 * rows.groups.size, np.int64), _labels(rows, part)
+        codes = rows.groups.codes
+        codes = np.zeros(len(labels), np.int32) if codes is None else codes[part]
         codes.setflags(write=False)
-        find_groups(rows.target.block(part), codes, segments[part], counts)
+        find_groups(labels, codes, segments[part], counts)
         return counts
 
     return segments, thread_map(count_part, parts or [slice(0)], len(rows))
@@ -138,7 +192,7 @@ def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
     starts[pivot_cells[1:][pivot_cells[1:] == pivot_cells[:-1]] + np.uint64(1)] = 1
     segment_of_cell = np.repeat(2 * starts.cumsum(dtype=np.uint8), 2)
     segment_of_cell[1::2] += 1
-    segments = np.empty(size, np.uint8)
+    segments, flip = np.empty(size, np.uint8), score_type.flip
 
     def count_part(part: slice) -> Array:
         scratch, counts = (
@@ -146,11 +200,10 @@ def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
             np.zeros(int(segment_of_cell[-1]) + 1, np.int64),
         )
         for block in rows.score.blocks(part, 4 * tuning.BLOCK_ROWS):
-            labels, scores = (
-                rows.target.block(block),
-                score_type.for_kernels(rows.score.block(block)),
+            labels, scores = _labels(rows, block), score_type.for_kernels(rows.score.block(block))
+            find_ranges(
+                labels, scores, flip, grid, segment_of_cell, scratch, segments[block], counts
             )
-            find_ranges(labels, scores, grid, segment_of_cell, scratch, segments[block], counts)
         return counts
 
     return segments, thread_map(count_part, parts, size)

@@ -11,6 +11,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import batches, run_offsets, sizes_of
+from scoresweep.kernels.steps import FLAGGED, PASSED
 
 # As the key of a cut: at the start of the group, which then lies wholly after it.
 GROUP_START = -(2**63)
@@ -25,23 +26,21 @@ class Pieces(Sequence[Runs]):
         keys = np.concatenate([[GROUP_START], keys, [GROUP_START]]).astype(np.int64)
         self._inside = keys != GROUP_START
         self._positions = runs.bounds[:, self._groups]
-        # The mass of a cut's group on either side of it.
-        self._before, self._after = np.zeros((2, 2, len(keys)))
+        # What a cut's group holds on either side of it.
+        self._above, self._below = np.zeros((2, len(runs.above), len(keys)))
         inner = self._inside.nonzero()[0]
         edges = run_offsets(self._groups[inner])
         for start, stop in zip(edges[:-1], edges[1:], strict=True):  # noqa: RUF007
             self._place_cuts(inner[start:stop], keys[inner[start:stop]])
 
     def _place_cuts(self, cuts: Array, keys: Array) -> None:
-        runs, group = self._runs, self._groups[cuts[0]]
-        keys = keys.astype(runs.keys.dtype)
-        for side in (0, 1):
-            start, end = runs.bounds[side, group : group + 2]
-            positions = start + runs.keys[start:end].searchsorted(keys)
-            mass = runs.mass_between(np.concatenate([[start], positions, [end]]))
-            self._positions[side, cuts] = positions
-            self._before[side, cuts] = mass.cumsum(dtype=np.longdouble)[:-1]
-            self._after[side, cuts] = mass[::-1].cumsum(dtype=np.longdouble)[-2::-1]
+        group = self._runs.group(self._groups[cuts[0]])
+        marks = group.marks_before(keys)
+        self._positions[:, cuts] = marks[:, :-1]
+        for at, ledger in enumerate(group.ledgers):
+            sums, rows = group.sums(ledger, marks), slice(2 * at, 2 * at + 2)
+            self._above[rows, cuts] = sums[FLAGGED : FLAGGED + 2, :-1]
+            self._below[rows, cuts] = sums[PASSED : PASSED + 2, :-1]
 
     def __len__(self) -> int:
         return len(self._groups) - 1
@@ -53,8 +52,10 @@ class Pieces(Sequence[Runs]):
         above, below = runs.above[:, first:stop].copy(), runs.below[:, first:stop].copy()
         if stop > first:
             bounds[:, 0], bounds[:, -1] = self._positions[:, at], self._positions[:, at + 1]
-            above[:, 0] += self._before[:, at]
-            below[:, -1] += self._after[:, at + 1]
+        if self._inside[at]:
+            above[:, 0] = self._above[:, at]
+        if self._inside[at + 1]:
+            below[:, -1] = self._below[:, at + 1]
         first_group = runs.first_group + first
         return replace(runs, bounds=bounds, above=above, below=below, first_group=first_group)
 

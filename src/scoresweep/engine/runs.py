@@ -8,9 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.segments import offsets_of, segment_positions, segment_sums, sizes_of
-from scoresweep.engine.sorting import sort_segments
+from scoresweep.engine.segments import segment_sums, sizes_of
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.kernels.areas import FN, FP, TN, TP
+from scoresweep.kernels.steps import accumulate, count_rows, weigh_steps
+
+# A ledger is something that rows add up to.
+MASS, SQUARE, AMOUNT = "mass", "squares", "amount"
+CELLS = TP, FP, FN, TN
 
 
 @dataclass(slots=True)
@@ -23,26 +28,52 @@ class Runs:
     keys: Array
     # A column for each key. No rows: each key is one input row. One row: its count or, if
     # `weighted`, its weight. Two rows: the sums of weights and of their squares.
+    # With `has_amounts`, one more row holds the amount times the count or weight.
     mass: Array
     bounds: Array  # (class, group + 1): where each group's keys start and end
-    above: Array  # (class, group)
+    above: Array  # (2 * ledger + class, group)
     below: Array
     score_type: ScoreType
     weighted: bool
     first_group: int = 0
+    has_amounts: bool = False
+    fractional: bool = False  # whether counts may be parts of a row
 
     @staticmethod
-    def of(keys: Array, mass: Array, offsets: Array, score_type: ScoreType, weighted: bool) -> Runs:
+    def of(
+        keys: Array,
+        mass: Array,
+        offsets: Array,
+        score_type: ScoreType,
+        weighted: bool,
+        has_amounts: bool = False,
+        fractional: bool = False,
+    ) -> Runs:
         """Whole groups, from the offsets of all the negatives' segments and then the positives'."""
         groups = len(offsets) // 2
         bounds = np.empty((2, groups + 1), np.int64)
         bounds[0], bounds[1] = offsets[: groups + 1], offsets[groups:]
-        nothing = np.zeros((2, groups))
-        return Runs(keys, mass, bounds, nothing, nothing, score_type, weighted)
+        nothing = np.zeros((2 * (1 + weighted + has_amounts), groups))
+        return Runs(
+            keys, mass, bounds, nothing, nothing, score_type, weighted, 0, has_amounts, fractional
+        )
 
     @property
     def groups(self) -> int:
         return int(self.above.shape[1])
+
+    @property
+    def whole_counts(self) -> bool:
+        return not (self.weighted or self.fractional)
+
+    @property
+    def depth(self) -> int:
+        """The rows of `mass` that come before the amounts."""
+        return len(self.mass) - self.has_amounts
+
+    @property
+    def ledgers(self) -> tuple[str, ...]:
+        return (MASS,) + (SQUARE,) * self.weighted + (AMOUNT,) * self.has_amounts
 
     def class_sizes(self) -> tuple[int, int]:
         """The keys of each class."""
@@ -52,37 +83,55 @@ class Runs:
     def __len__(self) -> int:
         return sum(self.class_sizes())
 
-    def weights_and_squares(self, rows: slice = slice(None)) -> Array:
-        mass = self.mass[:, rows]
-        if len(mass) != 1:
-            return mass if len(mass) else np.ones((2, mass.shape[1]))
-        with np.errstate(over="ignore", under="ignore"):
-            return np.stack([mass[0], mass[0] ** 2 if self.weighted else mass[0]])
+    def group(self, at: int) -> Runs:
+        """A view of one group."""
+        above, below = self.above[:, at : at + 1].copy(), self.below[:, at : at + 1].copy()
+        return replace(self, bounds=self.bounds[:, at : at + 2].copy(), above=above, below=below)
 
-    def mass_between(self, edges: Array) -> Array:
-        """The rows, or their weight, between consecutive positions."""
-        if len(self.mass):
-            return segment_sums(self.mass[0], edges)
-        return sizes_of(edges).astype(np.float64)
+    def marks_before(self, keys: Array) -> Array:
+        """Of a single group: where each class reaches each of these keys, and where it ends."""
+        marks, keys = np.empty((2, len(keys) + 1), np.int64), keys.astype(self.keys.dtype)
+        for side, (start, end) in enumerate(self.bounds.tolist()):
+            marks[side, :-1], marks[side, -1] = start + self.keys[start:end].searchsorted(keys), end
+        return marks
+
+    def sums(self, ledger: str, marks: Array, offsets: Array | None = None) -> Array:
+        """A ledger at steps that end at `marks`, laid out as `Steps.counts`.
+
+        `offsets` divides the steps among the groups, if there are several.
+        """
+        if offsets is None:
+            offsets = np.array([0, marks.shape[1]])
+        size, first = int(offsets[-1]), 2 * self.ledgers.index(ledger)
+        above, below = self.above[first : first + 2], self.below[first : first + 2]
+        sums = np.empty((6, size))
+        if ledger == MASS and not self.depth:
+            count_rows(marks, offsets, self.bounds, above, below, sums)
+            return sums
+        values = self.mass[{MASS: 0, SQUARE: self.depth - 1, AMOUNT: -1}[ledger]]
+        weigh_steps(values, ledger == SQUARE and self.depth == 1, marks, size, self.bounds, sums)
+        accumulate(offsets, above, below, sums)
+        # A compensated sum overflows to NaN.
+        return np.fmin(sums, np.inf, out=sums) if ledger == SQUARE else sums
+
+    def cells_at(self, key: int) -> dict[str, Array]:
+        """Of a single group: tp, fp, fn and tn in each ledger, flagging the keys up to `key`."""
+        limits = np.iinfo(self.keys.dtype)
+        marks = self.marks_before(np.array([max(key + 1, limits.min)] if key < limits.max else []))
+        return {name: self.sums(name, marks)[:, :1].take(CELLS, axis=0) for name in self.ledgers}
 
     def counts_at(self, key: int) -> Array:
-        """Of a single group: tp, fp, fn and tn over one row, their squared weights in another."""
-        counts = np.empty((2, 4))
-        limits = np.iinfo(self.keys.dtype)
-        for column, (start, end) in zip((1, 0), self.bounds.tolist(), strict=True):
-            within = self.keys.dtype.type(min(max(key, limits.min), limits.max))
-            cut = start + int(self.keys[start:end].searchsorted(within, "right")) * (
-                key >= limits.min
-            )
-            counts[:, column::2] = self.mass_between(np.array([start, cut, end]))
-            if self.weighted:
-                parts = self.mass[-1, start:cut], self.mass[-1, cut:end]
-                with np.errstate(all="ignore"):
-                    squares = [
-                        np.einsum("i,i", p, p) if len(self.mass) == 1 else p.sum() for p in parts
-                    ]
-                counts[1, column::2] = squares
-        return counts
+        cells = self.cells_at(key)
+        return np.hstack([cells[MASS], cells.get(SQUARE, cells[MASS])]).T
+
+    def deepened(self, depth: int) -> Array:
+        """`mass` with `depth` rows before the amounts."""
+        if depth == self.depth:
+            return self.mass
+        own = self.mass[0] if self.depth else np.ones(len(self.keys))
+        with np.errstate(over="ignore", under="ignore"):
+            rows = [own, own**2 if self.weighted else own][:depth]
+        return np.array([*rows, *self.mass[self.depth :]])
 
     def own_copy(self) -> Runs:
         """With arrays that hold these keys alone, negatives first."""
@@ -99,52 +148,21 @@ class Runs:
         starts[self.bounds.ravel()] = True
         if np.count_nonzero(starts) > len(self.keys) // 2:
             return self
-        edges = starts.nonzero()[0]
-        if self.weighted:
-            mass = segment_sums(self.weights_and_squares(), edges)
-        else:
-            mass = self.mass_between(edges)[np.newaxis]
-        bounds = np.searchsorted(edges, self.bounds)
-        return replace(self, keys=self.keys[edges[:-1]], mass=mass, bounds=bounds)
+        return self.joined(starts.nonzero()[0])
+
+    def joined(self, edges: Array) -> Runs:
+        """With the keys between two edges as one, the first. Every row of its mass can be added.
+
+        The edges must include the bounds.
+        """
+        mass = segment_sums(self.deepened(2) if self.weighted else self.mass, edges)
+        if not self.depth:
+            mass = np.vstack([sizes_of(edges), mass])
+        keys, bounds = self.keys[edges[:-1]], np.searchsorted(edges, self.bounds)
+        return replace(self, keys=keys, mass=np.ascontiguousarray(mass), bounds=bounds)
 
 
 def unite(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
-    """Runs over the rows of all the parts; `numbers` gives the new number of each part's groups."""
-    score_type = ScoreType.common(part.score_type for part in parts)
-    unsigned = (part.keys for part in parts if part.score_type is ScoreType.UINT64)
-    if score_type is ScoreType.INT64 and any((keys < 0).any() for keys in unsigned):
-        score_type = ScoreType.UINT64  # some scores are 2**63 or more
-    weighted = any(part.weighted for part in parts)
-    if weighted:
-        one_row_each = all(len(part.mass) == part.weighted for part in parts)
-        depth = 1 if one_row_each else 2
-    else:
-        depth = max(len(part.mass) for part in parts)
+    from scoresweep.engine import uniting
 
-    sizes = np.zeros((2, groups), np.int64)
-    above, below = np.zeros((2, 2, groups), np.longdouble)
-    for part, number in zip(parts, numbers, strict=True):
-        sizes[:, number] += sizes_of(part.bounds)
-        above[:, number] += part.above
-        below[:, number] += part.below
-    offsets = offsets_of(sizes.ravel())
-    cursors = offsets[:-1].reshape(2, groups).copy()
-    keys, mass = np.empty(offsets[-1], score_type.key_dtype), np.empty((depth, offsets[-1]))
-    for part, number in zip(parts, numbers, strict=True):
-        for side, bounds in enumerate(part.bounds):
-            starts, own, source = cursors[side, number], sizes_of(bounds), slice(*bounds[[0, -1]])
-            at: Array | slice
-            if len(own) == 1:
-                at = slice(starts[0], starts[0] + own[0])
-            else:
-                at = segment_positions(starts, own)
-            keys[at] = score_type.convert(part.keys[source], part.score_type)
-            if depth == len(part.mass):
-                mass[:, at] = part.mass[:, source]
-            else:
-                mass[:, at] = part.weights_and_squares(source)[:depth]
-            cursors[side, number] += own
-    sort_segments(keys, mass, offsets[:-1], offsets[1:])
-    runs = Runs.of(keys, mass, offsets, score_type, weighted)
-    runs.above, runs.below = above.astype(np.float64), below.astype(np.float64)
-    return runs
+    return uniting.unite(parts, numbers, groups)

@@ -39,13 +39,6 @@ def segment_sums(values: Array, offsets: Array) -> Array:
     return sums
 
 
-def segment_positions(starts: Array, sizes: Array) -> Array:
-    """Every position in these segments, one segment after another."""
-    offsets = offsets_of(sizes)
-    positions: Array = np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
-    return positions
-
-
 def batches(sizes: Array, limit: int) -> list[slice]:
     """Consecutive segments of about `limit` in total; a larger segment is a batch of its own."""
     if sizes.sum() <= limit:

@@ -16,23 +16,25 @@ def sort_keys(keys: Array) -> None:
         keys.sort()
 
 
-def sort_segments(keys: Array, mass: Array, starts: Array, ends: Array) -> None:
-    """Sort each `keys[start:end]`, and move the columns of `mass` with their keys."""
+def sort_segments(keys: Array, carried: Array, starts: Array, ends: Array) -> None:
+    """Sort each `keys[start:end]`, and move the columns of `carried` with their keys."""
     if not len(keys):
         return
     if len(starts) <= 2 and len(keys) <= tuning.SORT_BATCH_ROWS:
-        _sort_batch(keys, mass, starts, ends)
+        _sort_batch(keys, carried, starts, ends)
         return
     sizes = ends - starts
     work = batches(sizes + 1, tuning.SORT_BATCH_ROWS)
     if len(work) > 2:  # the largest first, so that threads finish together
         totals = np.add.reduceat(sizes, [batch.start for batch in work])
         work = [work[at] for at in np.argsort(-totals, kind="stable")]
-    thread_map(lambda batch: _sort_batch(keys, mass, starts[batch], ends[batch]), work, len(keys))
+    thread_map(
+        lambda batch: _sort_batch(keys, carried, starts[batch], ends[batch]), work, len(keys)
+    )
 
 
-def _sort_batch(keys: Array, mass: Array, starts: Array, ends: Array) -> None:
-    if not len(mass) and len(starts) <= 2 + (ends[-1] - starts[0]) // tuning.OWN_SORT_ROWS:
+def _sort_batch(keys: Array, carried: Array, starts: Array, ends: Array) -> None:
+    if not len(carried) and len(starts) <= 2 + (ends[-1] - starts[0]) // tuning.OWN_SORT_ROWS:
         for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
             sort_keys(keys[start:end])
         return
@@ -43,7 +45,7 @@ def _sort_batch(keys: Array, mass: Array, starts: Array, ends: Array) -> None:
         pack(keys, starts, ends, packed)
         sort_keys(packed)
         permute(keys, starts, ends, packed, spare)
-        for row in mass:
+        for row in carried:
             permute(row.view(np.int64), starts, ends, packed, spare)
         count = find_disorder(keys, starts, ends, packed, spare)
         if not count:

@@ -8,11 +8,11 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine.runs import Runs
+from scoresweep.engine.runs import AMOUNT, CELLS, MASS, SQUARE, Runs
 from scoresweep.engine.segments import sizes_of
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.areas import FN, FP, NEG, POS, TN, TP
-from scoresweep.kernels.steps import accumulate, count_rows, merge, weigh_steps
+from scoresweep.kernels.steps import accumulate, merge
 
 
 @dataclass(slots=True)
@@ -26,6 +26,9 @@ class Steps:
     score_type: ScoreType
     first_group: int = 0
     squares: Array | None = None  # (class, step): summed squared weights
+    # Where each step ends in the runs, to sum their other ledgers only if asked.
+    source: tuple[Runs, Array] | None = None
+    _amounts: Array | None = None
 
     def _row(self, row: int) -> Array:
         values: Array = self.counts[row]
@@ -44,6 +47,31 @@ class Steps:
     def confusion(self) -> tuple[Array, Array, Array, Array]:
         """tp, fp, fn and tn."""
         return self._row(TP), self._row(FP), self._row(FN), self._row(TN)
+
+    @property
+    def has_amounts(self) -> bool:
+        return self.source is not None and self.source[0].has_amounts
+
+    @property
+    def amounts(self) -> Array | None:
+        """Laid out as `counts`; None where the rows have no amount."""
+        if self._amounts is None and self.source is not None and self.has_amounts:
+            self._amounts = self.source[0].sums(AMOUNT, self.source[1], self.offsets)
+        return self._amounts
+
+    def cells_at(self, chosen: Array) -> dict[str, Array]:
+        """tp, fp, fn and tn at some steps, for each of the runs' ledgers."""
+        cells = {MASS: self.counts.take(chosen, axis=1).take(CELLS, axis=0)}
+        if self.source is not None and len(self.source[0].ledgers) > 1:
+            runs, marks = self.source
+            kept = np.zeros(len(self.keys), bool)
+            kept[chosen] = kept[self.filled()[1][1:] - 1] = True
+            steps = kept.nonzero()[0]
+            marks, offsets = marks.take(steps, axis=1), steps.searchsorted(self.offsets)
+            for ledger in runs.ledgers[1:]:
+                sums = runs.sums(ledger, marks, offsets)
+                cells[ledger] = sums.take(steps.searchsorted(chosen), axis=1).take(CELLS, axis=0)
+        return cells
 
     @property
     def groups(self) -> Array:
@@ -82,16 +110,11 @@ def steps_of(runs: Runs, corners_only: bool, with_squares: bool = False) -> Step
 
 def steps_from_marks(runs: Runs, marks: Array, offsets: Array, with_squares: bool) -> Steps:
     size = int(offsets[-1])
-    counts = np.empty((6, size))
-    if len(runs.mass):
-        weigh_steps(runs.mass[0], False, marks, size, runs.bounds, counts)
-        accumulate(offsets, runs.above, runs.below, counts)
-    else:
-        count_rows(marks, offsets, runs.bounds, runs.above, runs.below, counts)
-    steps = Steps(marks[2, :size], counts, offsets, runs.above, runs.score_type, runs.first_group)
+    counts, squares = runs.sums(MASS, marks, offsets), None
     if with_squares:
-        steps.squares = _squares(runs, marks, size) if runs.weighted else counts[:2]
-    return steps
+        squares = runs.sums(SQUARE, marks, offsets)[:2] if runs.weighted else counts[:2]
+    keys, above, source = marks[2, :size], runs.above[:2], (runs, marks)
+    return Steps(keys, counts, offsets, above, runs.score_type, runs.first_group, squares, source)
 
 
 def steps_from_masses(keys: Array, masses: Array, score_type: ScoreType) -> Steps:
@@ -117,9 +140,3 @@ def _most_steps(runs: Runs, corners_only: bool) -> int:
     if corners_only:
         negatives = min(negatives, positives + runs.groups)
     return int(negatives + positives + 3 * runs.groups + 1)
-
-
-def _squares(runs: Runs, marks: Array, size: int) -> Array:
-    squares = np.empty((2, size))
-    weigh_steps(runs.mass[-1], len(runs.mass) == 1, marks, size, runs.bounds, squares)
-    return np.fmin(squares, np.inf, out=squares)  # a compensated sum overflows to NaN

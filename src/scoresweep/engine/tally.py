@@ -23,7 +23,7 @@ _Found: TypeAlias = tuple[Array, Array, Array]
 def tallied_runs(rows: Rows) -> Runs | None:
     """Runs whose keys each stand for many rows; None where too few rows share a score and group."""
     size = len(rows)
-    if size < tuning.TALLY_ROWS:
+    if size < tuning.TALLY_ROWS or rows.trials is not None or rows.has_amounts:
         return None
     most = min(size / tuning.TALLY_REPEATS, tuning.TALLY_SCORES)
     sample = _Sample.of(rows)

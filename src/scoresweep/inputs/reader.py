@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+import numbers
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from scoresweep.aliases import Array, Missing
-from scoresweep.errors import InputError
+from scoresweep.errors import InputError, option
+from scoresweep.inputs import quantities
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.labels import binary_labels
 from scoresweep.inputs.options import check_choice
-from scoresweep.inputs.rows import MAX_WEIGHT, Groups, Rows
-from scoresweep.inputs.score_type import ScoreType
+from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
 from scoresweep.threads import thread_map
 
 
@@ -31,6 +33,10 @@ class Reader:
     audit: Audit = field(default_factory=Audit)
     # What several lanes draw on, so that it is checked once for each batch.
     shared: dict[Any, Any] = field(default_factory=dict)
+    _: KW_ONLY
+    direction: Direction = "higher"
+    trials: Any = None  # a column, or one number for every row
+    amount: Any = None
 
     def binary(self, y: Any, score: Any, *, probabilities: bool = False) -> Rows:
         scores = numeric(score, "score")
@@ -45,11 +51,12 @@ class Reader:
         return read_decisions(self, y, score)
 
     def as_binary(self, rows: Rows, *, probabilities: bool = False) -> Rows:
-        labels = binary_labels(rows.target, self.pos_label, self.audit)
-        rows.target = Column(rows.target.name, labels, labels.dtype)
+        if rows.trials is None:
+            labels = binary_labels(rows.target, self.pos_label, self.audit)
+            rows.target = Column(rows.target.name, labels, labels.dtype)
         rows.score = as_scores(rows.score)
         if probabilities:
-            check_probabilities(rows.score)
+            check_probability_rows(rows)
         return rows
 
     def regression(self, y: Any, predicted: Any) -> Rows:
@@ -61,9 +68,15 @@ class Reader:
         """The rows with no value missing: the first two columns as `Rows`, and any others."""
         if self.missing != "raise":
             check_choice("missing", self.missing, ("raise", "drop"))
-        weight = None if self.weight is None else numeric(self.weight, "weight").cast(np.float64)
-        found = [*columns] if weight is None else [*columns, weight]
-        size = len(found[0].values)
+        if self.direction != "higher":
+            check_choice("direction", self.direction, DIRECTIONS)
+        size, fractional = len(columns[0].values), False
+        sizes = self._quantities(size)
+        if "trials" in sizes:
+            label = self._counted_label(columns[0])
+            fractional = "f" in (label.dtype.kind, sizes["trials"].dtype.kind)
+            columns = quantities.comparable(label), *columns[1:]
+        found = [*columns, *map(quantities.comparable, sizes.values())]
         if self.groups.codes is not None and len(self.groups.codes) != size:
             raise InputError(
                 f"The {found[0].name} has {size:,} rows but the group keys have "
@@ -87,35 +100,53 @@ class Reader:
             if not self.audit.in_batches:
                 self.audit.check_missing()
             dropped = _count_by_group(absent, groups)
-        if weight is not None:
-            absent = self._add_weightless(weight, absent)
+        if "trials" in sizes:
+            quantities.check_positives(found[0], found[len(columns)], absent, self.audit)
+        empty = [
+            quantities.check_quantity(role, column, absent, self.audit)
+            for role, column in zip(sizes, found[len(columns) :], strict=True)
+        ]
+        for mask in empty:
+            if mask is not None:
+                absent = mask if absent is None else absent | mask
         if absent is not None:
             kept = ~absent
             found = thread_map(lambda column: column.take(kept), found, size)
             groups = groups.take(kept)
-        if weight is not None:
-            weight = found.pop()
         if finite:
-            for column in found:
+            for column in found[: len(columns)]:
                 _check_finite(column)
-        return Rows(found[0], found[1 % len(found)], weight, groups, dropped), found[2:]
+        rows = Rows(found[0], found[1 % len(columns)], None, groups, dropped, self.direction)
+        if sizes:
+            sizes = dict(zip(sizes, found[len(columns) :], strict=True))
+            rows.fractional = fractional
+            quantities.check_products(sizes, rows.fractional)
+            floats = {role: column.cast(np.float64) for role, column in sizes.items()}
+            rows.trials, rows.weight, rows.amount = map(floats.get, ("trials", "weight", "amount"))
+        if rows.trials is not None:
+            rows.target = rows.target.cast(np.float64)
+        return rows, found[2 : len(columns)]
 
-    def _add_weightless(self, weight: Column, absent: Array | None) -> Array | None:
-        """Zero weight is an absent row."""
-        low, high = weight.extent()
-        if low > 0 and high <= MAX_WEIGHT:
-            return absent
-        wrong = weight.mask(lambda block: (block < 0) | (block > MAX_WEIGHT))
-        if absent is not None:
-            wrong &= ~absent
-        if wrong.any():
+    def _quantities(self, rows: int) -> dict[str, Column]:
+        """Those of the trials, weight and amount that were given, in that order."""
+        found = {}
+        if isinstance(self.trials, numbers.Number):
+            found["trials"] = quantities.same_trials(self.trials, rows)
+        elif self.trials is not None:
+            found["trials"] = numeric(self.trials, "trials")
+        if self.weight is not None:
+            found["weight"] = numeric(self.weight, "weight")
+        if self.amount is not None:
+            found["amount"] = numeric(self.amount, "amount")
+        return found
+
+    def _counted_label(self, label: Column) -> Column:
+        if self.pos_label is not None:
             raise InputError(
-                f"Weights must be finite, not negative and at most {MAX_WEIGHT}, but the "
-                f"{weight.name} has {weight.item(int(wrong.argmax()))} at "
-                f"{self.audit.first_row(wrong)}. Correct or rescale it, or filter such rows out."
+                f"With {option('trials')}, the label is a number of positives, so "
+                f"{option('pos_label')} has no meaning. Leave it out."
             )
-        weightless = weight.mask(lambda block: block == 0)
-        return weightless if absent is None else absent | weightless
+        return numeric(label, "label")
 
 
 def numeric(data: Any, role: str) -> Column:
@@ -132,6 +163,19 @@ def numeric(data: Any, role: str) -> Column:
 
 def as_scores(column: Column) -> Column:
     return column.cast(ScoreType.of(column.dtype).dtype)
+
+
+def check_higher(direction: str, subject: str) -> None:
+    if direction != "higher":
+        raise InputError(
+            f"{subject} reads the scores as probabilities of the positive class, so it cannot take "
+            f"{option('direction', direction)}. Pass 1 - score, or leave it out."
+        )
+
+
+def check_probability_rows(rows: Rows) -> None:
+    check_higher(rows.direction, "This metric")
+    check_probabilities(rows.score)
 
 
 def check_probabilities(column: Column) -> None:

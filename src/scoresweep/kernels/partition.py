@@ -12,15 +12,16 @@ def cell_of(key: int, low: int, high: int, shift: int) -> int:
 
 
 @kernel
-def encode(scores: Array, keys: Array) -> None:
+def encode(scores: Array, flip: int, keys: Array) -> None:
     for row in range(len(scores)):
-        keys[u(row)] = key_of(scores[u(row)])
+        keys[u(row)] = key_of(scores[u(row)]) ^ flip
 
 
 @kernel
 def find_ranges(
     labels: Array,
     scores: Array,
+    flip: int,
     grid: tuple[int, int, int],
     segment_of_cell: Array,
     cells: Array,
@@ -35,7 +36,7 @@ def find_ranges(
     for start in range(0, len(scores), len(cells)):
         size = smaller(len(cells), len(scores) - start)
         for at in range(size):
-            cell = cell_of(key_of(scores[u(start + at)]), low, high, shift)
+            cell = cell_of(key_of(scores[u(start + at)]) ^ flip, low, high, shift)
             cells[u(at)] = cell + cell + u(labels[u(start + at)] != 0)
         for at in range(size):
             prefetch(scores, start + size + at)
@@ -54,19 +55,24 @@ def find_groups(labels: Array, groups: Array, segments: Array, counts: Array) ->
 
 
 @kernel
-def scatter(
-    scores: Array, weights: Array | None, segments: Array, cursors: Array, keys: Array, mass: Array
-) -> None:
-    """Write each row at the cursor of its segment."""
+def scatter_keys(scores: Array, flip: int, segments: Array, cursors: Array, keys: Array) -> None:
+    """Write each row's key at the cursor of its segment."""
     for row in range(len(segments)):
         segment = segments[u(row)]
         at = cursors[segment]
         cursors[segment] = at + 1
-        keys[u(at)] = key_of(scores[u(row)])
+        keys[u(at)] = key_of(scores[u(row)]) ^ flip
         prefetch(keys, at + 16)
-        if weights is not None:
-            mass[0, u(at)] = weights[u(row)]
-            prefetch(mass, at + 16)
+
+
+@kernel
+def scatter_values(values: Array, segments: Array, cursors: Array, moved: Array) -> None:
+    for row in range(len(segments)):
+        segment = segments[u(row)]
+        at = cursors[segment]
+        cursors[segment] = at + 1
+        moved[u(at)] = values[u(row)]
+        prefetch(moved, at + 16)
 
 
 @kernel
@@ -89,3 +95,57 @@ def note_rows(slots: Array, example: Array) -> None:
     """For each slot in use, write one of its rows."""
     for row in range(len(slots)):
         example[u(slots[u(row)])] = row
+
+
+@kernel
+def list_classes(positives: Array, trials: Array, lines: Array, counts: Array) -> tuple[int, int]:
+    """List the lines that hold negatives and then those that hold positives, with their counts.
+
+    Returns where each list ends.
+    """
+    out = 0
+    for line in range(len(trials)):
+        count = trials[u(line)] - positives[u(line)]
+        lines[u(out)], counts[u(out)] = line, count
+        out += count > 0
+    negatives = out
+    for line in range(len(trials)):
+        count = positives[u(line)]
+        lines[u(out)], counts[u(out)] = line, count
+        out += count > 0
+    return negatives, out
+
+
+@helper
+def first_at_least(keys: Array, start: int, end: int, key: int) -> int:
+    """Bisect sorted keys."""
+    while start < end:
+        middle = (start + end) >> 1
+        start, end = (middle + 1, end) if keys[u(middle)] < key else (start, middle)
+    return start
+
+
+@kernel
+def deal_runs(
+    keys: Array,
+    runs: Array,
+    first_ranges: Array,
+    pivots: Array,
+    cursors: Array,
+    values: Array | None,
+    dealt: Array | None,
+) -> None:
+    """Cut sorted runs of (start, end, segment) into their segment's ranges, and advance cursors.
+
+    A range starts at its pivot. `values`, if given, are copied to `dealt` at the cursors.
+    """
+    for run in range(runs.shape[1]):
+        start, end, segment = runs[0, run], runs[1, run], runs[2, run]
+        last = first_ranges[segment + 1] - 1
+        for place in range(first_ranges[segment], last + 1):
+            stop = end if place == last else first_at_least(keys, start, end, pivots[place + 1])
+            cursor = cursors[place]
+            if values is not None and dealt is not None:
+                for at in range(stop - start):
+                    dealt[u(cursor + at)] = values[u(start + at)]
+            cursors[place], start = cursor + stop - start, stop

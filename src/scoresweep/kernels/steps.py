@@ -2,11 +2,13 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import WINDOW, count_less, larger, smaller
+from scoresweep.kernels.intrinsics import WINDOW, count_less, larger, plus, smaller
 from scoresweep.kernels.sums import add
 
 # Rows of the counts array; add the class to each. Flagged: fp, tp. Passed over: tn, fn.
 AT_STEP, FLAGGED, PASSED = 0, 2, 4
+# Weights that are added at once, in vector lanes.
+_LANES = 64
 
 
 @helper
@@ -112,8 +114,15 @@ def weigh_steps(
     for side in range(2):
         at = bounds[side, 0]
         for step in range(stop):
-            total = error = 0.0
-            while at < marks[side, u(step)]:
+            end, total, error = marks[side, u(step)], 0.0, 0.0
+            while at + _LANES <= end:
+                part = 0.0
+                for lane in range(_LANES):
+                    weight = weights[u(at + lane)]
+                    part = plus(part, weight * (weight if squared else 1.0))
+                total, error = add(total, error, part)
+                at += _LANES
+            while at < end:
                 weight = weights[u(at)]
                 total, error = add(total, error, weight * weight if squared else weight)
                 at += 1

@@ -13,15 +13,17 @@ from scoresweep.aliases import Floats
 
 Formula: TypeAlias = Callable[[Floats, Floats, Floats, Floats], Floats]
 COUNTS = "tp", "fp", "fn", "tn"
+AMOUNTS = tuple(f"{cell}_amount" for cell in COUNTS)
+SQUARES = tuple(f"{cell}_squares" for cell in COUNTS)  # of the weights
 
 
 @dataclass(frozen=True)
 class ConfusionMetric:
     formula: Formula
-    # +1 if it rises with tp and falls with fp, -1 if the reverse, 0 if neither.
+    # +1 if one more false positive never raises it, -1 if that never lowers it, 0 if neither.
     direction: int
     low: float = 0.0
-    # Undefined at some thresholds even when both classes are present.
+    # Undefined, or against its direction, at some thresholds even with both classes present.
     has_gaps: bool = False
     # For a plain rate: the counts in its numerator, and in the rest of its denominator.
     parts: tuple[tuple[str, ...], tuple[str, ...]] | None = None
@@ -54,12 +56,21 @@ def _balanced_accuracy(tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Floats
     return (tp / (tp + fn) + tn / (fp + tn)) / 2
 
 
+def _scaled_product(total: Floats) -> Callable[[Floats, Floats], Floats]:
+    """Products over about `total`, scaled exactly, which no weights take out of range."""
+    scale = np.ldexp(1.0, -np.frexp(total)[1])
+    return lambda first, second: np.maximum(first, second) * scale * np.minimum(first, second)
+
+
 def _mcc(tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Floats:
-    # An exact scaling by a power of two keeps the products within the range of a float.
-    scale = np.ldexp(1.0, -np.frexp(tp + fp + fn + tn)[1])
-    tp, fp, fn, tn = tp * scale, fp * scale, fn * scale, tn * scale
-    spread = np.sqrt(((tp + fp) * (tp + fn)) * ((tn + fp) * (tn + fn)))
-    return (tp * tn - fp * fn) / spread
+    times = _scaled_product(tp + fp + fn + tn)
+    classes, flags = times(tp + fn, fp + tn), times(tp + fp, fn + tn)
+    return (times(tp, tn) - times(fp, fn)) / classes * (np.sqrt(classes) / np.sqrt(flags))
+
+
+def _kappa(tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Floats:
+    times = _scaled_product(tp + fp + fn + tn)
+    return 2 * (times(tp, tn) - times(fp, fn)) / (times(tp + fp, fp + tn) + times(tp + fn, fn + tn))
 
 
 def _majority_accuracy(tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Floats:
@@ -79,8 +90,35 @@ CONFUSION_METRICS: dict[str, ConfusionMetric] = {
     "balanced_accuracy": ConfusionMetric(_balanced_accuracy, +1),
     "youden": ConfusionMetric(_youden, +1, low=-1.0),
     "mcc": ConfusionMetric(_mcc, +1, low=-1.0, has_gaps=True),
+    "kappa": ConfusionMetric(_kappa, +1, low=-1.0, has_gaps=True),
+    "jaccard": _rate("tp", "fp fn", +1),
     "majority_accuracy": ConfusionMetric(_majority_accuracy, 0),
 }
+
+
+_CELLS = {
+    "tp": ConfusionMetric(lambda tp, fp, fn, tn: tp, +1),
+    "fp": ConfusionMetric(lambda tp, fp, fn, tn: fp, -1),
+    "fn": ConfusionMetric(lambda tp, fp, fn, tn: fn, -1),
+    "tn": ConfusionMetric(lambda tp, fp, fn, tn: tn, +1),
+}
+# Every name that a rule can use: formulas of the four counts, and then of the four amounts.
+COUNT_MEASURES = {
+    **CONFUSION_METRICS,
+    **_CELLS,
+    "flagged": ConfusionMetric(lambda tp, fp, fn, tn: tp + fp, -1),
+}
+AMOUNT_RATES = {f"amount_{name}": CONFUSION_METRICS[name] for name in ("recall", "precision")}
+AMOUNT_MEASURES = {**dict(zip(AMOUNTS, _CELLS.values(), strict=True)), **AMOUNT_RATES}
+MEASURES = COUNT_MEASURES | AMOUNT_MEASURES
+
+
+def net_benefit(threshold: Floats, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Floats:
+    """Of Vickers and Elkin (2006); NaN unless the threshold is a probability below 1."""
+    with np.errstate(all="ignore"):
+        total, risk = (tp + fn) + (fp + tn), threshold.astype(np.float64)
+        benefit = tp / total - fp / total * (risk / (1 - risk))
+    return np.where((risk >= 0) & (risk < 1), benefit, np.nan)
 
 
 def confusion_metric(name: str, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Floats:

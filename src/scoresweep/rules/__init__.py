@@ -1,8 +1,9 @@
 """The rules that choose a threshold."""
 
 from scoresweep.rules.base import Chosen, Rule
+from scoresweep.rules.bounded import Maximize, MinCost
 from scoresweep.rules.given import AtPrevalence, Fixed, as_rule
-from scoresweep.rules.optimal import Budget, MaxFBeta, Maximize, MinCost
+from scoresweep.rules.optimal import Budget, MaxFBeta
 
 __all__ = [
     "AtPrevalence",

@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from scoresweep.aliases import Array, Number
-from scoresweep.engine.segments import segment_sums
+from scoresweep.engine.runs import AMOUNT, MASS, SQUARE, Runs
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, by_group, take
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_number
+from scoresweep.inputs.reader import check_higher
 from scoresweep.inputs.rows import Block, Groups
-from scoresweep.inputs.score_type import ScoreType
+from scoresweep.inputs.score_type import Direction, ScoreType
 from scoresweep.kernels.scans import count_flagged
-from scoresweep.metrics.formulas import COUNTS
+from scoresweep.metrics.formulas import SQUARES  # noqa: F401
 from scoresweep.metrics.grouped import group_mass, group_sums
-from scoresweep.rules.base import Chosen, Rule
+from scoresweep.rules.base import Chosen, Rule, named_cells
 
-SQUARES = tuple(f"{name}_squares" for name in COUNTS)
+
+def count_cells(block: Block, flagged: Array) -> Partial:
+    """Each group's four cells, in each ledger that the rows have."""
+    groups = block.groups
+    cells = (2 * (~flagged).view(np.uint8) + (block.target == 0)).astype(np.int32)
+    if groups.codes is not None:
+        cells += 4 * groups.codes
+    slots = Groups(cells, 4 * groups.size)
+    sums = {MASS: group_mass(len(cells), slots, block.weight)}
+    if block.amounts is not None:
+        sums[AMOUNT] = group_sums(block.amounts, slots)
+    if block.weight is not None and block.sampling_weight is not None:
+        sums[SQUARE] = group_sums(block.weight, slots, block.sampling_weight)
+    by_cell = {ledger: values.reshape(-1, 4).T for ledger, values in sums.items()}
+    return {"group": np.arange(groups.size), **named_cells(by_cell)}
+
+
+def held_threshold(threshold: Number, score_type: ScoreType) -> Number:
+    """Rounded, and within the range of a column of thresholds."""
+    rounded, dtype = score_type.round(threshold), score_type.threshold_dtype
+    if dtype.kind == "f":
+        return rounded
+    return min(max(rounded, np.iinfo(dtype).min), np.iinfo(dtype).max)
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,87 +53,88 @@ class Fixed(Rule, RowSummary):
 
     one_pass = True
     threshold: Number
-    with_squares: bool = False  # of the weights in each cell, for intervals
+    chosen_with: Direction | None = None
+    with_squares: bool = False
 
     def __repr__(self) -> str:
         return repr(self.threshold)
 
+    @property
+    def direction(self) -> Direction | None:
+        return self.chosen_with
+
     def read_rows(self, block: Block) -> Partial:
-        threshold, (codes, groups) = (
-            ScoreType.of(block.score.dtype).round(self.threshold),
-            block.groups,
-        )
-        partial = {"group": np.arange(groups)}
-        if codes is None and block.weight is None:
-            scores = block.score
-            if scores.dtype.char not in "fd":  # NumPy compares any two integers exactly
-                scores, threshold = (scores >= threshold).view(np.uint8), 1.0
-            positives, flags, tp, unknown = count_flagged(block.target, scores, threshold)
-            fp, fn = flags - tp, np.nan if unknown else positives - tp
-            counts = np.array([[tp], [fp], [fn], [len(block.target) - flags - fn]], np.float64)
-        else:
-            flagged = block.score >= threshold
-            cells = (2 * (~flagged).view(np.uint8) + (block.target == 0)).astype(np.int32)
-            if codes is not None:
-                cells += 4 * codes
-            slots = Groups(cells, 4 * groups)
-            counts = group_mass(len(cells), slots, block.weight).reshape(-1, 4).T
-            if self.with_squares and block.weight is not None:
-                squares = group_sums(block.weight, slots, block.weight).reshape(-1, 4).T
-                partial.update(zip(SQUARES, squares, strict=True))
-        return partial | dict(zip(COUNTS, counts, strict=True))
+        score_type, scores = block.score_type, block.score
+        threshold = score_type.round(self.threshold)
+        if block.groups.codes is not None or block.weight is not None or block.amounts is not None:
+            return count_cells(block, score_type.flags(scores, threshold))
+        passed_over = False
+        if scores.dtype.char not in "fd":
+            scores, threshold = score_type.flags(scores, threshold).view(np.uint8), 1.0
+        elif score_type.flip:  # the kernel counts from a threshold up; nothing is at least NaN
+            passed_over = True
+            threshold = math.nextafter(threshold, math.inf) if threshold < math.inf else math.nan
+        positives, flags, tp, unknown = count_flagged(block.target, scores, threshold)
+        if passed_over:
+            flags, tp = len(scores) - flags, positives - tp
+        fn = np.nan if unknown else positives - tp
+        counts = np.array([[tp], [flags - tp], [fn], [len(scores) - flags - fn]], np.float64)
+        return {"group": np.zeros(1, np.int64), **named_cells({MASS: counts})}
+
+    def read_runs(self, runs: Runs) -> Partial:
+        """Of a single group, by bisection."""
+        cells = runs.cells_at(runs.score_type.key(self.threshold))
+        return {"group": np.zeros(1, np.int64), **named_cells(cells)}
 
     def read_steps(self, steps: Steps) -> Partial:
-        flagged = steps.keys <= steps.score_type.key(self.threshold)
-        sides = [mass * kept for kept in (flagged, ~flagged) for mass in (steps.pos, steps.neg)]
-        counts = (segment_sums(side, steps.offsets) for side in sides)
-        return dict(zip(COUNTS, counts, strict=True), group=steps.groups)
+        """For whole groups, as resamples are. Rows are read without steps."""
+        groups, offsets = steps.filled()
+        last = _last_true(steps.keys <= steps.score_type.key(self.threshold), offsets)
+        return {"group": groups, **named_cells(steps.cells_at(last))}
 
     def choose(self, partial: Partial, groups: int, score_type: ScoreType) -> Chosen:
-        threshold, dtype = score_type.round(self.threshold), score_type.threshold_dtype
-        if dtype.kind != "f":
-            threshold = min(max(threshold, np.iinfo(dtype).min), np.iinfo(dtype).max)
-        counts = [by_group(partial, name, groups, 0) for name in COUNTS]
-        always = np.ones(groups, bool)
-        return Chosen(
-            np.full(groups, threshold, dtype), counts, np.full(groups, np.nan), always, always
-        )
+        self.check(score_type.direction, has_amounts=False)
+        threshold, always = held_threshold(self.threshold, score_type), np.ones(groups, bool)
+        chosen = Chosen.of(partial, np.full(groups, threshold, score_type.threshold_dtype))
+        return Chosen(chosen.columns, always, always)
 
 
 @dataclass(frozen=True, repr=False)
 class AtPrevalence(Rule):
     """The share of positives as the threshold, which suits calibrated probabilities."""
 
+    def check(self, direction: Direction, has_amounts: bool) -> None:
+        check_higher(direction, repr(self))
+
     def read_steps(self, steps: Steps) -> Partial:
         negatives, positives = steps.totals()
         score_type = steps.score_type
+        self.check(score_type.direction, steps.has_amounts)
         prevalence = np.nan_to_num(positives / (negatives + positives))
         limits = score_type.keys(
             prevalence if score_type.dtype.kind == "f" else np.ceil(prevalence)
         )
         flagged = steps.keys <= steps.spread(limits)
-        flagged[steps.origins()] = True
-        groups, offsets = steps.filled()
-        found = dict(zip(COUNTS, steps.confusion, strict=True), key=steps.keys, flagged=flagged)
-        limits = limits[groups - steps.first_group].astype(np.int64)
-        return {**_last_flagged(found, offsets), "group": groups, "limit": limits}
+        groups, last = steps.filled()[0], _last_true(flagged, steps.filled()[1])
+        found = {"group": groups, "key": steps.keys[last], "flagged": flagged[last]}
+        found["limit"] = limits[groups - steps.first_group].astype(np.int64)
+        return found | named_cells(steps.cells_at(last))
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         highest = np.minimum.reduceat(partial["limit"], offsets[:-1])
-        return {**_last_flagged(partial, offsets), "limit": highest}
+        return {**take(partial, _last_true(partial["flagged"], offsets)), "limit": highest}
 
     def choose(self, partial: Partial, groups: int, score_type: ScoreType) -> Chosen:
-        counts = tp, fp, fn, tn = [by_group(partial, name, groups, 0) for name in COUNTS]
-        limit, key = by_group(partial, "limit", groups, 0), by_group(partial, "key", groups, 0)
+        limit, key, tp, fp = (by_group(partial, n, groups, 0) for n in ("limit", "key", "tp", "fp"))
         # Pieces can round a weighted prevalence differently; the threshold must fit the counts.
-        threshold = score_type.scores(np.where(tp + fp > 0, np.maximum(limit, key), limit))
-        defined = tp + fp + fn + tn > 0
-        return Chosen(threshold, counts, np.full(groups, np.nan), defined, defined)
+        keys = np.where(tp + fp > 0, np.maximum(limit, key), limit)
+        return Chosen.of(partial, score_type.scores(keys))
 
 
-def _last_flagged(partial: Partial, offsets: Array) -> Partial:
-    rows = np.arange(len(partial["flagged"])) * partial["flagged"]
-    return take(partial, np.maximum(np.maximum.reduceat(rows, offsets[:-1]), offsets[:-1]))
+def _last_true(flags: Array, offsets: Array) -> Array:
+    """In each segment; its first row, which for a whole group is the origin, if there is none."""
+    rows = np.arange(len(flags)) * flags
+    return np.maximum(np.maximum.reduceat(rows, offsets[:-1]), offsets[:-1])
 
 
 def as_rule(rule: Any) -> Rule:
