@@ -1,14 +1,14 @@
 """The thread pool. Kernels release the GIL, so plain threads use every core."""
 
-import itertools
 import math
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from scoresweep import tuning
@@ -20,7 +20,9 @@ Result = TypeVar("Result")
 MAX_THREADS = 256
 _CGROUPS = Path("/sys/fs/cgroup")
 _chosen: int | None = None
-_pool: ThreadPoolExecutor
+_MOST_WORKERS = max(os.cpu_count() or 1, 4)
+_workers: list[threading.Thread]
+_jobs: SimpleQueue[Callable[[], None]]
 
 
 def set_threads(count: int | None) -> None:
@@ -84,45 +86,85 @@ def stripes(rows: int, least: int = 1) -> list[slice]:
     return slices(0, rows, max(-(-rows // (threads * rounds)), least, 1))
 
 
+class Task:
+    """Work for a pool of at least `workers` threads, or for `wait` if none has taken it by then.
+
+    `concurrent.futures` takes its locks in Python code, where Ctrl-C can leave one held for ever.
+    """
+
+    def __init__(self, work: Callable[[], object], workers: int = 1) -> None:
+        self._unstarted, self._busy = [work], threading.Lock()
+        self._errors: list[BaseException] = []
+        with suppress(RuntimeError):  # no new threads, as while the interpreter exits
+            while len(_workers) < min(workers, _MOST_WORKERS):
+                worker = threading.Thread(target=_serve, name="scoresweep", daemon=True)
+                worker.start()
+                _workers.append(worker)
+        if _workers:
+            _jobs.put(self.finish)
+
+    def finish(self) -> None:
+        """Return when the work has ended, well or not."""
+        with self._busy:
+            try:
+                if self._unstarted:
+                    self._unstarted.pop()()
+            except BaseException as error:
+                self._errors.append(error)
+
+    def wait(self) -> None:
+        """Return when the work is done, or raise its error."""
+        self.finish()
+        if self._errors:
+            raise self._errors.pop()
+
+
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
-    """`work` on each item, in order, on as many threads as `rows` of input deserve."""
-    helpers = min(threads_for(rows), len(items)) - 1 if len(items) > 1 else 0
-    if not helpers:
+    """`work` on each item, in order, on as many threads as `rows` of input deserve.
+
+    No item may wait for another: after an error or Ctrl-C, the other may never run.
+    """
+    threads = min(threads_for(rows), len(items)) if len(items) > 1 else 1
+    if threads == 1:
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
-    tickets, ticket_lock, stop = itertools.count(), threading.Lock(), threading.Event()
+    tickets = deque(range(len(items)))
 
     def drain() -> None:
         try:
-            while not stop.is_set():
-                with ticket_lock:
-                    index = next(tickets)
-                if index >= len(items):
+            while True:
+                try:
+                    index = tickets.popleft()
+                except IndexError:
                     return
                 results[index] = work(items[index])
         finally:
-            stop.set()
+            tickets.clear()
 
     # The caller works too, so it finishes even when other callers hold the whole pool.
-    futures: list[Future[None]] = []
+    helpers: list[Task] = []
     try:
-        with suppress(RuntimeError):  # no new threads, as while the interpreter exits
-            futures.extend(_pool.submit(drain) for _ in range(helpers))
+        helpers.extend(Task(drain, threads) for _ in range(threads - 1))
         drain()
     finally:
-        stop.set()
-        errors = [future.exception() for future in futures if not future.cancel()]
-    for error in filter(None, errors):
-        raise error
+        tickets.clear()
+        for helper in helpers:
+            helper.finish()
+    for helper in helpers:
+        helper.wait()
     return results
 
 
-def _start_pool() -> None:
-    global _pool
-    workers = max(os.cpu_count() or 1, 4)
-    _pool = ThreadPoolExecutor(workers, thread_name_prefix="scoresweep")
+def _serve() -> None:
+    while True:
+        _jobs.get()()
 
 
-_start_pool()
+def _empty_pool() -> None:
+    global _workers, _jobs
+    _workers, _jobs = [], SimpleQueue()
+
+
+_empty_pool()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_pool)  # the parent's threads are gone
+    os.register_at_fork(after_in_child=_empty_pool)  # the parent's threads are gone

@@ -1,6 +1,6 @@
 """Building a result with a row for each step in place: joining pieces would double the time."""
 
-from concurrent.futures import Future
+import threading
 
 import numpy as np
 
@@ -24,24 +24,26 @@ def collect_steps(runs: Runs, summary: StepSummary) -> Partial:
     # Pages of this upper bound that are never written take no memory.
     room = len(runs.keys) + runs.groups
     columns = {name: np.empty(room, values.dtype) for name, values in first.items()}
-    # Threads take the pieces in order, and each tells the next where its rows start.
-    starts: list[Future[int]] = [Future() for _ in range(len(pieces) + 1)]
-    starts[0].set_result(0)
+    # A piece that is read ahead of its turn is left to the thread that reads the one before it.
+    early: dict[int, Partial] = {}
+    starts, placing = [0], threading.Lock()
     if runs.groups == 1:
         del columns["group"]
 
+    def place_next() -> tuple[slice, Partial] | None:
+        with placing:
+            if (partial := early.pop(len(starts) - 1, None)) is None:
+                return None
+            starts.append(starts[-1] + len(partial["group"]))
+            return slice(*starts[-2:]), partial
+
     def write(at: int) -> None:
-        try:
-            partial = read(at) if at else first
-            rows = slice(start := starts[at].result(), start + len(partial["group"]))
-        except BaseException as error:
-            starts[at + 1].set_exception(error)
-            raise
-        starts[at + 1].set_result(rows.stop)
-        for name, column in columns.items():
-            column[rows] = partial[name]
+        early[at] = read(at) if at else first
+        for rows, partial in iter(place_next, None):
+            for name, column in columns.items():
+                column[rows] = partial[name]
 
     thread_map(write, range(len(pieces)), len(runs.keys))
-    size = starts[-1].result()
+    size = starts[-1]
     used = {name: c[:size] if 2 * size > room else c[:size].copy() for name, c in columns.items()}
     return {"group": np.broadcast_to(np.int64(runs.first_group), size), **used}
