@@ -8,6 +8,7 @@ Here a file's name is a hash of everything that shaped its code, so none of that
 import hashlib
 import os
 import pickle
+import re
 import sys
 from contextlib import suppress
 from functools import cache
@@ -19,6 +20,11 @@ import llvmlite
 import numba
 from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
+
+from scoresweep.atomic import replacing
+
+# Every other setting of Numba's is taken to shape the code, so that a new one cannot spoil a cache.
+_IDLE_SETTINGS = re.compile("CACHE|CUDA|THREAD|DISABLE_JIT|COLOR|YAML|WARN|PROFILER")
 
 
 def folders() -> list[Path]:
@@ -45,8 +51,12 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version, numba.__version__, llvmlite.__version__
-        target = codegen.magic_tuple(), numba.config.BOUNDSCHECK
-        identity = repr((self._sources, versions, target, str(signature)))
+        settings = sorted(
+            (name, value)
+            for name, value in vars(numba.config).items()
+            if name.isupper() and not _IDLE_SETTINGS.search(name)
+        )
+        identity = repr((self._sources, versions, codegen.magic_tuple(), settings, str(signature)))
         return f"{self._name}-{hashlib.sha256(identity.encode()).hexdigest()[:32]}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -64,12 +74,8 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         name = self._file_name(signature, result.codegen)
         payload = serialize.dumps(result._reduce())
         for folder in folders():
-            draft = folder / f"{name}.{os.urandom(8).hex()}"
-            try:
+            with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-                draft.replace(folder / name)
+                with replacing(folder / name) as file:
+                    file.write(hashlib.sha256(payload).digest() + payload)
                 return
-            except OSError:
-                with suppress(OSError):
-                    draft.unlink()

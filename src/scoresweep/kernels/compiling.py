@@ -1,9 +1,11 @@
 """How kernels are compiled. Never `parallel=True`: it is not safe across forks or callers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 
 from scoresweep.kernels.cache import KernelCache
 
@@ -15,8 +17,26 @@ u: Callable[[Any], int] = numba.uint64
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for a user's own functions: intrinsics exist only as machine code."""
+    with global_compiler_lock:
+        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = disabled
+
+
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    with _jit_enabled():
+        dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher.compile = _jit_enabled()(dispatcher.compile)  # Numba jits its own built-ins there
+    return dispatcher
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher = _dispatcher(function, **options)
     dispatcher._cache = KernelCache(function.__name__)
     return cast(Function, dispatcher)
 
@@ -33,4 +53,4 @@ def allocating_kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """A function that only kernels call."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    return cast(Function, _dispatcher(function, **options))
