@@ -244,7 +244,12 @@ def equal_mass_bins(rows, bins):
     """(bin from 1, the point at its end, its weight) for each bin with rows, from the top."""
     found, earlier, total = {}, 0, sum(row.weight for row in rows)
     for point in points(rows):
-        place, flagged = math.floor(earlier * bins / total) + 1, point.tp + point.fp
-        found[place] = point, found.get(place, (None, 0))[1] + flagged - earlier
-        earlier = flagged
-    return [(place, *rest) for place, rest in found.items()]
+        mass = point.tp + point.fp - earlier
+        slot = math.floor(earlier * bins / total) + 1, mass * bins > total
+        found[slot] = point, found.get(slot, (None, 0))[1] + mass
+        earlier += mass
+    numbered, number = [], 0
+    for later, ((place, _), rest) in zip(reversed(range(len(found))), found.items(), strict=True):
+        number = max(number + 1, min(place, bins - later))
+        numbered.append((number, *rest))
+    return numbered

@@ -40,15 +40,66 @@ def test_log_loss_is_clipped_alike_for_every_float_type():
 
 
 def test_lift_table():
-    table = ss.lift_table([1, 1, 0, 1, 0, 0, 0, 0], [8, 7, 6, 5, 5, 5, 2, 1], bins=4)
+    table = ss.lift_table([1, 1, 0, 1, 0, 0, 0, 0], [8, 7, 6, 5, 5, 4, 2, 1], bins=4)
+    woe, iv = math.log(5 / 6), math.log(6 / 5) / 15
     np.testing.assert_allclose(
         table.drop("cumulative_share"),
         [
-            (1, 7, 2, 2, 1, 2 / 3, 8 / 3, 2 / 3, 8 / 3, 2 / 3),
-            (2, 5, 4, 1, 1 / 4, 1 / 3, 2 / 3, 1, 4 / 3, 2 / 5),
-            (4, 1, 2, 0, 0, 0, 0, 1, 1, 0),
+            (1, 7, 2, 2, 1, 2 / 3, 8 / 3, 2 / 3, 8 / 3, 2 / 3, 7, 8, math.inf, math.inf),
+            (2, 5, 3, 1, 1 / 3, 1 / 3, 8 / 9, 1, 8 / 5, 3 / 5, 5, 6, woe, iv),
+            (3, 4, 1, 0, 0, 0, 0, 1, 4 / 3, 2 / 5, 4, 4, -math.inf, math.inf),
+            (4, 1, 2, 0, 0, 0, 0, 1, 1, 0, 1, 2, -math.inf, math.inf),
         ],
     )
+
+
+def test_a_tie_larger_than_a_bin_stands_alone(every_size):
+    y, score = [1] * 5 + [0] * 95, [0.9] * 5 + [0.1] * 95
+    table = ss.lift_table(y, score)
+    assert table.select("bin", "rows", "lift", "ks").rows() == [(1, 5, 20, 1), (2, 95, 0, 0)]
+    curve = ss.calibration_curve(y, score, strategy="quantile")
+    assert curve.select("rows", "positive_rate").rows() == [(95, 0), (5, 1)]
+
+    y, score = [1, 0, 0, 1, 0, 0], [0.9, 0.5, 0.5, 0.5, 0.5, 0.1]
+    for table in (
+        ss.lift_table(y, score, bins=2),
+        ss.calibration_curve(y, score, bins=2, strategy="quantile"),
+    ):
+        assert table.select("bin", "rows").rows() == [(1, 1), (2, 4), (3, 1)]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_score_on_an_edge_is_flagged(dtype, every_size):
+    y, score, edges = Y[:90], SCORE[:90].round(1).astype(dtype), [0.1, 0.31, 0.32, 0.7]
+    places = sum(score >= edge for edge in edges)
+    table = ss.lift_table(y, score, bins=edges)
+    assert table.equals(ss.lift_table(y, score, bins=pl.Series(edges[::-1])))
+    assert table["bin"].to_list() == [1, 2, 4, 5]
+    assert table["threshold"].to_list() == [float(dtype(edge)) for edge in (0.7, 0.32, 0.1, 0)]
+    inside = [places == place for place in (4, 3, 1, 0)]
+    expected = [(at.sum(), y[at].sum(), score[at].min(), score[at].max()) for at in inside]
+    assert table.select("rows", "positives", "min_score", "max_score").rows() == expected
+    curve = ss.calibration_curve(y, score, bins=edges)
+    assert (
+        curve.select("bin", "rows").rows()
+        == [(6 - at, n) for at, n in table["bin", "rows"].rows()][::-1]
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64])
+def test_edges_beyond_the_range_of_integer_scores(dtype):
+    score = np.array([np.iinfo(dtype).min, 2, 3, np.iinfo(dtype).max], dtype)
+    table = ss.lift_table([0, 1, 0, 1], score, bins=[-math.inf, 2.5, math.inf])
+    assert table.select("bin", "rows").rows() == [(2, 2), (3, 2)]
+    assert [(score >= threshold).sum() for threshold in table["threshold"]] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    "bins", [[], [1, 1], [1, 3, 2], [math.nan], ["a"], [[1], [2]], [[1], 2], 2.5, None]
+)
+def test_bad_bins_are_refused(bins):
+    with pytest.raises(ss.InputError, match="bins"):
+        ss.lift_table(Y, SCORE, bins=bins)
 
 
 @pytest.mark.parametrize("table", [ss.lift_table, ss.calibration_curve])

@@ -153,7 +153,10 @@ def lift_table(
     [2.0, 0.0]
     """
     reader = Reader(weight, missing, pos_label)
-    table = _binned(binning.EqualMassBins(bins), binning.lift_columns, reader, y, score, by)
+    summary = binning.lift_bins(bins)
+    table = _binned(
+        summary, lambda found: binning.lift_columns(summary, found), reader, y, score, by
+    )
     if by is None and table.get_column("ks").has_nulls():
         warn_undefined("Part of the lift table", BOTH_CLASSES)
         return table.with_columns(pl.col(pl.Float64).fill_null(math.nan))

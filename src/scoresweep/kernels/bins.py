@@ -1,7 +1,7 @@
 """Placing rows in bins of equal width, and steps in bins of equal mass."""
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.areas import FN, FP, TN, TP
+from scoresweep.kernels.areas import FN, FP, NEG, POS, TN, TP
 from scoresweep.kernels.compiling import kernel, u
 from scoresweep.kernels.intrinsics import larger, smaller
 from scoresweep.kernels.sums import add
@@ -35,9 +35,10 @@ def add_to_bins(
 
 @kernel
 def find_bin_starts(counts: Array, offsets: Array, above: Array, bins: int, found: Array) -> int:
-    """Write the group, number and first step of each bin that has steps, and count them.
+    """Write the group, slot and first step of each bin that has steps, and count them.
 
-    A step is in the bin where its first row falls.
+    A step's slot is twice the bin where its first row falls. A step that is larger than a bin is
+    the last to start there, and has the odd slot to itself.
     """
     out = 0
     for group in range(len(offsets) - 1):
@@ -47,10 +48,10 @@ def find_bin_starts(counts: Array, offsets: Array, above: Array, bins: int, foun
             continue
         total = (counts[TP, step] + counts[FP, step]) + (counts[FN, step] + counts[TN, step])
         # The slack keeps rounding in weights from moving an edge that falls between two rows.
-        total *= 1 - 2.0**-49
+        total, more_than_all = total * (1 - 2.0**-49), total * (1 + 2.0**-48)
         while step < stop:
             place = smaller(int(earlier * bins / total), bins - 1)
-            found[0, out], found[1, out], found[2, out] = group, place, step
+            found[0, out], found[1, out], found[2, out] = group, 2 * place, step
             out += 1
             low, step = step, stop  # bisect for the first step of the next bin
             while low + 1 < step and place < bins - 1:
@@ -60,5 +61,9 @@ def find_bin_starts(counts: Array, offsets: Array, above: Array, bins: int, foun
                     step = middle
                 else:
                     low = middle
+            if (counts[NEG, step - 1] + counts[POS, step - 1]) * bins > more_than_all:
+                out += found[2, out - 1] < step - 1
+                found[0, out - 1], found[1, out - 1] = group, 2 * place + 1
+                found[2, out - 1] = step - 1
             earlier = counts[TP, step - 1] + counts[FP, step - 1]
     return out

@@ -1,20 +1,28 @@
-"""Rows gathered into bins of score, for calibration and lift."""
+"""Rows gathered into bins of score, for calibration, lift and drift."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
-from scoresweep.aliases import Array
-from scoresweep.engine.segments import run_offsets, segment_sums
+from scoresweep.aliases import Array, Data, Number
+from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, StepSummary, Summary, take
-from scoresweep.inputs.options import check_choice, check_count
+from scoresweep.errors import InputError
+from scoresweep.inputs.options import check_choice, check_count, check_number
 from scoresweep.inputs.rows import Block
+from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.bins import add_to_bins, find_bin_starts, find_bins
 from scoresweep.metrics.formulas import COUNTS, confusion_metric
 
+Binning: TypeAlias = int | Sequence[float] | Data  # how many bins, or their edges
+
 MAX_BINS = 1_000_000
-_ADDED = "rows", "positives", "score_sum"
+_ADDED = "rows", "negatives", "positives", "score_sum"
 
 
 @dataclass(frozen=True)
@@ -23,14 +31,15 @@ class Bins(Summary):
 
     bins: int
 
-    def __post_init__(self) -> None:
-        check_count("bins", self.bins, 1, MAX_BINS)
-
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         partial = take(partial, np.lexsort((partial["bin"], partial["group"])))
         edges = run_offsets(partial["group"], partial["bin"])
-        added = {name: segment_sums(partial[name], edges) for name in _ADDED if name in partial}
-        return take(partial, edges[1:] - 1) | added
+        merged = take(partial, edges[1:] - 1)
+        if "first_score" in partial:
+            merged["first_score"] = partial["first_score"][edges[:-1]]
+        return merged | {
+            name: segment_sums(partial[name], edges) for name in _ADDED if name in partial
+        }
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,7 @@ class EqualWidthBins(Bins, RowSummary):
     needs_probabilities = True
 
     def read_rows(self, block: Block) -> Partial:
-        score, (codes, groups) = block.score, block.groups
+        score, codes, groups = block.score, block.groups.codes, block.groups.size
         edges = np.arange(self.bins + 1) / self.bins
         if score.dtype.kind == "f":
             edges = edges.astype(score.dtype).astype(np.float64)
@@ -55,50 +64,135 @@ class EqualWidthBins(Bins, RowSummary):
         sums = np.zeros((len(cells), 6))
         add_to_bins(block.target, score, block.weight, slots, sums)
         filled = sums[:, 0].nonzero()[0]
-        sums = sums[filled].T
+        rows, positives, score_sum = np.add(sums[filled, ::2].T, sums[filled, 1::2].T, order="C")
         partial = dict(zip(("group", "bin"), np.divmod(cells[filled], self.bins), strict=True))
-        return partial | dict(zip(_ADDED, np.add(sums[::2], sums[1::2], order="C"), strict=True))
+        return partial | {"rows": rows, "positives": positives, "score_sum": score_sum}
 
 
 @dataclass(frozen=True)
-class EqualMassBins(Bins, StepSummary):
-    """Bins from the highest score down. Tied rows all go to the bin where the first would fall."""
+class RankedBins(Bins, StepSummary):
+    """Bins of whole steps, from the positive end on."""
+
+    of_probabilities: bool = field(default=False, kw_only=True)
+
+    @property
+    def needs_probabilities(self) -> bool:  # type: ignore[override]
+        return self.of_probabilities
+
+    def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
+        """The group, the value of "bin" and the first step of each bin that has steps."""
+        raise NotImplementedError
+
+    def numbered(self, partial: Partial) -> tuple[Array, Array]:
+        """Each bin's number from the positive end, and from the other."""
+        return partial["bin"] + 1, self.bins - partial["bin"]
 
     def read_steps(self, steps: Steps) -> Partial:
-        found = np.empty((3, min(len(steps.keys), self.bins * len(steps.groups))), np.int64)
-        size = find_bin_starts(steps.counts, steps.offsets, steps.above, self.bins, found)
-        groups, bins, starts = found[:, :size]
+        groups, bins, starts = self.find_starts(steps)
         edges = np.append(starts, len(steps.keys))
         negatives, positives = segment_sums(steps.counts[:2], edges)
         last = edges[1:] - 1
+        last_scores = steps.score_type.scores(steps.keys[last])
         partial = {
-            "group": groups + steps.first_group,
+            "group": groups,
             "bin": bins,
             "rows": negatives + positives,
+            "negatives": negatives,
             "positives": positives,
-            "threshold": steps.score_type.scores(steps.keys[last]),
+            "first_score": steps.score_type.scores(steps.keys[starts]),
+            "last_score": last_scores,
+            "threshold": last_scores,
             **{name: row[last] for name, row in zip(COUNTS, steps.confusion, strict=True)},
         }
-        if self.needs_probabilities:
+        if self.of_probabilities:
             scores = steps.score_type.scores(steps.keys)
             partial["score_sum"] = segment_sums((steps.neg + steps.pos) * scores, edges)
-        return partial
+        return take(partial, partial["rows"].nonzero()[0])  # an origin may stand alone
 
 
 @dataclass(frozen=True)
-class EqualMassProbabilityBins(EqualMassBins):
-    needs_probabilities = True
+class EqualMassBins(RankedBins):
+    """Tied rows go to the bin where the first would fall; a tie larger than a bin stands alone."""
+
+    def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
+        found = np.empty((3, min(len(steps.keys), 2 * self.bins * len(steps.groups))), np.int64)
+        size = find_bin_starts(steps.counts, steps.offsets, steps.above, self.bins, found)
+        groups, slots, starts = found[:, :size]
+        return groups + steps.first_group, slots, starts
+
+    def numbered(self, partial: Partial) -> tuple[Array, Array]:
+        """The parts of a bin that a large tie has split move the others into free numbers."""
+        offsets = run_offsets(partial["group"])
+        sizes = sizes_of(offsets)
+        earlier = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
+        free = np.repeat(np.maximum(self.bins - sizes, 0), sizes)
+        apart = partial["group"] * np.int64(self.bins)  # restarts the maximum in each group
+        skipped = np.maximum.accumulate(apart + np.clip(partial["bin"] // 2 - earlier, 0, free))
+        number = earlier + (skipped - apart) + 1
+        return number, np.repeat(sizes, sizes) + free + 1 - number
 
 
-def calibration_bins(bins: int, strategy: str) -> Bins:
+@dataclass(frozen=True)
+class EdgeBins(RankedBins):
+    """Each edge is the threshold of the bin before it. The last bin's is its last score."""
+
+    edges: tuple[Number, ...]
+
+    def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
+        unreached, keys = edge_keys(self.edges, steps.score_type)
+        groups, bins = (
+            np.repeat(steps.groups, sizes_of(steps.offsets)),
+            keys.searchsorted(steps.keys),
+        )
+        starts = run_offsets(groups, bins)[:-1]
+        return groups[starts], unreached + bins[starts], starts
+
+    def read_steps(self, steps: Steps) -> Partial:
+        partial = super().read_steps(steps)
+        unreached, keys = edge_keys(self.edges, steps.score_type)
+        closed = partial["bin"] < len(self.edges)
+        partial["threshold"][closed] = steps.score_type.scores(
+            keys[partial["bin"][closed] - unreached]
+        )
+        return partial
+
+
+@lru_cache(8)
+def edge_keys(edges: tuple[Number, ...], score_type: ScoreType) -> tuple[int, Array]:
+    """How many edges no score of this type can reach, and the keys of the others in order."""
+    keys = sorted(min(score_type.key(edge), 2**63 - 1) for edge in edges)
+    reached = [key for key in keys if key >= -(2**63)]
+    return len(keys) - len(reached), np.array(reached, np.int64)
+
+
+def lift_bins(bins: Binning, of_probabilities: bool = False) -> RankedBins:
+    given = np.asarray(bins, object)
+    if given.ndim != 1:
+        return EqualMassBins(
+            check_count("bins", bins, 1, MAX_BINS), of_probabilities=of_probabilities
+        )
+    check_count("The number of edges in bins", len(given), 1, MAX_BINS - 1)
+    edges = [check_number("An edge in bins", edge) for edge in given]
+    if {(a < b) - (a > b) for a, b in pairwise(edges)} not in (set(), {1}, {-1}):
+        raise InputError(
+            "The edges in bins must all rise or all fall. Sort them, and drop repeats."
+        )
+    return EdgeBins(len(edges) + 1, tuple(sorted(edges)), of_probabilities=of_probabilities)
+
+
+def calibration_bins(bins: Binning, strategy: str) -> Bins:
+    """Edges need no strategy."""
     check_choice("strategy", strategy, ("uniform", "quantile"))
-    return EqualWidthBins(bins) if strategy == "uniform" else EqualMassProbabilityBins(bins)
+    ranked = lift_bins(bins, of_probabilities=True)
+    uniform = strategy == "uniform" and not isinstance(ranked, EdgeBins)
+    return EqualWidthBins(ranked.bins) if uniform else ranked
 
 
-def calibration_columns(summary: Bins, partial: Partial) -> Partial:
-    if isinstance(summary, EqualMassBins):
-        partial = {**partial, "bin": summary.bins - 1 - partial["bin"]}
-        partial = take(partial, np.lexsort((partial["bin"], partial["group"])))
+def calibration_columns(summary: Bins, partial: Partial, direction: str = "higher") -> Partial:
+    """Bins from the lowest probabilities up."""
+    if isinstance(summary, RankedBins):
+        numbers = summary.numbered(partial)[direction == "higher"]
+        partial = take({**partial, "bin": numbers - 1}, np.lexsort((numbers, partial["group"])))
     return {
         "group": partial["group"],
         "bin": partial["bin"] + 1,
@@ -117,18 +211,30 @@ def calibration_gap(partial: Partial) -> Partial:
     return {"group": partial["group"][offsets[:-1]], "value": gaps / rows}
 
 
-def lift_columns(partial: Partial) -> Partial:
+def lift_columns(summary: RankedBins, partial: Partial) -> Partial:
     counts = tp, fp, fn, tn = [partial[name] for name in COUNTS]
     rate, prevalence = partial["positives"] / partial["rows"], (tp + fn) / (tp + fp + fn + tn)
+    gain, negative_share = partial["positives"] / (tp + fn), partial["negatives"] / (fp + tn)
+    ends = partial["first_score"], partial["last_score"]
     return {
         "group": partial["group"],
-        "bin": partial["bin"] + 1,
+        "bin": summary.numbered(partial)[0],
         **{name: partial[name] for name in ("threshold", "rows", "positives")},
         "positive_rate": rate,
-        "gain": partial["positives"] / (tp + fn),
+        "gain": gain,
         "lift": rate / prevalence,
         "cumulative_share": confusion_metric("flag_rate", *counts),
         "cumulative_capture": confusion_metric("recall", *counts),
         "cumulative_lift": confusion_metric("precision", *counts) / prevalence,
         "ks": np.abs(confusion_metric("youden", *counts)),
+        "min_score": np.minimum(*ends),
+        "max_score": np.maximum(*ends),
+        "woe": np.log(gain) - np.log(negative_share),
+        "iv": divergence(gain, negative_share),
     }
+
+
+def divergence(p: Array, q: Array) -> Array:
+    """(q - p) ln(q / p) of each bin: infinite if one share is 0, and 0 if both are."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(p == q, 0, (q - p) * (np.log(q) - np.log(p)))
