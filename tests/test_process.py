@@ -1,6 +1,7 @@
 """Threads, forks, interrupts and the kernel cache."""
 
 import gc
+import json
 import os
 import shutil
 import signal
@@ -24,6 +25,7 @@ from sizes import sized
 RNG = np.random.default_rng(0)
 Y, SCORE = RNG.random(300_000) < 0.3, RNG.random(300_000)
 FIRST_AUC = "import scoresweep as ss; print(ss.roc_auc([0, 0, 1, 1], [1.0, 3.0, 2.0, 4.0]))"
+SAME_CACHE = {"NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR", "")}
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and forks")
 
 
@@ -87,6 +89,17 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert output(start(code)) == "7"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows that the threads are gone")
+def test_a_child_forked_after_polars_works_or_names_spawn(tmp_path):
+    script = Path(__file__).with_name("forked_calls.py")
+    code = f"import os, runpy; os.chdir({str(tmp_path)!r}); runpy.run_path({str(script)!r})"
+    fresh, late, early = map(json.loads, output(start(code, **SAME_CACHE)).splitlines())
+    assert set(fresh.values()) == {"works"}
+    assert set(late.values()) == {"works", "spawn"}
+    assert early == late
+    assert {late[name] for name in ("roc_auc", "roc_curve", "lift_table", "evaluate")} == {"works"}
+
+
 @posix
 def test_ctrl_c_stops_the_work_and_leaves_the_library_usable():
     calls = []
@@ -103,6 +116,39 @@ def test_ctrl_c_stops_the_work_and_leaves_the_library_usable():
         ss.best_cutoff(Y[:3000], SCORE[:3000], ss.Maximize(interrupt))
     assert len(calls) < 100  # of about a thousand pieces
     assert ss.roc_auc(Y, SCORE) == expected
+
+
+def test_ctrl_c_at_any_moment_never_deadlocks():
+    code = """
+import faulthandler, itertools, re, sys, numpy as np, scoresweep as ss
+from scoresweep import tuning
+
+tuning.THREADED_ROWS, tuning.STEP_ROWS = 2, 4
+ss.set_threads(3)
+ordered = ss.sweep(np.arange(40) % 3 == 0, np.arange(40.0))
+expected = ordered.counts()
+faulthandler.dump_traceback_later(20, exit=True)
+
+def trace(frame, event, argument):  # a signal is noticed as a function starts or ends
+    if re.search("thread|collecting|futures", frame.f_code.co_filename):
+        if event in ("call", "return") and next(moments) == moment:
+            raise KeyboardInterrupt
+        return trace
+
+sys.setswitchinterval(1e-6)
+stopped = 0
+for moment in list(range(120)) * 3:
+    moments = itertools.count()
+    try:
+        sys.settrace(trace)
+        assert ordered.counts().equals(expected)
+    except KeyboardInterrupt:
+        stopped += 1
+    finally:
+        sys.settrace(None)
+print(stopped > 30, ordered.counts().equals(expected))
+"""
+    assert output(start(code, **SAME_CACHE)) == "True True"
 
 
 def test_ten_thousand_calls_leak_nothing():
@@ -159,6 +205,18 @@ def test_the_cache_survives_races_damage_and_upgrades(own_copy, tmp_path):
     source = own_copy / "kernels/intrinsics.py"
     source.write_text(source.read_text().replace("size, builder.neg(bits)", "size, bits"))
     assert output(start(FIRST_AUC, **place)) == "0.25"
+
+
+def test_numba_settings_neither_break_the_kernels_nor_spoil_the_cache(tmp_path):
+    own = "import numba; print(type(numba.njit(lambda: 1)).__name__)"
+    unoptimised = {"NUMBA_CACHE_DIR": tmp_path, "NUMBA_OPT": 0}
+    run = start(f"{FIRST_AUC}; {own}", NUMBA_DISABLE_JIT=1, **unoptimised)
+    assert output(run).split() == ["0.75", "function"]
+    kernels = len(list(tmp_path.rglob("*.kernel")))
+    assert output(start(FIRST_AUC, NUMBA_NUM_THREADS=1, **unoptimised)) == "0.75"
+    assert len(list(tmp_path.rglob("*.kernel"))) == kernels > 0
+    assert output(start(FIRST_AUC, NUMBA_CACHE_DIR=tmp_path)) == "0.75"
+    assert len(list(tmp_path.rglob("*.kernel"))) == 2 * kernels
 
 
 def test_results_are_the_same_without_wide_vectors(tmp_path):

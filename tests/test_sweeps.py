@@ -1,7 +1,10 @@
 """Merging, saving and loading."""
 
 import json
+import os
 import pickle
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +14,7 @@ import scoresweep as ss
 from scoresweep.api import sweep as sweep_module
 
 Y, SCORE = [0, 1, 0, 1], [0.25, 0.5, 0.5, 3.0]
+FORMAT_1 = Path(__file__).with_name("format_1")
 
 
 def test_merging_across_types_and_weights(every_size):
@@ -99,6 +103,57 @@ def test_files_that_cannot_be_loaded(tmp_path):
         write()
         with pytest.raises(ss.InputError, match=message):
             ss.Sweep.load(path)
+
+
+@pytest.mark.parametrize("weight", [None, [1, 0.5, 2, 3, 0.25, 1, 4, 2]])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int32", "int64", "uint64"])
+def test_files_saved_by_version_0_1_open(dtype, weight):
+    score = np.array([1, 7, 3, 3, 9, 0, 3, 5], dtype)
+    offset = {"int64": -(2**62), "uint64": 2**63}.get(dtype, 0)
+    score = score / 10 if dtype.startswith("float") else score + offset
+    expected = ss.sweep([0, 1, 0, 1, 1, 0, 0, 1], score, weight=weight)
+    loaded = ss.Sweep.load(FORMAT_1 / f"{dtype}{'-weighted' * bool(weight)}.parquet")
+    assert loaded.counts().equals(expected.counts())
+    assert (repr(loaded), loaded.roc_auc_ci()) == (repr(expected), expected.roc_auc_ci())
+
+
+@pytest.mark.parametrize("has_checksum", [False, True])
+def test_damage_to_any_byte_is_refused_or_harmless(has_checksum, tmp_path):
+    path = tmp_path / "sweep"
+    ordered = ss.Sweep.load(FORMAT_1 / "float32.parquet")
+    ordered.save(path)
+    whole, counts = (
+        (path if has_checksum else FORMAT_1 / "float32.parquet").read_bytes(),
+        ordered.counts(),
+    )
+    loaded = 0
+    for at, byte in enumerate(whole):
+        # The lowest bit is the sign of a count.
+        for rest in (b"", bytes([byte ^ 1]) + whole[at + 1 :]):
+            path.write_bytes(whole[:at] + rest)
+            with suppress(ss.InputError):
+                assert ss.Sweep.load(path).counts().equals(counts)
+                loaded += 1
+    assert loaded < (40 if has_checksum else len(whole))  # the checksum's name may be hit
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_a_full_disk_is_an_os_error_and_keeps_the_old_file(tmp_path):
+    import resource
+
+    ss.sweep(Y, SCORE).save(tmp_path / "sweep")
+    larger, limits = (
+        ss.sweep([0] * 999, np.sin(range(999))),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            larger.save(tmp_path / "sweep")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.name for path in tmp_path.iterdir()] == ["sweep"]
+    assert ss.Sweep.load(tmp_path / "sweep").rows == 4
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):

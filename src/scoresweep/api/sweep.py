@@ -15,9 +15,9 @@ from scoresweep.engine.runs import Runs, unite
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_number
 from scoresweep.inputs.reader import Reader
+from scoresweep.metrics import saving
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.points import Points, pr_points, roc_points
-from scoresweep.query import sweep_file
 from scoresweep.query.subject import RunSubject
 from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
 from scoresweep.uncertainty import resampled
@@ -161,12 +161,12 @@ class Sweep:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one Parquet file. An existing file is replaced only when the new one is whole."""
-        sweep_file.save(self._subject, path)
+        saving.save(self._subject.runs, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Sweep:
         """Read a file that `save` wrote."""
-        return cls(sweep_file.load(path))
+        return cls(saving.load(path))
 
 
 def sweep(
