@@ -1,9 +1,11 @@
-"""Choosing the best step of each group."""
+"""Choosing the best step of each group, alone or within a budget that they share."""
 
 import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.partition import first_at_least
+from scoresweep.kernels.sums import add
 
 
 @kernel
@@ -23,3 +25,51 @@ def first_best(merits: Array, offsets: Array, slack: float, floor: float, chosen
         while at < stop - 1 and not merits[u(at)] >= best:
             at += 1
         chosen[group] = at
+
+
+@kernel
+def find_hulls(costs: Array, gains: Array, offsets: Array, corners: Array, slopes: Array) -> int:
+    """Write the points on each group's upper convex hull, and the slope up to each; count them.
+
+    A group's first point is always on it, with the slope NaN.
+    """
+    out = 0
+    for group in range(len(offsets) - 1):
+        corners[out], slopes[out] = offsets[group], np.nan
+        for point in range(offsets[group] + 1, offsets[group + 1]):
+            if gains[u(point)] > gains[u(corners[u(out)])]:
+                while True:
+                    last = u(corners[u(out)])
+                    slope = (gains[u(point)] - gains[last]) / abs(costs[u(point)] - costs[last])
+                    if not slope > slopes[u(out)]:
+                        break
+                    out -= 1
+                out += 1
+                corners[u(out)], slopes[u(out)] = point, slope
+        out += 1
+    return out
+
+
+@kernel
+def climb_hulls(
+    costs: Array, corners: Array, groups: Array, order: Array, room: float, chosen: Array
+) -> int:
+    """Move groups up to these corners in turn, where there is room; return the first miss or -1."""
+    missed, error = -1, 0.0
+    for at in order:
+        group, start, end = groups[at], corners[at - 1], corners[at]
+        if chosen[group] == start:
+            left, rounding = add(room, error, costs[start])
+            left, rounding = add(left, rounding, -costs[end])
+            if left + rounding >= 0:
+                chosen[group], room, error = end, left, rounding
+            elif missed < 0:
+                missed = at
+    return missed
+
+
+@kernel
+def stop_before(keys: Array, offsets: Array, key: int, chosen: Array) -> None:
+    """Write each group's last point before `key`, or else its first."""
+    for group in range(len(chosen)):
+        chosen[group] = first_at_least(keys, offsets[group] + 1, offsets[group + 1], key) - 1

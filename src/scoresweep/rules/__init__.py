@@ -4,6 +4,7 @@ from scoresweep.rules.base import Chosen, Rule
 from scoresweep.rules.bounded import Maximize, MinCost
 from scoresweep.rules.given import AtPrevalence, Fixed, as_rule
 from scoresweep.rules.optimal import Budget, MaxFBeta
+from scoresweep.rules.shared import SharedBudget
 
 __all__ = [
     "AtPrevalence",
@@ -14,5 +15,6 @@ __all__ = [
     "Maximize",
     "MinCost",
     "Rule",
+    "SharedBudget",
     "as_rule",
 ]
