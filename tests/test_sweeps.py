@@ -88,7 +88,7 @@ def test_files_that_cannot_be_loaded(tmp_path):
     whole = path.read_bytes()
     table = pl.read_parquet(whole)
     header = pl.read_parquet_metadata(whole)["scoresweep.sweep"]
-    newer = json.dumps({"format_version": 2})
+    newer = json.dumps({"format_version": 3})
     for write, message in [
         (lambda: path.write_bytes(whole[:-20]), "truncated"),
         (lambda: path.write_bytes(b""), "truncated"),
@@ -96,7 +96,7 @@ def test_files_that_cannot_be_loaded(tmp_path):
         (lambda: table.write_parquet(path), "not a saved sweep"),
         (
             lambda: table.write_parquet(path, metadata={"scoresweep.sweep": newer}),
-            "version 2.*Upgrade",
+            "version 3.*Upgrade",
         ),
         (lambda: table[1:].write_parquet(path, metadata={"scoresweep.sweep": header}), "damaged"),
     ]:

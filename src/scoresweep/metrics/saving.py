@@ -11,21 +11,34 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Array, pl
-from scoresweep.checked_parquet import checked_metadata, read_parquet, write_parquet
+from scoresweep.checked_parquet import CHECKSUM_KEY, checked_metadata, read_parquet, write_parquet
 from scoresweep.engine.answering import answer_runs
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.errors import InputError
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.metrics.masses import MASSES, SQUARES, Masses
+from scoresweep.metrics.masses import AMOUNTS, MASSES, SQUARES, Masses
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA_KEY = "scoresweep.sweep"
+# What format 1 cannot say otherwise. A sweep that agrees is saved in it, for older releases.
+_FORMAT_1: dict[str, Any] = {"direction": "higher", "fractional": False, "amounts": False}
 
 
-def _column_types(score_type: ScoreType, weighted: bool) -> dict[str, np.dtype[np.generic]]:
-    names, dtype = ((*MASSES, *SQUARES), "float64") if weighted else (MASSES, "int64")
-    return {"score": score_type.threshold_dtype, **dict.fromkeys(names, np.dtype(dtype))}
+def _score_type(header: dict[str, Any]) -> ScoreType:
+    return ScoreType(header["score_type"], header["direction"])
+
+
+def _ledgers(header: dict[str, Any]) -> list[tuple[str, str]]:
+    """The columns of the two classes for each row of `Runs.mass`."""
+    return [MASSES] + [SQUARES] * header["weighted"] + [AMOUNTS] * header["amounts"]
+
+
+def _column_types(header: dict[str, Any]) -> dict[str, np.dtype[Any]]:
+    types = {name: np.dtype(np.float64) for pair in _ledgers(header) for name in pair}
+    if not (header["weighted"] or header["fractional"]):
+        types |= dict.fromkeys(MASSES, np.dtype(np.int64))
+    return {"score": _score_type(header).threshold_dtype, **types}
 
 
 def _checksum(columns: dict[str, Array]) -> int:
@@ -40,32 +53,39 @@ def _checksum(columns: dict[str, Array]) -> int:
 def save(runs: Runs, path: str | os.PathLike[str]) -> None:
     tally = answer_runs(runs, [Masses()])[Masses()]
     tally["score"] = runs.score_type.scores(tally["key"])
-    types = _column_types(runs.score_type, runs.weighted)
-    columns = {name: tally[name][1:].astype(dtype, copy=False) for name, dtype in types.items()}
-    header = {
-        "format_version": FORMAT_VERSION,
-        "score_type": runs.score_type.value,
-        "weighted": runs.weighted,
-        "crc32": _checksum(columns),
+    header: dict[str, Any] = {"score_type": runs.score_type.value, "weighted": runs.weighted}
+    added = {
+        "direction": runs.score_type.direction,
+        "fractional": runs.fractional,
+        "amounts": runs.has_amounts,
     }
+    types = _column_types(header | added)
+    columns = {name: tally[name][1:].astype(dtype, copy=False) for name, dtype in types.items()}
+    header |= {"format_version": 1, "crc32": _checksum(columns)}
+    if added != _FORMAT_1:
+        header |= {"format_version": 2, **added}
     write_parquet(pl.DataFrame(columns), {_METADATA_KEY: json.dumps(header)}, path)
 
 
 def load(path: str | os.PathLike[str]) -> Runs:
     name, content = repr(os.fspath(path)), Path(path).read_bytes()
     try:
-        text = checked_metadata(content).get(_METADATA_KEY)
-        if text is None:
+        metadata = checked_metadata(content)
+        if _METADATA_KEY not in metadata:
             raise InputError(
                 f"{name} is a Parquet file but not a saved sweep. Load one that Sweep.save wrote, "
                 "or pass this file's columns to sweep()."
             )
-        header = json.loads(text)
+        header = json.loads(metadata[_METADATA_KEY])
         if header["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{name} has format version {header['format_version']}, and this scoresweep "
                 f"reads up to {FORMAT_VERSION}. Upgrade scoresweep."
             )
+        if header["format_version"] == 1:
+            header = _FORMAT_1 | header
+        elif CHECKSUM_KEY not in metadata:
+            raise ValueError("It has lost its checksum.")
         return _checked_runs(header, read_parquet(content))
     except InputError:
         raise
@@ -76,8 +96,7 @@ def load(path: str | os.PathLike[str]) -> Runs:
 
 
 def _checked_runs(header: dict[str, Any], table: pl.DataFrame) -> Runs:
-    score_type, weighted = ScoreType(header["score_type"]), bool(header["weighted"])
-    types = _column_types(score_type, weighted)
+    score_type, types = _score_type(header), _column_types(header)
     found = {column.name: column.to_numpy() for column in table}
     if {name: values.dtype for name, values in found.items()} != types:
         raise ValueError("Its columns are not those of a sweep.")
@@ -91,19 +110,20 @@ def _checked_runs(header: dict[str, Any], table: pl.DataFrame) -> Runs:
     counted = all(np.isfinite(columns[column]).all() for column in MASSES)
     if not (ordered and counted and all((values >= 0).all() for values in columns.values())):
         raise ValueError("Its scores are out of order, or its counts are impossible.")
-    return _runs(keys, columns, score_type, weighted)
+    return _runs(keys, columns, header)
 
 
-def _runs(keys: Array, columns: dict[str, Array], score_type: ScoreType, weighted: bool) -> Runs:
+def _runs(keys: Array, columns: dict[str, Array], header: dict[str, Any]) -> Runs:
     present = [columns[name].nonzero()[0] for name in MASSES]
     mass = np.array(
         [
             np.concatenate([columns[name][rows] for name, rows in zip(names, present, strict=True)])
-            for names in ([MASSES, SQUARES] if weighted else [MASSES])
+            for names in _ledgers(header)
         ],
         np.float64,
     )
-    if not weighted and (mass == 1).all():
-        mass = np.empty((0, mass.shape[1]))
+    if not header["weighted"] and (mass[0] == 1).all():
+        mass = mass[1:].copy()
     offsets = offsets_of(np.array([len(rows) for rows in present]))
-    return Runs.of(keys[np.concatenate(present)], mass, offsets, score_type, weighted)
+    kind = header["weighted"], header["amounts"], header["fractional"]
+    return Runs.of(keys[np.concatenate(present)], mass, offsets, _score_type(header), *kind)
