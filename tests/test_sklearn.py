@@ -16,10 +16,11 @@ from scipy import sparse
 from sklearn import metrics
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 
 import scoresweep as ss
 from scoresweep import sklearn as ours
+from sizes import sized
 
 LABEL_SETS = [
     [0, 1],
@@ -39,7 +40,13 @@ AVERAGES = ["micro", "macro", "weighted", "samples", None]
 CURVES = ["roc_curve", "precision_recall_curve", "det_curve", "confusion_matrix_at_thresholds"]
 RATES = ["precision_score", "recall_score", "f1_score", "fbeta_score"]
 OF_PREDICTIONS = [*RATES, "precision_recall_fscore_support", "classification_report"]
-OF_PREDICTIONS += ["accuracy_score", "confusion_matrix"]
+OF_PREDICTIONS += [
+    "accuracy_score",
+    "confusion_matrix",
+    "balanced_accuracy_score",
+    "matthews_corrcoef",
+]
+LOSSES = ["log_loss", "brier_score_loss"]
 
 
 def outcome(function, *inputs, **options):
@@ -152,6 +159,77 @@ def test_several_columns_of_scores(every_size, dice):
         compare(name, dice.indicators(), dice.scores(3), **dice.options(name, **choices))
 
 
+@settings(max_examples=80)
+@given(seeds)
+def test_probabilities(dice):
+    one, each = dice.rng.integers(5, size=dice.size) / 4, dice.scores(len(dice.classes))
+    choices = {"labels": [None, dice.classes, dice.classes[::-1]], "normalize": [True, False]}
+    choices |= {"pos_label": [None, *dice.classes], "scale_by_half": ["auto", True, False]}
+    for name in LOSSES:
+        chances = dice.pick([one, one[:, None], one > 0.5, each, each, each / 2, one * 2])
+        with sized(dice.pick(["default", "tiny"])):
+            compare(name, dice.labels(), chances, **dice.options(name, **choices))
+        compare(name, dice.indicators(), dice.scores(3), **dice.options(name))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_log_loss_is_clipped_by_the_type_of_the_probabilities(dtype):
+    inputs = [0, 1, 1], np.array([1, 0, 0.25], dtype)
+    assert ours.log_loss(*inputs) == pytest.approx(
+        metrics.log_loss(*inputs), rel=float(np.finfo(dtype).eps)
+    )
+
+
+def test_log_loss_takes_its_old_keyword():
+    compare("log_loss", [0, 1], y_pred=[0.2, 0.6])
+    compare("log_loss", [0, 1], [0.2, 0.6], y_pred=[0.2, 0.6])
+    compare("log_loss", [0, 1])
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [0, 1, 1, 4],
+        [4.5, 2, 2, 0],
+        [0, 2, 1, 3],
+        [0, np.nan, 1, 2],
+        [1],
+        [[0], [1], [3], [4]],
+        np.eye(4),
+        None,
+    ],
+    ids=str,
+)
+def test_auc(x):
+    compare("auc", x, [0.5, 1, 2, 7])
+    compare("auc", x, x)
+
+
+@pytest.mark.parametrize("scale", [1e-290, 1e270])
+def test_matthews_corrcoef_of_extreme_weights(scale):
+    y, predicted, weight = (
+        [0, 1, 1, 0, 0],
+        [0, 1, 0, 1, 0],
+        np.array([1e-20, 3e-20, 1e-20, 2e-20, 1]),
+    )
+    found = ours.matthews_corrcoef(y, predicted, sample_weight=weight * scale)
+    assert found == pytest.approx(3 / 20**0.5, rel=1e-12)
+
+
+def test_matthews_corrcoef_tunes_a_threshold():
+    x, y = make_classification(120, random_state=0)
+    found, wanted = (
+        TunedThresholdClassifierCV(
+            LogisticRegression(),
+            scoring=metrics.make_scorer(module.matthews_corrcoef),
+            cv=2,
+            thresholds=9,
+        ).fit(x, y)
+        for module in (ours, metrics)
+    )
+    assert found.best_threshold_ == wanted.best_threshold_
+
+
 def _compare_predictions(dice, y, predicted, labels, pos_labels):
     for name in OF_PREDICTIONS:
         matrix = name == "confusion_matrix"
@@ -163,6 +241,7 @@ def _compare_predictions(dice, y, predicted, labels, pos_labels):
             zero_division=["warn", "warn", 0, 1.0, np.nan],
             beta=[0, 0.5, 1, 2, np.inf],
             normalize=[None, "true", "pred", "all"] if matrix else [True, False],
+            adjusted=[True, False],
             output_dict=[True, False],
             digits=[7, 13] if dice.size > 3 else [0, 2],
         )
@@ -235,7 +314,12 @@ ODD_INPUTS = [
 def test_odd_inputs(inputs):
     for name in ("roc_auc_score", "average_precision_score", "f1_score", "accuracy_score"):
         compare(name, *inputs)
-    compare("roc_curve", *inputs)
+    for name in ("roc_curve", "matthews_corrcoef", "balanced_accuracy_score"):
+        compare(name, *inputs)
+    # scikit-learn's losses stumble on a list of lists, and compute float16 in float16.
+    if not (repr(inputs[0]).startswith("[[") or "float16" in repr(inputs[1])):
+        for name in LOSSES:
+            compare(name, *inputs)
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,18 @@ Switch by changing one import. scikit-learn is neither needed nor called.
 from scoresweep.sklearn.areas import average_precision_score, roc_auc_score
 from scoresweep.sklearn.counts import accuracy_score, confusion_matrix
 from scoresweep.sklearn.curves import (
+    auc,
     confusion_matrix_at_thresholds,
     det_curve,
     precision_recall_curve,
     roc_curve,
 )
+from scoresweep.sklearn.losses import brier_score_loss, log_loss
 from scoresweep.sklearn.rates import (
+    balanced_accuracy_score,
     f1_score,
     fbeta_score,
+    matthews_corrcoef,
     precision_recall_fscore_support,
     precision_score,
     recall_score,
@@ -26,13 +30,18 @@ from scoresweep.sklearn.report import classification_report
 
 __all__ = [
     "accuracy_score",
+    "auc",
     "average_precision_score",
+    "balanced_accuracy_score",
+    "brier_score_loss",
     "classification_report",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
     "det_curve",
     "f1_score",
     "fbeta_score",
+    "log_loss",
+    "matthews_corrcoef",
     "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.api.class_scores import ask, one_against_one
 from scoresweep.catalogue import roc_auc_up_to
@@ -25,7 +24,6 @@ from scoresweep.multiclass.scores import ClassScores, transposed
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import binary_rows, check_usual_labels, flags_of
 from scoresweep.sklearn.curves import NO_POSITIVES
-from scoresweep.threads import slices, thread_map
 
 _AVERAGES = "micro", "macro", "samples", "weighted", None
 
@@ -50,15 +48,6 @@ def _average_precisions(rows: Rows) -> Array:
     return np.where(positives & negatives, by_group(found, "average_precision", groups), positives)
 
 
-def _read(y_true: Any, y_score: Any, sample_weight: Any) -> tuple[Any, Array, Column | None]:
-    parameters.check_arrays(y_true=y_true, y_score=y_score)
-    parameters.check_arrays(sample_weight=sample_weight, optional=True)
-    target, scores = targets.read_target(y_true, "y_true"), targets.read_scores(y_score)
-    weight = targets.read_weights(sample_weight)
-    targets.check_lengths(target, scores, weight)
-    return target, scores, weight
-
-
 def roc_auc_score(
     y_true: Any,
     y_score: Any,
@@ -79,7 +68,7 @@ def roc_auc_score(
     parameters.check_arrays(labels=labels, optional=True)
     valid = max_fpr is None or (isinstance(max_fpr, numbers.Real) and 0 < max_fpr <= 1)
     parameters.require(valid, "max_fpr", max_fpr, "a number in (0, 1] or None")
-    target, scores, weight = _read(y_true, y_score, sample_weight)
+    target, scores, weight = targets.read_scored(y_true, y_score, sample_weight)
     areas = bind(_roc_aucs, max_fpr)
     if not isinstance(target, Column):
         if (low := target.min()) != (high := target.max()):
@@ -133,7 +122,7 @@ def average_precision_score(
     """
     parameters.check_option("average", average, _AVERAGES)
     parameters.check_pos_label(pos_label, optional=False)
-    target, scores, weight = _read(y_true, y_score, sample_weight)
+    target, scores, weight = targets.read_scored(y_true, y_score, sample_weight)
     if isinstance(target, Column) and len(classes := targets.classes_in(target)) <= 2:
         if len(classes) == 2 and pos_label not in classes.tolist():
             raise targets.not_a_label(pos_label, classes)
@@ -149,11 +138,7 @@ def average_precision_score(
 
 
 def _check_probabilities(scores: Array) -> None:
-    def sum_to_one(rows: slice) -> bool:
-        return bool(np.allclose(1, np.einsum("ij->i", scores[rows], dtype=np.float64)))
-
-    blocks = slices(0, len(scores), tuning.BLOCK_ROWS)
-    if scores.ndim != 2 or not all(thread_map(sum_to_one, blocks, scores.size)):
+    if scores.ndim != 2 or not targets.sum_to_one(scores, 1e-8 + 1e-5):
         raise InputError(
             "Target scores need to be probabilities for a multiclass target: a column for each "
             "class, and rows that sum to 1. scoresweep.roc_auc takes any scores."

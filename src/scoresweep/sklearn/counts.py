@@ -132,6 +132,14 @@ def read_pair(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions | Ind
     return _pair(*_read_targets(y_true, y_pred, sample_weight))
 
 
+def read_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
+    parameters.check_arrays(y_true=y_true, y_pred=y_pred)
+    pair = read_pair(y_true, y_pred, sample_weight)
+    if isinstance(pair, Indicators):
+        raise InputError("multilabel-indicator is not supported. Pass one column of classes.")
+    return pair
+
+
 def _pair(true: Any, predicted: Any, weight: Column | None) -> Predictions | Indicators:
     if not isinstance(true, Column):
         return Indicators(true, predicted, weight)
@@ -184,12 +192,9 @@ def confusion_matrix(
     >>> confusion_matrix([0, 0, 1], [0, 1, 1]).tolist()
     [[1, 1], [0, 1]]
     """
-    parameters.check_arrays(y_true=y_true, y_pred=y_pred)
     parameters.check_arrays(labels=labels, optional=True)
     parameters.check_option("normalize", normalize, ("true", "pred", "all", None))
-    pair = read_pair(y_true, y_pred, sample_weight)
-    if isinstance(pair, Indicators):
-        raise InputError("multilabel-indicator is not supported. Pass one column of classes.")
+    pair = read_predictions(y_true, y_pred, sample_weight)
     cells = count_cells(pair.rows)
     classes, (true, predicted, mass) = without_empty_classes(pair.rows.classes.values, cells)
     if (listed := read_labels(labels, classes)) is not None:
@@ -208,9 +213,10 @@ def confusion_matrix(
         mass, whole = mass / np.where(totals > 0, totals, 1), False
     matrix = np.zeros((len(classes), len(classes)), np.int64 if whole else np.float64)
     matrix[true, predicted] = mass
-    if len(classes) == 1:
-        warn(
-            "A single label was found in 'y_true' and 'y_pred'. Pass labels for the full matrix.",
-            UserWarning,
-        )
+    warn_of_one_label(classes)
     return matrix
+
+
+def warn_of_one_label(classes: Array) -> None:
+    if len(classes) == 1:
+        warn("A single label was found in 'y_true' and 'y_pred'. Are some missing?", UserWarning)

@@ -35,10 +35,8 @@ def _points(
     columns: tuple[str, ...], y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any
 ) -> tuple[Partial, Array, np.dtype[Any]]:
     """The points from the origin on, the classes, and the type of the scores."""
-    parameters.check_arrays(y_true=y_true, y_score=y_score)
-    parameters.check_arrays(sample_weight=sample_weight, optional=True)
     parameters.check_pos_label(pos_label)
-    labels = targets.read_target(y_true, "y_true")
+    labels, scores, weight = targets.read_scored(y_true, y_score, sample_weight)
     if not isinstance(labels, Column):
         raise InputError("multilabel-indicator format is not supported. Pass one of its columns.")
     classes = targets.classes_in(labels)
@@ -46,8 +44,6 @@ def _points(
         if len(classes) > 2:
             raise InputError("multiclass format is not supported. Pass pos_label to choose one.")
         check_usual_labels(classes)
-    scores, weight = targets.read_scores(y_score), targets.read_weights(sample_weight)
-    targets.check_lengths(labels, scores, weight)
     rows = binary_rows(flags_of(labels, 1 if pos_label is None else pos_label), scores, weight)
     points = _MarkedPoints(columns, with_origin=True)
     return answer(rows, [points])[points], classes, scores.dtype
@@ -186,3 +182,26 @@ def det_curve(
     last = np.count_nonzero(fnr > 0)
     fpr, fnr = _each(_reversed, fpr[first : last + 1], fnr[first : last + 1])
     return fpr, fnr, thresholds[first : last + 1][::-1]
+
+
+def auc(x: Any, y: Any) -> float:
+    """The area under any curve, by trapezoids. `x` rises or falls.
+
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    parameters.check_arrays(x=x, y=y)
+    x, y = (
+        targets.read_numbers(*named).astype(np.float64, copy=False)
+        for named in ((x, "x"), (y, "y"))
+    )
+    targets.check_lengths(x, y)
+    if len(x) < 2 or not len(x) == x.size == y.size:
+        raise InputError(
+            f"At least 2 points are needed, in one column each, but the shapes are {x.shape} and "
+            f"{y.shape}."
+        )
+    widths = np.diff(x.ravel())
+    if (falls := (widths < 0).any()) and not (widths <= 0).all():
+        raise InputError("x is neither increasing nor decreasing. Sort the points by x.")
+    return float(np.trapezoid(y.ravel(), dx=widths) * (-1 if falls else 1))

@@ -1,4 +1,4 @@
-"""Precision, recall and F-scores, with scikit-learn's rules for averages and for 0/0."""
+"""Precision, recall, F-scores and their kin, with scikit-learn's rules for averages and for 0/0."""
 
 from __future__ import annotations
 
@@ -16,7 +16,14 @@ from scoresweep.errors import InputError, warn
 from scoresweep.metrics.formulas import fbeta
 from scoresweep.multiclass.counts import class_rate
 from scoresweep.sklearn import parameters, targets
-from scoresweep.sklearn.counts import Indicators, Predictions, read_labels, read_pair
+from scoresweep.sklearn.counts import (
+    Indicators,
+    Predictions,
+    read_labels,
+    read_pair,
+    read_predictions,
+    warn_of_one_label,
+)
 
 EVERY_RATE = "precision", "recall", "f-score"
 _LACKS = {"precision": "predicted", "recall": "true", "f-score": "true or predicted"}
@@ -214,3 +221,49 @@ def fbeta_score(
     """
     options = Options(average, zero_division, ("f-score",), beta)
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[2]
+
+
+def _class_counts(y_true: Any, y_pred: Any, sample_weight: Any) -> Partial:
+    pair = read_predictions(y_true, y_pred, sample_weight)
+    warn_of_one_label(pair.classes)
+    return pair.by_label(None)
+
+
+def balanced_accuracy_score(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
+) -> float:
+    """The mean recall of the true classes. `adjusted` rescales it so that guessing scores 0.
+
+    >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
+    parameters.check_flag("adjusted", adjusted)
+    recalls = class_rate("recall", _class_counts(y_true, y_pred, sample_weight))
+    if np.isnan(recalls).any():
+        warn("y_pred contains classes not in y_true", UserWarning)
+        recalls = recalls[~np.isnan(recalls)]
+    chance = 1 / len(recalls) if adjusted else 0
+    return float((recalls.mean() - chance) / (1 - chance))
+
+
+def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """The correlation of true and predicted classes; 0 if either side has only one.
+
+    >>> matthews_corrcoef([0, 1, 1, 0], [1, 1, 1, 1])
+    0.0
+    """
+    counts = _class_counts(y_true, y_pred, sample_weight)
+    # Scaling by a power of two is exact, and keeps the products of huge or tiny weights in range.
+    _, power = np.frexp((counts["tp"] + counts["fn"]).sum())
+    tp, fp, fn = (np.ldexp(counts[name], -power) for name in ("tp", "fp", "fn"))
+    true, predicted = tp + fn, tp + fp
+    not_true, not_predicted = _sums_of_others(true), _sums_of_others(predicted)
+    spread = math.sqrt(true @ not_true) * math.sqrt(predicted @ not_predicted)
+    return float(np.clip((tp @ not_true - fp @ true) / spread, -1, 1)) if spread else 0.0
+
+
+def _sums_of_others(values: Array) -> Array:
+    """Without subtracting from the total, which would lose a rare class."""
+    padded = np.pad(values, 1)
+    sums: Array = padded.cumsum()[:-2] + padded[::-1].cumsum()[-3::-1]
+    return sums

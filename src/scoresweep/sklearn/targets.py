@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.errors import InputError
 from scoresweep.inputs.classes import distinct_classes, first_fraction, shown
 from scoresweep.inputs.coercion import as_column, is_pandas, is_polars
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.rows import MAX_WEIGHT
-from scoresweep.sklearn.parameters import is_sparse
+from scoresweep.sklearn.parameters import check_arrays, is_sparse
+from scoresweep.threads import slices, thread_map
 
 ANY_NUMBER = 2**29  # of classes: scikit-learn sets no limit
 
@@ -127,13 +129,41 @@ def read_numbers(data: Any, name: str) -> Array:
     return array if array.dtype.kind in "biuf" else array.astype(np.float64)
 
 
-def read_scores(data: Any) -> Array:
-    scores = read_numbers(data, "y_score")
-    if scores.dtype.kind == "f":
-        low, high = as_column(scores.ravel("K"), "y_score").extent()
+def read_scores(data: Any, name: str = "y_score", limits: tuple[int, int] | None = None) -> Array:
+    scores = read_numbers(data, name)
+    if scores.dtype.kind == "f" or limits:
+        low, high = as_column(scores.ravel("K"), name).extent()
         if not -np.inf < low <= high < np.inf:
-            raise InputError("Input y_score contains NaN or infinity. Pass finite scores.")
+            raise InputError(f"Input {name} contains NaN or infinity. Pass finite scores.")
+        if limits and not limits[0] <= low <= high <= limits[1]:
+            raise InputError(f"{name} runs from {low} to {high}. Pass probabilities, from 0 to 1.")
     return scores
+
+
+def read_scored(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any,
+    name: str = "y_score",
+    limits: tuple[int, int] | None = None,
+) -> tuple[Any, Array, Column | None]:
+    """The target, the scores and the weights."""
+    check_arrays(y_true=y_true, **{name: y_score})
+    check_arrays(sample_weight=sample_weight, optional=True)
+    target, scores = read_target(y_true, "y_true"), read_scores(y_score, name, limits)
+    weight = read_weights(sample_weight)
+    check_lengths(target, scores, weight)
+    if not scores.size:
+        raise empty_input()
+    return target, scores, weight
+
+
+def sum_to_one(scores: Array, tolerance: float) -> bool:
+    def check(rows: slice) -> bool:
+        sums = np.einsum("ij->i", scores[rows], dtype=np.float64, casting="same_kind")
+        return bool((np.abs(sums - 1) <= tolerance).all())
+
+    return all(thread_map(check, slices(0, len(scores), tuning.BLOCK_ROWS), scores.size))
 
 
 def read_weights(data: Any) -> Column | None:
