@@ -19,11 +19,18 @@ def test_asah_matches_proc(reference):
     interval = ss.roc_auc_ci(y, s100b)
     assert interval.estimate == near(0.731368563685637)
     assert interval.std_error**2 == near(0.00266868245717244)
+    textbook, reach = (
+        ss.roc_auc_ci(y, s100b, method="delong"),
+        1.959963984540054 * interval.std_error,
+    )
+    assert (textbook.low, textbook.high) == near(
+        (interval.estimate - reach, interval.estimate + reach)
+    )
     youden = ss.best_cutoff(y, s100b, ss.Maximize("youden"))
     assert (youden.threshold, youden.tp, youden.fp) == (0.22, 26, 14)
     assert ss.roc_auc(y, wfns) == near(0.823678861788618)
     assert ss.roc_auc(y, wfns, max_fpr=0.1) == near(0.649693339038653)
-    paired = ss.compare(y, wfns, s100b)
+    paired = ss.compare(y, wfns, s100b, method="delong")
     assert (paired.z, paired.p_value) == near((2.20898359144091, 0.0271757822291882))
 
 

@@ -91,7 +91,7 @@ def test_the_same_ranking_is_no_difference():
 
 def test_perfect_separation_is_not_certainty():
     y, score = [0] * 5 + [1] * 5, range(10)
-    for found in (ss.roc_auc_ci(y, score), ss.bootstrap(y, score, "average_precision", seed=0)):
+    for found in (ss.roc_auc_ci(y, score), ss.bootstrap(y, score, "roc_auc", seed=0)):
         assert (found.estimate, found.high) == (1, 1)
         assert found.low == pytest.approx(0.025 ** (1 / 5))
         assert found.std_error > 0
@@ -179,11 +179,14 @@ def test_cross_fitting_keeps_real_skill_and_budgets():
     assert ss.cross_fit_cutoff(Y, A, 0.5).held_out["tp"] == pytest.approx(ss.confusion(Y, A).tp)
 
 
-@pytest.mark.parametrize(("tp", "fp"), [(7, 16), (0, 5), (5, 0)])
-def test_wilson_matches_scipy(tp, fp):
+@pytest.mark.parametrize(
+    ("tp", "fp", "method"),
+    [(27, 20, "wilson"), (1, 9, "wilsoncc"), (0, 5, "wilsoncc"), (5, 0, "wilsoncc")],
+)
+def test_wilson_matches_scipy(tp, fp, method):
     found = ss.Cutoff(0.5, tp, fp, 3, 3).interval("precision", level=0.9)
     assert (found.low, found.high) == pytest.approx(
-        stats.binomtest(tp, tp + fp).proportion_ci(0.9, "wilson")
+        stats.binomtest(tp, tp + fp).proportion_ci(0.9, method)
     )
 
 
@@ -209,7 +212,7 @@ def test_a_ks_interval_finds_no_skill_in_noise():
 
 @pytest.mark.parametrize("clusters", [2, 5, 49])
 def test_few_clusters_take_students_t(clusters):
-    found = ss.compare(Y, A, B, cluster=np.arange(1500) % clusters)
+    found = ss.compare(Y, A, B, cluster=np.arange(1500) % clusters, method="delong")
     assert found.p_value == pytest.approx(2 * stats.t.sf(abs(found.z), clusters - 1), rel=1e-9)
     reach = stats.t.ppf(0.975, clusters - 1) * found.std_error
     assert found.low == pytest.approx(found.difference - reach, rel=1e-9)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.signatures import on_scores
@@ -19,26 +16,22 @@ from scoresweep.inputs.reader import Reader, as_scores, numeric
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.query.expressions import interval_expression, names_a_column
 from scoresweep.query.plan import Plan
-from scoresweep.query.subject import RowSubject, checked_interval, warn_undefined
+from scoresweep.query.subject import RowSubject
 from scoresweep.rules import Rule
+from scoresweep.uncertainty.bootstrap import binary_metric, metric_difference
+from scoresweep.uncertainty.clusters import clustered_comparison, clustered_interval
 from scoresweep.uncertainty.delong import DeLong
 from scoresweep.uncertainty.intervals import (
-    NO_VARIANCE,
     Comparison,
     Confidence,
     Interval,
+    Method,
     WeightsAre,
-    share_interval,
+    single,
 )
-from scoresweep.uncertainty.paired import (
-    Ranking,
-    allowing_for,
-    comparison,
-    resampled_differences,
-    variance_of_mean,
-)
+from scoresweep.uncertainty.paired import Paired
 from scoresweep.uncertainty.resampled import CrossFit
-from scoresweep.uncertainty.resampling import Draws, percentile_interval, ranking_metric
+from scoresweep.uncertainty.resampling import Draws
 
 _MAX_FOLLOWED_ROWS = 2**29  # a row's cell is a 32-bit code
 
@@ -49,21 +42,23 @@ def roc_auc_ci(
     score: Data | IntoExpr,
     *,
     level: float = 0.95,
+    method: Method = "adjusted",
     cluster: Data | None = None,
     weight: Data | IntoExpr | None = None,
     weights_are: WeightsAre = "sampling",
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Interval | pl.Expr:
-    """The ROC AUC with DeLong's (1988) standard error, and an interval on the logit scale.
+    """The ROC AUC with DeLong's (1988) standard error, and an interval that holds with few rows.
 
+    `method="delong"` gives the textbook interval, the estimate plus or minus z standard errors.
     `cluster` marks rows that belong together, such as one customer's (Obuchowski 1997).
 
     >>> found = roc_auc_ci([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6])
     >>> round(found.estimate, 2), round(found.low, 2), round(found.high, 2)
-    (0.89, 0.26, 0.99)
+    (0.89, 0.2, 1.0)
     """
-    confidence = Confidence(level, weights_are)
+    confidence = Confidence(level, weights_are, method)
     if names_a_column(y):
         if cluster is not None:
             raise InputError("cluster works on data, not in an expression. Pass the columns.")
@@ -72,11 +67,8 @@ def roc_auc_ci(
     if cluster is None:
         return RowSubject(reader.binary(y, score)).interval(DeLong(confidence))
     [rows], clusters = _read_together(reader, y, {"score": score}, cluster)
-    ranking, confidence = Ranking.of(rows), allowing_for(clusters, confidence)
-    auc = ranking.metric("roc_auc")
-    variance, size = variance_of_mean(rows, ranking.deviations(), clusters, confidence)
-    ends = share_interval(np.array(auc), np.array(variance), np.array(size), confidence)
-    return checked_interval(Interval(auc, *map(float, ends)))
+    assert clusters is not None
+    return single(Interval, clustered_interval(rows, clusters, confidence))
 
 
 def compare(
@@ -85,6 +77,7 @@ def compare(
     score_b: Data,
     *,
     level: float = 0.95,
+    method: Method = "adjusted",
     cluster: Data | None = None,
     weight: Data | None = None,
     weights_are: WeightsAre = "sampling",
@@ -93,18 +86,17 @@ def compare(
 ) -> Comparison:
     """The paired DeLong test of two models' ROC AUCs on the same rows: a minus b.
 
+    It allows for few rows; `method="delong"` gives the textbook interval and test.
+
     >>> compare([0, 0, 1, 1], [1, 3, 2, 4], [1, 3, 2, 4]).p_value
     1.0
     """
-    confidence, reader = Confidence(level, weights_are), Reader(weight, missing, pos_label)
-    models, clusters = _read_together(reader, y, {"score_a": score_a, "score_b": score_b}, cluster)
-    (a, b), confidence = map(Ranking.of, models), allowing_for(clusters, confidence)
-    variance, size = variance_of_mean(
-        models[0], a.deviations() - b.deviations(), clusters, confidence
-    )
-    aucs = a.metric("roc_auc"), b.metric("roc_auc")
-    alike = _alike(models, *aucs)
-    return _checked(comparison(aucs[0] - aucs[1], variance, size, 1, alike, confidence))
+    confidence, reader = Confidence(level, weights_are, method), Reader(weight, missing, pos_label)
+    (a, b), clusters = _read_together(reader, y, {"score_a": score_a, "score_b": score_b}, cluster)
+    if clusters is not None:
+        return single(Comparison, clustered_comparison(a, b, clusters, confidence))
+    paired = Paired(confidence)
+    return single(Comparison, paired.comparison(paired.of_rows(a, b)))
 
 
 def bootstrap(
@@ -120,7 +112,7 @@ def bootstrap(
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Interval:
-    """The percentile interval of a ranking metric, such as "average_precision".
+    """The bootstrap interval of a binary metric, such as "average_precision" or "log_loss".
 
     A seed gives the same result at any thread count. Resamples that lack a class are left out; if
     over a tenth do, the interval is undefined.
@@ -173,23 +165,11 @@ def bootstrap_difference(
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Comparison:
-    """The paired bootstrap of a ranking metric on the same rows: a minus b.
-
-    The interval and the test are normal, with the resamples' standard error.
-    """
+    """The paired bootstrap of a binary metric on the same rows: a minus b."""
     confidence, draws = Confidence(level, weights_are), Draws.resamples(resamples, seed)
-    span = 1 - ranking_metric(metric)[0].low
-    reader = Reader(weight, missing, pos_label)
-    models, _ = _read_together(reader, y, {"score_a": score_a, "score_b": score_b}, None)
-    rankings = [Ranking.of(rows) for rows in models]
-    a, b = (ranking.metric(metric) for ranking in rankings)
-    if a != a:
-        return _checked(Comparison(*[math.nan] * 6))
-    _, size = variance_of_mean(models[0], np.zeros(len(models[0])), None, confidence)
-    differences = resampled_differences(models[0], rankings, metric, draws, confidence)
-    variance = percentile_interval(a - b, differences, size, confidence).std_error ** 2
-    alike = _alike(models, *(ranking.metric("roc_auc") for ranking in rankings))
-    return _checked(comparison(a - b, variance, size, span, alike, confidence))
+    asked, reader = binary_metric(metric), Reader(weight, missing, pos_label)
+    (a, b), _ = _read_together(reader, y, {"score_a": score_a, "score_b": score_b}, None)
+    return metric_difference(a, b, asked, draws, confidence)
 
 
 def cross_fit_cutoff(
@@ -239,16 +219,3 @@ def _read_together(
     rows = reader.as_binary(rows)
     clusters = None if cluster is None else Groups(others.pop().block(), count)
     return [rows, *(replace(rows, score=as_scores(other)) for other in others)], clusters
-
-
-def _alike(models: list[Rows], auc_a: float, auc_b: float) -> bool:
-    """Given no variance: whether the models agree, as opposed to both being perfect by luck."""
-    if (auc_a - auc_b) ** 2 >= NO_VARIANCE:
-        return False
-    return 0 < auc_a < 1 or np.array_equal(models[0].score.block(), models[1].score.block())
-
-
-def _checked(found: Comparison) -> Comparison:
-    if found.low != found.low:
-        warn_undefined("The comparison", "more rows of each class")
-    return found

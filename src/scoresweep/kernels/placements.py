@@ -2,30 +2,61 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.areas import TN, TP
-from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.intrinsics import plus
 from scoresweep.kernels.steps import AT_STEP, FLAGGED, PASSED
+
+
+@helper
+def _placement(counts: Array, side: int, step: int, share: float) -> float:
+    """A negative is placed by the positives above it, a positive by the negatives below."""
+    row, half = (TP, -0.5) if side == 0 else (TN, 0.5)
+    place: float = (counts[row, u(step)] + half * counts[AT_STEP + 1 - side, u(step)]) * share
+    return place
+
+
+@helper
+def _share(counts: Array, side: int, step: int) -> float:
+    """One over the mass of the other class."""
+    share: float = 1 / (counts[FLAGGED + 1 - side, step] + counts[PASSED + 1 - side, step])
+    return share
+
+
+@kernel
+def place_keys(
+    keys: Array, bounds: Array, step_keys: Array, counts: Array, offsets: Array, placed: Array
+) -> None:
+    """The placement of each key within `bounds`, from the steps of those keys."""
+    for side in range(2):
+        for group in range(len(offsets) - 1):
+            at, end = bounds[side, group], bounds[side, group + 1]
+            if at == end:
+                continue
+            share = _share(counts, side, offsets[group])
+            for step in range(offsets[group], offsets[group + 1]):
+                if counts[AT_STEP + side, u(step)] > 0:
+                    place = _placement(counts, side, step, share)
+                    while at < end and keys[u(at)] <= step_keys[u(step)]:
+                        placed[u(at)] = place
+                        at += 1
 
 
 @kernel
 def placement_moments(counts: Array, squares: Array, offsets: Array, moments: Array) -> None:
     """For each class and group: the sum of `squares`, and the mean and scatter that it weighs."""
     for side in range(2):
-        other = 1 - side
-        # A negative is placed by the positives above it, a positive by the negatives below.
-        row, half = (TP, -0.5) if side == 0 else (TN, 0.5)
         for group in range(len(offsets) - 1):
             first, stop = offsets[group], offsets[group + 1]
             mass = total = scatter = share = 0.0
             if first < stop:
-                share = 1 / (counts[FLAGGED + other, first] + counts[PASSED + other, first])
+                share = _share(counts, side, first)
             for step in range(first, stop):
-                place = (counts[row, u(step)] + half * counts[AT_STEP + other, u(step)]) * share
+                place = _placement(counts, side, step, share)
                 mass = plus(mass, squares[side, u(step)])
                 total = plus(total, squares[side, u(step)] * place)
             mean = total / mass if mass > 0 else 0.0
             for step in range(first, stop):
-                place = (counts[row, u(step)] + half * counts[AT_STEP + other, u(step)]) * share
+                place = _placement(counts, side, step, share)
                 scatter = plus(scatter, squares[side, u(step)] * (place - mean) * (place - mean))
             moments[side, 0, group], moments[side, 1, group] = mass, mean
             moments[side, 2, group] = scatter

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.summary import Partial
-from scoresweep.metrics.masses import MASSES, SQUARES
 from scoresweep.uncertainty.intervals import Confidence, effective_rows
 
 _TABLE_ROWS, _TABLE_BITS = 32, 14
@@ -20,7 +18,7 @@ class Cells:
 
     def __init__(self, mass: Array, squares: Array, confidence: Confidence) -> None:
         self.mass = mass
-        self.squares = mass if confidence.weights_are == "counts" else squares
+        self.squares = confidence.squares(mass, squares)
         effective_rows(mass.sum(keepdims=True), self.squares.sum(keepdims=True))  # checks the scale
         with np.errstate(all="ignore"):
             rows = np.where(self.squares > 0, mass * (mass / self.squares), mass > 0)
@@ -31,25 +29,10 @@ class Cells:
         self._table_starts = (np.where(tabled, whole, 0).astype(np.intp)) << _TABLE_BITS
         self._others = (~tabled).nonzero()
 
-    @staticmethod
-    def of_tally(tally: Partial, confidence: Confidence) -> Cells:
-        """With the axes (class, step)."""
-        mass, squares = (np.array([tally[name] for name in names]) for names in (MASSES, SQUARES))
-        return Cells(mass, squares, confidence)
-
-    def with_unseen_negatives(self, confidence: Confidence) -> Cells:
-        """With a third of a row of the negatives' excess weight at the origin of a tally.
-
-        Down-sampling leaves out negatives that outscore all those kept. Precision depends on them,
-        and no resample would otherwise hold one. A third is the neutral prior for a Poisson count.
-        """
-        with np.errstate(all="ignore"):
-            negative, positive = self.squares.sum(axis=1) / self.mass.sum(axis=1)
-        if not negative > positive * (1 + 1e-9):
-            return self
-        mass, squares, excess = self.mass.copy(), self.squares.copy(), negative - positive
-        mass[0, 0], squares[0, 0] = excess / 3, excess * excess / 3
-        return Cells(mass, squares, confidence)
+    @property
+    def class_rows(self) -> Array:
+        """Each class's effective rows, where the class is the first axis."""
+        return effective_rows(self.mass.sum(axis=1), self.squares.sum(axis=1))
 
     def redraw(self, generator: np.random.Generator, resamples: int) -> Array:
         """The cells' masses in each resample, when each row is drawn Poisson(1) times."""

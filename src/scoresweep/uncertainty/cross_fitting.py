@@ -2,29 +2,28 @@
 
 import numpy as np
 
-from scoresweep.aliases import Array
-from scoresweep.engine.steps import steps_from_masses
+from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial, concatenate
-from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
 from scoresweep.rules import Rule
 from scoresweep.rules.optimal import Optimal
-from scoresweep.uncertainty.cells import Cells
-from scoresweep.uncertainty.resampling import Draws
+from scoresweep.uncertainty.intervals import Confidence
+from scoresweep.uncertainty.resampling import Draws, Table
 
 
 def held_out_metrics(
-    keys: Array, cells: Cells, score_type: ScoreType, rule: Rule, folds: int, repeats: Draws
+    runs: Runs, rule: Rule, folds: int, repeats: Draws, confidence: Confidence
 ) -> dict[str, float]:
     """Each fold is counted at the threshold that the other folds chose, and the counts pooled."""
+    table = Table.of(runs, rule, confidence)
+    keys, cells, score_type = table.keys, table.cells, table.score_type
 
     def one_repeat(generator: np.random.Generator) -> Partial:
         pooled = np.zeros(4)
         for held in cells.deal(generator, folds):
             # Scaled to the full size, so that a budget or a cost means what it did.
             training = np.maximum(cells.mass - held, 0) * (folds / (folds - 1))
-            steps = steps_from_masses(keys, training[:, np.newaxis], score_type)
-            chosen = rule.choose(rule.read_steps(steps), 1, score_type)
+            chosen = rule.choose(table.read(rule, training[np.newaxis]), 1, score_type)
             flagged = 0  # where the rule finds no threshold
             if chosen.found[0]:
                 flagged = int(np.count_nonzero(keys <= score_type.key(chosen.threshold.item())))

@@ -12,8 +12,8 @@ from scoresweep.metrics.areas import Areas
 from scoresweep.metrics.grouped import merged_moments
 from scoresweep.uncertainty.intervals import Confidence, effective_rows, share_interval
 
-_SIDES = "negatives", "positives"
-_MOMENTS = "mass", "anchor", "scatter", "shift"
+SIDES = "negatives", "positives"
+MOMENTS = "mass", "anchor", "scatter", "shift"
 
 
 @dataclass(frozen=True)
@@ -24,38 +24,46 @@ class DeLong(Areas):
     confidence: Confidence
 
     def read_steps(self, steps: Steps) -> Partial:
-        squares = steps.counts[:2] if self.confidence.weights_are == "counts" else steps.squares
-        assert squares is not None
-        moments = np.zeros((2, len(_MOMENTS), len(steps.offsets) - 1))
+        assert steps.squares is not None
+        squares = self.confidence.squares(steps.counts[:2], steps.squares)
+        moments = np.zeros((2, len(MOMENTS), len(steps.offsets) - 1))
         placement_moments(steps.counts, squares, steps.offsets, moments)
         partial = super().read_steps(steps)
-        for side, rows in zip(_SIDES, moments, strict=True):
-            partial.update(zip((f"{side}_{name}" for name in _MOMENTS), rows, strict=True))
+        for side, rows in zip(SIDES, moments, strict=True):
+            partial.update(zip((f"{side}_{name}" for name in MOMENTS), rows, strict=True))
         return partial
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
-        merged = super().merge(partial, offsets)
-        for side in _SIDES:
-            moments = merged_moments({n: partial[f"{side}_{n}"] for n in _MOMENTS}, offsets)
-            merged.update({f"{side}_{name}": values for name, values in moments.items()})
-        return merged
+        return super().merge(partial, offsets) | merged_sides(partial, offsets)
 
     def interval(self, partial: Partial) -> Partial:
-        """The columns of an `Interval`, for each row of the summary."""
+        """`group` and the columns of an `Interval`, for each row of the summary."""
         auc = partial["roc_auc"]
-        mass = np.array([partial[side] for side in _SIDES])
-        squares, anchor, scatter, shift = (
-            np.array([partial[f"{side}_{name}"] for side in _SIDES]) for name in _MOMENTS
-        )
-        rows = effective_rows(mass, squares)
-        with np.errstate(all="ignore"):
-            spread = scatter / squares + ((anchor - auc) + shift) ** 2
-            variance = (spread / (rows - 1)).sum(axis=0)
+        variance, rows = variance_of(partial, np.array([partial[side] for side in SIDES]), auc)
         low, high, error = share_interval(auc, variance, rows.min(axis=0), self.confidence)
-        return {
-            "group": partial["group"],
-            "estimate": auc,
-            "low": low,
-            "high": high,
-            "std_error": error,
-        }
+        ends = {"estimate": auc, "low": low, "high": high, "std_error": error}
+        return {"group": partial["group"], **ends}
+
+
+def by_side(partial: Partial, name: str) -> Array:
+    return np.array([partial[f"{side}_{name}"] for side in SIDES])
+
+
+def merged_sides(partial: Partial, offsets: Array) -> Partial:
+    merged = {}
+    for side in SIDES:
+        moments = merged_moments({name: partial[f"{side}_{name}"] for name in MOMENTS}, offsets)
+        merged.update({f"{side}_{name}": values for name, values in moments.items()})
+    return merged
+
+
+def variance_of(partial: Partial, mass: Array, mean: Array) -> tuple[Array, Array]:
+    """The variance of a mean placement, and each class's effective rows.
+
+    The moments in `partial` are weighed by the squared weights.
+    """
+    squares, anchor, scatter, shift = (by_side(partial, name) for name in MOMENTS)
+    rows = effective_rows(mass, squares)
+    with np.errstate(all="ignore"):
+        spread = scatter / squares + ((anchor - mean) + shift) ** 2
+        return (spread / (rows - 1)).sum(axis=0), rows

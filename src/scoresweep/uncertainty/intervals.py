@@ -1,26 +1,33 @@
-"""Intervals, and the formulas that turn an estimate and its variance into one."""
+"""Intervals, and the formulas that turn an estimate and its variance into one.
+
+A variance describes only the rows that were seen. A few rows may all miss a rare, badly ranked kind
+of row, so each end of an interval also allows for what such *unseen rows* would do.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, fields
 from statistics import NormalDist
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.errors import InputError
+from scoresweep.engine.summary import Partial
+from scoresweep.errors import InputError, warn
 from scoresweep.inputs.options import check_choice, check_number
 from scoresweep.printing import Printed, in_full, rounded
 
 WeightsAre: TypeAlias = Literal["sampling", "counts"]
+Method: TypeAlias = Literal["adjusted", "delong"]
 
 # A class needs about two rows, in effect, before its spread can be estimated.
 FEWEST_ROWS = 1.5
 # A variance below this is rounding noise: one swapped pair among 10**12 gives more.
 NO_VARIANCE = 1e-28
+# Set by the coverage benchmark; see `difference_columns`.
+_DOUBT, _DISCORD = 0.5, 0.25
 
 
 @dataclass(frozen=True)
@@ -53,15 +60,30 @@ class Comparison(Printed):
         return [["Comparison", "a - b"], *([name, rounded(v)] for name, v in vars(self).items())]
 
 
+Sums = TypeVar("Sums", Array, "Array | None")
+Result = TypeVar("Result", Interval, Comparison)
+
+
+def single(kind: type[Result], columns: Partial) -> Result:
+    """The result of ungrouped rows from its columns, with a warning if it is undefined."""
+    found = kind(*(float(next(np.ravel(columns[f.name]).flat, math.nan)) for f in fields(kind)))
+    if math.isnan(found.low):
+        name = kind.__name__.lower()
+        warn(f"The {name} is undefined, so it is NaN: it needs more rows of each class.")
+    return found
+
+
 @dataclass(frozen=True)
 class Confidence:
     level: float = 0.95
     weights_are: WeightsAre = "sampling"
-    degrees: int | None = None  # of Student's t, where the normal distribution is too narrow
+    method: Method = "adjusted"
+    degrees: float | None = None  # of Student's t, where the normal distribution is too narrow
 
     def __post_init__(self) -> None:
         check_number("The level", self.level, 0, 1, "()")
         check_choice("weights_are", self.weights_are, ("sampling", "counts"))
+        check_choice("method", self.method, ("adjusted", "delong"))
 
     @property
     def tail(self) -> float:
@@ -71,33 +93,26 @@ class Confidence:
     def z(self) -> float:
         if self.degrees is None:
             return -NormalDist().inv_cdf(self.tail)
-        low, high = 0.0, math.pi / 2
-        for _ in range(60):
-            middle = (low + high) / 2
-            inside = self.p_value(math.tan(middle)) > 2 * self.tail
-            low, high = (middle, high) if inside else (low, middle)
-        return math.tan(low)
+        from scipy.special import stdtrit
 
-    def p_value(self, z: float) -> float:
+        return -float(stdtrit(self.degrees, self.tail))
+
+    def p_values(self, z: Array) -> Array:
         """Two-sided."""
-        if self.degrees is None:
-            return math.erfc(abs(z) / math.sqrt(2))
-        # With t = sqrt(degrees) / tan(angle), the density is sin(angle) ** (degrees - 1).
-        nodes, weights = _quadrature()
-        ends = np.array([math.atan2(math.sqrt(self.degrees), abs(z)), math.pi / 2])
-        tail, whole = ends * (
-            np.sin(np.outer(ends, (nodes + 1) / 2)) ** (self.degrees - 1) @ weights
-        )
-        return float(tail / whole)
+        if self.degrees is None:  # this spares most calls the import of SciPy
+            return np.array([math.erfc(x) for x in (np.abs(z) / math.sqrt(2)).tolist()])
+        from scipy.special import stdtr
 
-    def seen_share(self, rows: Array) -> Array:
-        """The least share of a population that is like `rows` rows which were all alike."""
-        return self.tail ** (1 / rows)
+        return np.asarray(2 * stdtr(self.degrees, -np.abs(z)))
 
+    def squares(self, mass: Sums, squares: Sums) -> Sums:
+        """The sums of squared weights that count: a counted row is a row of weight 1."""
+        return mass if self.weights_are == "counts" else squares
 
-@cache
-def _quadrature() -> tuple[Array, Array]:
-    return np.polynomial.legendre.leggauss(48)
+    def unseen_share(self, rows: Array) -> Array:
+        """The greatest share of a population that `rows` rows of it may all have missed."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(-np.expm1(math.log(self.tail) / rows))
 
 
 def effective_rows(mass: Array, squares: Array) -> Array:
@@ -111,58 +126,107 @@ def effective_rows(mass: Array, squares: Array) -> Array:
         return np.where(mass > 0, mass * (mass / squares), 0)
 
 
-def share_interval(
-    estimate: Array, variance: Array, rows: Array, confidence: Confidence
-) -> tuple[Array, Array, Array]:
-    """Low, high and standard error of a value in [0, 1], on the logit scale.
+def ends_within(
+    bounds: tuple[float, float],
+    estimate: Array,
+    error: Array,
+    unseen: tuple[Array, Array],
+    confidence: Confidence,
+) -> tuple[Array, Array]:
+    """Low and high, from a standard error and how far unseen rows would lower and raise a value.
 
-    No variance, as with perfect separation, is not certainty: rows unlike all of the `rows` seen
-    in the smaller class may exist, and might be ranked anywhere.
+    Near a bound a value varies as a count does, so it is taken as normal on the arcsine scale, or
+    as a square root if there is one bound.
+    """
+    (least, most), reach = bounds, np.multiply.outer([-1, 1], confidence.z * error)
+    above, below = estimate - least, most - estimate
+    with np.errstate(all="ignore"):
+        if math.isinf(least):
+            seen = reach
+        elif math.isinf(most):
+            seen = np.maximum(np.sqrt(above) + reach / (2 * np.sqrt(above)), 0) ** 2 - above
+        else:
+            angle = np.arctan2(np.sqrt(above), np.sqrt(below))
+            angle = (angle + reach / (2 * np.sqrt(above * below))).clip(0, math.pi / 2)
+            seen = (most - least) * np.sin(angle) ** 2 - above
+        flat = (error * error < NO_VARIANCE) | ((error >= 0) & ((above <= 0) | (below <= 0)))
+        fall, rise = _together(np.abs(np.where(flat, 0, seen)), np.array(unseen))
+    return np.maximum(estimate - fall, least), np.minimum(estimate + rise, most)
+
+
+def difference_columns(
+    difference: Array,
+    variance: Array,
+    apart: Array,
+    rows: Array,
+    unseen: tuple[Array, Array],
+    span: float,
+    confidence: Confidence,
+    bias: float = 0.0,
+) -> Partial:
+    """The columns of a `Comparison`, for a difference that lies within `span` of zero.
+
+    `apart` is the sum of the two models' own variances. `unseen` is how far the difference would
+    fall and rise, at 95%, with unseen rows that one model ranks worst and the other best. `bias` is
+    how far the difference may be too high.
     """
     with np.errstate(all="ignore"):
         error = np.where(rows > FEWEST_ROWS, np.sqrt(variance), np.nan)
-        factor = np.exp(confidence.z * error / (estimate * (1 - estimate)))
-        low = estimate / (estimate + (1 - estimate) * factor)
-        high = estimate / (estimate + (1 - estimate) / factor)
-        flat = (error * error < NO_VARIANCE) | ((error >= 0) & (estimate * (1 - estimate) == 0))
-        if flat.any():
-            unseen = 1 - confidence.seen_share(rows)
-            low = np.where(flat, estimate - estimate * unseen, low)
-            high = np.where(flat, estimate + (1 - estimate) * unseen, high)
-            reach = np.maximum(estimate - low, high - estimate)
-            error = np.where(flat, reach / confidence.z, error)
-    return low, high, error
+        errors = np.array([error, error])  # below and above
+        if confidence.method == "adjusted":
+            # Models that agree on the errors seen will mostly agree on unseen rows. Where hardly
+            # an error was seen, nothing says so.
+            doubt = (_DOUBT / rows) ** 2
+            discord = np.sqrt((_DISCORD * variance + doubt) / (np.maximum(apart, 0) + doubt))
+            errors = _together(errors, np.array(unseen) * np.minimum(discord, 1) / Confidence().z)
+            errors += np.maximum([[bias], [-bias]], 0) / Confidence().z
+            error = np.where(error * error < NO_VARIANCE, errors.max(axis=0), error)
+        low, high = difference + confidence.z * errors * [[-1], [1]]
+        z, tested = (
+            np.where((difference == 0) & (error == 0), 0, difference / scale)
+            for scale in (error, np.where(difference > 0, *errors))
+        )
+    return {
+        "difference": difference,
+        "low": np.maximum(low, -span),
+        "high": np.minimum(high, span),
+        "std_error": error,
+        "z": z,
+        "p_value": confidence.p_values(tested),
+    }
 
 
-def wilson(
-    rate: float,
-    parts: tuple[tuple[str, ...], tuple[str, ...]],
-    counts: dict[str, float],
-    squares: dict[str, float],
-    confidence: Confidence,
-) -> Interval:
-    """Wilson (1927), with the number of rows that would give a weighted rate its variance."""
-    if rate != rate:
-        return Interval(rate, rate, rate, rate)
-    if confidence.weights_are == "counts":
-        squares = counts
-
-    def weight_of_a_row(cells: tuple[str, ...]) -> float:
-        # An empty cell would hold rows like the others of its class.
-        same_class = [other for cell in cells for other in _CLASS_OF[cell]]
-        for names in (cells, same_class, list(counts)):
-            if mass := sum(counts[name] for name in names):
-                total_squares = sum(squares[name] for name in names)
-                return mass / float(effective_rows(np.array(mass), np.array(total_squares)))
-        raise AssertionError("a defined rate has rows")
-
-    total = sum(counts[name] for part in parts for name in part)
-    rows = total / (weight_of_a_row(parts[0]) * (1 - rate) + weight_of_a_row(parts[1]) * rate)
-    z, pull = confidence.z, confidence.z**2 / rows
-    centre = (rate + pull / 2) / (1 + pull)
-    error = math.sqrt((rate * (1 - rate) + pull / 4) / rows) / (1 + pull)
-    low = 0.0 if rate == 0 else float(centre - z * error)
-    return Interval(rate, low, 1.0 if rate == 1 else float(centre + z * error), float(error))
+def _together(seen: Array, unseen: Array) -> Array:
+    """A little over the larger. For a count of rare rows this is close to the exact bound."""
+    return np.asarray(np.cbrt(seen * seen * seen + unseen * unseen * unseen))
 
 
-_CLASS_OF = {"tp": ("tp", "fn"), "fn": ("tp", "fn"), "fp": ("fp", "tn"), "tn": ("fp", "tn")}
+def share_interval(
+    estimate: Array, variance: Array, rows: Array, confidence: Confidence
+) -> tuple[Array, Array, Array]:
+    """Low, high and standard error of a mean of values in [0, 1], such as placements."""
+    error = np.where(rows > FEWEST_ROWS, np.sqrt(variance), np.nan)
+    if confidence.method == "delong":
+        low, high = (estimate + confidence.z * error * [[-1], [1]]).clip(0, 1)
+        return low, high, error
+    share = confidence.unseen_share(rows)
+    unseen = share * estimate, share * (1 - estimate)
+    low, high = ends_within((0, 1), estimate, error, unseen, confidence)
+    return low, high, error_or_reach(error, estimate, low, high, confidence)
+
+
+def error_or_reach(
+    error: Array, estimate: Array, low: Array, high: Array, confidence: Confidence
+) -> Array:
+    """No variance is not certainty, so it gives way to the error that the interval implies."""
+    reach = np.maximum(estimate - low, high - estimate)
+    return np.where(error * error < NO_VARIANCE, reach / confidence.z, error)
+
+
+def wilson(rate, parts, counts, squares, confidence):  # type: ignore[no-untyped-def]
+    from scoresweep.uncertainty.rates import share_of_cells
+
+    cells = {n: np.atleast_1d(v) for n, v in counts.items()}
+    cells |= {f"{n}_squares": np.atleast_1d(v) for n, v in squares.items()}
+    found = share_of_cells(parts, cells, confidence)
+    return Interval(*(float(v[0]) for v in found.values()))

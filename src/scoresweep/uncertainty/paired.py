@@ -1,164 +1,94 @@
-"""Inference that follows single rows: two models on the same rows, and rows in clusters."""
+"""The paired DeLong test: two models' placements of the same rows."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.answering import answer_runs
-from scoresweep.engine.ordering import order_rows
-from scoresweep.engine.steps import Steps, steps_from_masses
-from scoresweep.engine.summary import Partial
+from scoresweep.engine.answering import answer_unordered
+from scoresweep.engine.summary import Partial, RowSummary
 from scoresweep.inputs.column import Column
-from scoresweep.inputs.rows import Groups, Rows
-from scoresweep.metrics.grouped import group_mass, group_sums
-from scoresweep.metrics.masses import MASSES, Masses
-from scoresweep.uncertainty.cells import Cells
-from scoresweep.uncertainty.intervals import (
-    FEWEST_ROWS,
-    NO_VARIANCE,
-    Comparison,
-    Confidence,
-    effective_rows,
-)
-from scoresweep.uncertainty.resampling import Draws, read_metric
-
-_MANY_CLUSTERS = 50
+from scoresweep.inputs.rows import Block, Groups, Rows, Split
+from scoresweep.metrics.grouped import group_mass, group_sums, moments
+from scoresweep.uncertainty.delong import MOMENTS, SIDES, by_side, merged_sides, variance_of
+from scoresweep.uncertainty.intervals import NO_VARIANCE, Confidence, difference_columns
+from scoresweep.uncertainty.placements import placements
 
 
-class Ranking(NamedTuple):
-    """One model's corners, and for each row its cell among them: class, then step."""
+def paired_rows(rows: Rows, a: Array, b: Array) -> Rows:
+    """What `Paired` reads: the rows with two placements, as one complex number, for a score."""
+    both = np.empty(len(a), np.complex128)
+    both.real, both.imag = a, b
+    paired = replace(rows, score=Column("placements", both, both.dtype), amount=None)
+    if rows.trials is not None:  # each class of a line has its own placements, so its own line
+        lines, counts, negatives = Split.of(rows.target.block(), rows.trials.block())
+        positives = np.where(np.arange(len(lines)) < negatives, 0, counts)
+        paired.target, paired.trials = (Column("trials", v, v.dtype) for v in (positives, counts))
+        paired.weight = None if rows.weight is None else rows.weight.take(lines)
+        paired.groups = rows.groups.take(lines)
+    return paired
 
-    steps: Steps
-    cells: Groups
 
-    @staticmethod
-    def of(rows: Rows) -> Ranking:
-        # Row numbers ride through the sort in the place of weights.
-        numbers = np.arange(len(rows), dtype=np.float64)
-        runs = order_rows(replace(rows, weight=Column("row", numbers, numbers.dtype)))
-        order, summary = runs.mass[0].astype(np.intp), Masses(corners_only=True)
-        tally = answer_runs(replace(runs, mass=runs.mass[:0], weighted=False), [summary])[summary]
-        mass = np.concatenate([tally[name] for name in MASSES])
-        codes = np.empty(len(rows), np.int32)
-        codes[order] = np.repeat(np.arange(len(mass), dtype=np.int32), mass.astype(np.intp))
-        cells = Groups(codes, len(mass))
-        if rows.weight is not None:
-            mass = group_sums(rows.weight.block(), cells)
-        masses = mass.reshape(2, 1, len(mass) // 2)
-        return Ranking(steps_from_masses(tally["key"], masses, rows.score_type), cells)
+@dataclass(frozen=True)
+class Paired(RowSummary):
+    """For each class, the moments of the difference between two models' placements."""
 
-    def metric(self, name: str) -> float:
-        return float(read_metric(self.steps, name)[0])
+    confidence: Confidence
 
-    def deviations(self) -> Array:
-        """Each row's placement, less the AUC."""
-        steps, (negatives, positives) = self.steps, self.steps.totals()
-        tp, _, _, tn = steps.confusion
+    def of_rows(self, a: Rows, b: Rows) -> Partial:
+        """Of two models' scores for the same rows, all in memory."""
+        return answer_unordered(paired_rows(a, placements(a), placements(b)), [self])[self]
+
+    def read_rows(self, block: Block) -> Partial:
+        a, b, weights, groups = block.score.real, block.score.imag, block.weight, block.groups
+        codes = (block.target != 0).astype(np.int32)
+        if groups.codes is not None:
+            codes += 2 * groups.codes
+        sides, difference = Groups(codes, 2 * groups.size), a - b
+        squares = self.confidence.squares(weights, block.squares())
+        found = moments(difference, sides, squares)
+        found |= {"a": group_sums(a, sides, squares)}
+        found |= {"power": group_sums(a * a + b * b, sides, squares)}
+        if squares is weights:
+            mean = np.nan_to_num(found["anchor"] + found["shift"])
+            found |= {"total": found["mass"], "auc": found["a"], "gain": mean * found["mass"]}
+        else:
+            found["total"] = group_mass(len(a), sides, weights)
+            found["auc"], found["gain"] = (group_sums(v, sides, weights) for v in (a, difference))
+        return {"group": np.arange(groups.size)} | {
+            f"{side}_{name}": values[at::2]
+            for at, side in enumerate(SIDES)
+            for name, values in found.items()
+        }
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        added = {name: v for name, v in partial.items() if not name.endswith(MOMENTS)}
+        return super().merge(added, offsets) | merged_sides(partial, offsets)
+
+    def comparison(self, partial: Partial) -> Partial:
+        """`group`, `rows`, `positives` and the columns of a `Comparison`; NaN where undefined."""
+        mass, squares = by_side(partial, "total"), by_side(partial, "mass")
         with np.errstate(all="ignore"):
-            places = [(tp - steps.pos / 2) / positives, (tn + steps.neg / 2) / negatives]
-        return (np.concatenate(places) - self.metric("roc_auc"))[self.cells.codes]
+            auc, gain = (partial[f"positives_{name}"] / mass[1] for name in ("auc", "gain"))
+            variance, rows = variance_of(partial, mass, gain)
+            # The models' own variances only temper a correction, so plain sums are exact enough.
+            a, power = (by_side(partial, name) / squares for name in ("a", "power"))
+            b, other = a - by_side(partial, "anchor") - by_side(partial, "shift"), auc - gain
+            spread = power + auc * (auc - 2 * a) + other * (other - 2 * b)
+            apart = (spread / (rows - 1)).sum(axis=0)
+        columns = auc_comparison(auc, gain, variance, apart, rows.min(axis=0), self.confidence)
+        totals = {"group": partial["group"], "rows": mass.sum(axis=0), "positives": mass[1]}
+        return totals | columns
 
 
-def allowing_for(clusters: Groups | None, confidence: Confidence) -> Confidence:
-    """A variance from a few clusters is itself unsure, which Student's t allows for."""
-    if clusters is None or clusters.codes is None:
-        return confidence
-    count = int(np.count_nonzero(np.bincount(clusters.codes)))
-    few = 1 < count < min(_MANY_CLUSTERS, len(clusters.codes))
-    return replace(confidence, degrees=count - 1) if few else confidence
-
-
-def variance_of_mean(
-    rows: Rows, deviations: Array, clusters: Groups | None, confidence: Confidence
-) -> tuple[float, float]:
-    """DeLong's variance from the rows' deviations, and the effective size of the smaller class.
-
-    With clusters it is Obuchowski's (1997), which is the same for clusters of one row.
-    """
-    labels, _, weights, _ = rows.block()
-    sides = Groups((labels != 0).astype(np.int32), 2)
-    assert sides.codes is not None
-    mass = group_mass(len(labels), sides, weights)
-    counted = weights is None or confidence.weights_are == "counts"
-    with np.errstate(all="ignore"):
-        if clusters is None:
-            squares = weights if counted or weights is None else weights * weights
-            total_squares = mass if counted else group_mass(len(labels), sides, squares)
-            sizes = effective_rows(mass, total_squares)
-            spread = group_sums(deviations * deviations, sides, squares) / total_squares
-            return float((spread / (sizes - 1)).sum()), float(sizes.min())
-
-        assert clusters.codes is not None
-        cells = Groups(2 * clusters.codes + sides.codes, 2 * clusters.size)
-        pulls = group_sums(deviations, cells, weights).reshape(-1, 2) / mass
-        members = group_mass(len(labels), cells, None)
-        typical = group_mass(len(labels), cells, None if counted else weights)
-        typical = (typical / np.maximum(members, 1)).reshape(-1, 2)
-        sizes = effective_rows(typical.sum(axis=0), (typical * typical).sum(axis=0))
-        unbias = sizes / (sizes - 1)
-        present = np.float64(np.count_nonzero(typical.any(axis=1)))
-        across = min(present / (present - 1), np.sqrt(unbias.prod()))
-        variance = (unbias * (pulls * pulls).sum(axis=0)).sum() + 2 * across * pulls.prod(
-            axis=1
-        ).sum()
-    return max(float(variance), 0.0), float(sizes.min())
-
-
-def comparison(
-    difference: float,
-    variance: float,
-    rows: float,
-    span: float,
-    alike: bool,
-    confidence: Confidence,
-) -> Comparison:
-    """The normal test of a difference that lies within `span` of zero.
-
-    No variance is certainty only where the models are `alike`; see `share_interval`.
-    """
-    if rows <= FEWEST_ROWS or variance != variance:
-        return Comparison(difference, *[math.nan] * 5)
-    error = math.sqrt(variance)
-    if variance < NO_VARIANCE:
-        if alike:
-            return Comparison(0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
-        unseen = 1 - float(confidence.seen_share(np.array(rows)))
-        error = unseen * (span + abs(difference)) / confidence.z
-    reach, z = confidence.z * error, difference / error
-    low, high = max(difference - reach, -span), min(difference + reach, span)
-    return Comparison(difference, low, high, error, z, confidence.p_value(z))
-
-
-def resampled_differences(
-    rows: Rows, rankings: list[Ranking], metric: str, draws: Draws, confidence: Confidence
-) -> Array:
-    """Redraw the cells that the two rankings share, and add them up into each one's own."""
-    first, second = (ranking.cells for ranking in rankings)
-    assert first.codes is not None
-    assert second.codes is not None
-    pairs, codes = np.unique(
-        first.codes * np.int64(second.size) + second.codes, return_inverse=True
-    )
-    shared, weights = Groups(codes.astype(np.int32), len(pairs)), rows.block().weight
-    mass = group_mass(len(codes), shared, weights)
-    cells = Cells(
-        mass, mass if weights is None else group_sums(weights, shared, weights), confidence
-    )
-    own_cells = np.divmod(pairs, second.size)
-
-    def work(generator: np.random.Generator, count: int) -> Partial:
-        drawn, values = cells.redraw(generator, count).ravel(), []
-        for (steps, (_, size)), own in zip(rankings, own_cells, strict=True):
-            slots = own if count == 1 else (own + size * np.arange(count)[:, np.newaxis]).ravel()
-            masses = np.bincount(slots, drawn, count * size).reshape(count, 2, -1).swapaxes(0, 1)
-            values.append(
-                read_metric(steps_from_masses(steps.keys, masses, steps.score_type), metric)
-            )
-        return {"difference": values[0] - values[1]}
-
-    return draws.run(len(pairs), work)["difference"]
+def auc_comparison(
+    a: Array, difference: Array, variance: Array, apart: Array, rows: Array, confidence: Confidence
+) -> Partial:
+    # Equal placements show that two models agree, unless both are perfect, perhaps by luck.
+    alike = (variance + difference * difference < NO_VARIANCE) & (a * (1 - a) > 1e-14)
+    difference, variance = (np.where(alike, 0, values) for values in (difference, variance))
+    share = np.where(alike, 0, Confidence().unseen_share(rows))
+    unseen = share * (1 + difference), share * (1 - difference)
+    return difference_columns(difference, variance, apart, rows, unseen, 1, confidence)

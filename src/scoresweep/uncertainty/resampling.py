@@ -1,38 +1,34 @@
-"""The Poisson bootstrap. Each resample is a group of steps, so any summary can read it."""
+"""Redrawing counts. Each resample is a group, so any summary can read it."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.catalogue import METRICS, Metric
-from scoresweep.engine.steps import Steps, steps_from_masses
-from scoresweep.engine.summary import Partial, StepSummary, concatenate
-from scoresweep.inputs.options import check_choice, check_count
+from scoresweep.engine.answering import answer_runs
+from scoresweep.engine.runs import Runs
+from scoresweep.engine.steps import steps_from_masses
+from scoresweep.engine.summary import Partial, RowSummary, StepSummary, Summary, concatenate
+from scoresweep.errors import InputError
+from scoresweep.inputs.options import check_count
+from scoresweep.inputs.rows import Block, Groups
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.metrics.formulas import CONFUSION_METRICS, confusion_metric
-from scoresweep.rules import Chosen, Rule
+from scoresweep.metrics.formulas import COUNTS
+from scoresweep.metrics.formulas import SQUARES as CELL_SQUARES
+from scoresweep.metrics.masses import MASSES, SQUARES, Masses
+from scoresweep.rules import Fixed
 from scoresweep.threads import slices, thread_map
 from scoresweep.uncertainty.cells import Cells
-from scoresweep.uncertainty.intervals import (
-    FEWEST_ROWS,
-    NO_VARIANCE,
-    Confidence,
-    Interval,
-    effective_rows,
-    share_interval,
-)
+from scoresweep.uncertainty.intervals import Confidence
 
 MAX_RESAMPLES = 1_000_000
 # Fixed, not tuned: the batches decide which random numbers each resample gets.
 _BATCH_CELLS = 131_072
-# With more of the resamples undefined than this, the rest are not a fair sample.
-_MAX_UNDEFINED_SHARE = 0.1
+_BEST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -63,98 +59,76 @@ class Draws:
         return concatenate(thread_map(run_part, parts, cells * self.count))
 
 
-def ranking_metric(name: str) -> tuple[Metric, StepSummary]:
-    check_choice("metric", name, [name for name, metric in METRICS.items() if metric.is_ranking])
-    metric = METRICS[name]
-    assert isinstance(metric.summary, StepSummary)
-    return metric, metric.summary
+@dataclass(frozen=True)
+class Table:
+    """Rows in cells by class and step. The first step is the origin, which holds none."""
 
+    keys: Array
+    cells: Cells
+    score_type: ScoreType
 
-def read_metric(steps: Steps, name: str) -> Array:
-    metric, summary = ranking_metric(name)
-    return metric.values(summary.read_steps(steps), len(steps.offsets) - 1)
+    @staticmethod
+    def of(runs: Runs, summary: Summary, confidence: Confidence) -> Table:
+        """With as few steps as the summary can tell apart."""
+        if summary.spans_groups:
+            raise InputError(
+                f"{summary!r} is shared among groups, and resamples have none. Use Budget instead."
+            )
+        if isinstance(summary, Fixed):
+            key = min(max(runs.score_type.key(summary.threshold), -(2**63)), 2**63 - 2)
+            cells = summary.read_runs(runs)
+            mass, squares = np.zeros((2, 2, 3))
+            for sums, names in (mass, COUNTS), (squares, CELL_SQUARES if runs.weighted else COUNTS):
+                tp, fp, fn, tn = (cells[name].item() for name in names)
+                sums[:, 1:] = [fp, tn], [tp, fn]
+            keys = np.array([key, key, key + 1])
+        else:
+            masses = Masses(isinstance(summary, StepSummary) and summary.corners_suffice)
+            found = answer_runs(runs, [masses])[masses]
+            mass, squares = (np.array([found[n] for n in names]) for names in (MASSES, SQUARES))
+            keys = found["key"]
+        return Table(keys, Cells(mass, squares, confidence), runs.score_type)
 
-
-def chosen_columns(chosen: Chosen) -> Partial:
-    """The threshold, the value and every confusion metric; NaN where none was found."""
-    columns = {"threshold": chosen.threshold, "value": chosen.value}
-    columns |= {name: confusion_metric(name, *chosen.counts) for name in CONFUSION_METRICS}
-    return {name: np.where(chosen.found, values, np.nan) for name, values in columns.items()}
-
-
-def read_rule(steps: Steps, rule: Rule) -> Partial:
-    groups = len(steps.offsets) - 1
-    return chosen_columns(rule.choose(rule.read_steps(steps), groups, steps.score_type))
-
-
-def resample(
-    keys: Array, cells: Cells, score_type: ScoreType, draws: Draws, read: Callable[[Steps], Partial]
-) -> Partial:
-    def work(generator: np.random.Generator, count: int) -> Partial:
-        masses = cells.redraw(generator, count).swapaxes(0, 1)
-        return read(steps_from_masses(keys, masses, score_type))
-
-    return draws.run(cells.mass.size, work)
-
-
-def smaller_class(cells: Cells) -> float:
-    """Its effective number of rows, from cells with the class as their first axis."""
-    return float(effective_rows(cells.mass.sum(axis=1), cells.squares.sum(axis=1)).min())
-
-
-def percentile_interval(
-    estimate: float, values: Array, rows: float, confidence: Confidence
-) -> Interval:
-    """Undefined resamples, such as those that lack a class, are left out while they are few."""
-    defined = values[values == values]
-    too_few = len(defined) < (1 - _MAX_UNDEFINED_SHARE) * len(values) or rows <= FEWEST_ROWS
-    if too_few or estimate != estimate:
-        return Interval(estimate, math.nan, math.nan, math.nan)
-    defined.sort()
-    outside = round(confidence.tail * (len(defined) - 1))
-    low, high = float(defined[outside]), float(defined[-1 - outside])
-    with np.errstate(all="ignore"):
-        error = float(defined.std(ddof=1))
-    return Interval(estimate, low, high, error)
-
-
-def ks_interval(
-    keys: Array, cells: Cells, score_type: ScoreType, draws: Draws, confidence: Confidence
-) -> Interval:
-    """KS is a maximum: too high in the sample, and higher still in a resample.
-
-    Percentiles would find skill in noise. The lower end instead takes off a bound on the noise in
-    TPR - FPR at all thresholds at once, which is exact for noise and cautious otherwise.
-    """
-    gaps = confusion_metric(
-        "youden", *steps_from_masses(keys, cells.mass[:, None], score_type).confusion
-    )
-    estimate = float(np.abs(gaps).max()) if len(gaps) else math.nan
-
-    def read(steps: Steps) -> Partial:
-        noise = (
-            confusion_metric("youden", *steps.confusion).reshape(len(steps.groups), len(gaps))
-            - gaps
+    def read(self, summary: Summary, masses: Array) -> Partial:
+        """The summary of each group of `masses[group, class, step]`."""
+        if isinstance(summary, StepSummary):
+            steps = steps_from_masses(self.keys, masses.swapaxes(0, 1), self.score_type)
+            return summary.read_steps(steps)
+        assert isinstance(summary, RowSummary)
+        filled = np.flatnonzero(masses > 0)
+        sides, steps_at = np.divmod(filled, len(self.keys))
+        groups = Groups((sides >> 1).astype(np.int32), len(masses))
+        labels, scores = (sides & 1).astype(np.uint8), self.scores()[steps_at]
+        return summary.read_rows(
+            Block(labels, scores, masses.ravel()[filled], groups, self.score_type.direction)
         )
-        return {"ks": read_metric(steps, "ks"), "noise": np.abs(noise).max(axis=1, initial=0)}
 
-    found, rows = resample(keys, cells, score_type, draws, read), smaller_class(cells)
-    error = percentile_interval(estimate, found["ks"], rows, confidence).std_error
-    if error != error:
-        return Interval(estimate, error, error, error)
-    bound = np.nanquantile(found["noise"], 1 - confidence.tail)
-    low, high = np.clip([estimate - bound, estimate + confidence.z * error], 0, 1).tolist()
-    return Interval(estimate, low, high, error)
+    def scores(self) -> Array:
+        return self.score_type.scores(self.keys).astype(self.score_type.dtype)
+
+    def resampled(self, read: Read, draws: Draws) -> Partial:
+        return draws.run(
+            self.cells.mass.size, lambda generator, n: read(self, self.cells.redraw(generator, n))
+        )
+
+    def with_unseen_rows(self, read: Read, confidence: Confidence, at_top: bool) -> Partial:
+        """With the rows of one class that may be unseen, put above or below all the others.
+
+        The four results are of negatives and positives high, then of both low. Unless `at_top`,
+        the high negatives stay below the best of many positives: precision at the very top rests
+        on a few rows however many there are, and says nothing about them all.
+        """
+        keys = np.concatenate([self.keys[:1], self.keys, self.keys[-1:]])
+        mass = np.pad(self.cells.mass, ((0, 0), (1, 1)))
+        behind = np.searchsorted(mass[1].cumsum(), _BEST_SHARE * mass[1].sum(), "right") - 1
+        places = [1 if at_top else max(int(behind), 1), 1, -1, -1]
+        with np.errstate(all="ignore"):
+            share = confidence.unseen_share(self.cells.class_rows)
+            unseen = mass.sum(axis=1) * share / (1 - share)
+            masses = np.array([mass] * len(places))
+            masses[range(4), [0, 1, 0, 1], places] += np.tile(np.nan_to_num(unseen), 2)
+            return read(replace(self, keys=keys), masses)
 
 
-def without_false_certainty(
-    interval: Interval, low: float, rows: float, confidence: Confidence
-) -> Interval:
-    """For a metric from `low` to 1 on which every resample agreed, as with perfect separation."""
-    if not interval.std_error**2 < NO_VARIANCE:
-        return interval
-    span = 1 - low
-    share = np.array((interval.estimate - low) / span)
-    ends = share_interval(share, np.array(0.0), np.array(rows), confidence)
-    bottom, top, error = (span * float(end) for end in ends)
-    return Interval(interval.estimate, low + bottom, low + top, error)
+# From a table and `masses[group, class, step]` to columns with a value for each group.
+Read: TypeAlias = Callable[[Table, Array], Partial]
