@@ -7,7 +7,7 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial
 from scoresweep.inputs.options import check_choice
-from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, SQUARES
 from scoresweep.uncertainty.intervals import Confidence, effective_rows
 
 RATES = {name: m.parts for name, m in CONFUSION_METRICS.items() if m.parts is not None}
@@ -24,6 +24,26 @@ def rate_interval(name: str, cells: Mapping[str, Array], confidence: Confidence)
     """
     check_choice("metric", name, RATES)
     return share_of_cells(RATES[name], cells, confidence)
+
+
+def bin_interval(
+    group: Array,
+    positives: Array,
+    rows: Array,
+    positive_squares: Array | None,
+    negative_squares: Array | None,
+    confidence: Confidence,
+) -> Partial:
+    """For each bin's rate of positives, which is the precision of flagging that bin alone."""
+
+    def cells(of_positives: Array, of_negatives: Array) -> list[Array]:
+        own = [of_positives, of_negatives]
+        return own + [np.maximum(np.bincount(group, sums)[group] - sums, 0) for sums in own]
+
+    found = dict(zip(COUNTS, cells(positives, np.maximum(rows - positives, 0)), strict=True))
+    if positive_squares is not None and negative_squares is not None:
+        found.update(zip(SQUARES, cells(positive_squares, negative_squares), strict=True))
+    return rate_interval("precision", found, confidence)
 
 
 def share_of_cells(
