@@ -1,7 +1,7 @@
 """Rows gathered into bins of score, for calibration, lift and drift."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import TypeAlias
@@ -18,11 +18,12 @@ from scoresweep.inputs.rows import Block
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.bins import add_to_bins, find_bin_starts, find_bins
 from scoresweep.metrics.formulas import COUNTS, confusion_metric
+from scoresweep.metrics.masses import SQUARES
 
 Binning: TypeAlias = int | Sequence[float] | Data  # how many bins, or their edges
 
 MAX_BINS = 1_000_000
-_ADDED = "rows", "negatives", "positives", "score_sum"
+_ADDED = "rows", "negatives", "positives", "score_sum", *SQUARES
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Bins(Summary):
     """A row for each bin that is not empty. Columns that are not sums describe its last step."""
 
     bins: int
+    with_squares: bool = field(default=False, kw_only=True)  # of the weights, for intervals
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         partial = take(partial, np.lexsort((partial["bin"], partial["group"])))
@@ -66,6 +68,9 @@ class EqualWidthBins(Bins, RowSummary):
         filled = sums[:, 0].nonzero()[0]
         rows, positives, score_sum = np.add(sums[filled, ::2].T, sums[filled, 1::2].T, order="C")
         partial = dict(zip(("group", "bin"), np.divmod(cells[filled], self.bins), strict=True))
+        if self.with_squares and (squares := block.squares()) is not None:
+            by_class = np.bincount(2 * slots + (block.target != 0), squares, 2 * len(cells))
+            partial.update(zip(SQUARES, by_class.reshape(-1, 2)[filled].T, strict=True))
         return partial | {"rows": rows, "positives": positives, "score_sum": score_sum}
 
 
@@ -78,6 +83,10 @@ class RankedBins(Bins, StepSummary):
     @property
     def needs_probabilities(self) -> bool:  # type: ignore[override]
         return self.of_probabilities
+
+    @property
+    def needs_squares(self) -> bool:  # type: ignore[override]
+        return self.with_squares
 
     def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
         """The group, the value of "bin" and the first step of each bin that has steps."""
@@ -107,6 +116,8 @@ class RankedBins(Bins, StepSummary):
         if self.of_probabilities:
             scores = steps.score_type.scores(steps.keys)
             partial["score_sum"] = segment_sums((steps.neg + steps.pos) * scores, edges)
+        if self.with_squares and steps.squares is not None:
+            partial.update(zip(SQUARES, segment_sums(steps.squares[:2], edges), strict=True))
         return take(partial, partial["rows"].nonzero()[0])  # an origin may stand alone
 
 
@@ -165,42 +176,42 @@ def edge_keys(edges: tuple[Number, ...], score_type: ScoreType) -> tuple[int, Ar
     return len(keys) - len(reached), np.array(reached, np.int64)
 
 
-def lift_bins(bins: Binning, of_probabilities: bool = False) -> RankedBins:
+def lift_bins(bins: Binning) -> RankedBins:
     given = np.asarray(bins, object)
     if given.ndim != 1:
-        return EqualMassBins(
-            check_count("bins", bins, 1, MAX_BINS), of_probabilities=of_probabilities
-        )
+        return EqualMassBins(check_count("bins", bins, 1, MAX_BINS))
     check_count("The number of edges in bins", len(given), 1, MAX_BINS - 1)
     edges = [check_number("An edge in bins", edge) for edge in given]
     if {(a < b) - (a > b) for a, b in pairwise(edges)} not in (set(), {1}, {-1}):
         raise InputError(
             "The edges in bins must all rise or all fall. Sort them, and drop repeats."
         )
-    return EdgeBins(len(edges) + 1, tuple(sorted(edges)), of_probabilities=of_probabilities)
+    return EdgeBins(len(edges) + 1, tuple(sorted(edges)))
 
 
-def calibration_bins(bins: Binning, strategy: str) -> Bins:
+def calibration_bins(bins: Binning, strategy: str, with_squares: bool = False) -> Bins:
     """Edges need no strategy."""
     check_choice("strategy", strategy, ("uniform", "quantile"))
-    ranked = lift_bins(bins, of_probabilities=True)
-    uniform = strategy == "uniform" and not isinstance(ranked, EdgeBins)
-    return EqualWidthBins(ranked.bins) if uniform else ranked
+    ranked = lift_bins(bins)
+    if strategy == "uniform" and not isinstance(ranked, EdgeBins):
+        return EqualWidthBins(ranked.bins, with_squares=with_squares)
+    return replace(ranked, of_probabilities=True, with_squares=with_squares)
 
 
-def calibration_columns(summary: Bins, partial: Partial, direction: str = "higher") -> Partial:
-    """Bins from the lowest probabilities up."""
+def calibration_columns(
+    summary: Bins, partial: Partial, interval: Callable[..., Partial] | None = None
+) -> Partial:
+    """Bins from the lowest probabilities up. `interval` is `bin_interval` with its confidence."""
     if isinstance(summary, RankedBins):
-        numbers = summary.numbered(partial)[direction == "higher"]
+        numbers = summary.numbered(partial)[1]
         partial = take({**partial, "bin": numbers - 1}, np.lexsort((numbers, partial["group"])))
-    return {
-        "group": partial["group"],
-        "bin": partial["bin"] + 1,
-        "rows": partial["rows"],
-        "positives": partial["positives"],
-        "mean_score": partial["score_sum"] / partial["rows"],
-        "positive_rate": partial["positives"] / partial["rows"],
-    }
+    group, rows, positives = (partial[name] for name in ("group", "rows", "positives"))
+    columns = {"group": group, "bin": partial["bin"] + 1, "rows": rows, "positives": positives}
+    columns |= {"mean_score": partial["score_sum"] / rows, "positive_rate": positives / rows}
+    if interval is not None:
+        ends = interval(group, positives, rows, *map(partial.get, reversed(SQUARES)))
+        columns |= {f"positive_rate_{end}": ends[end] for end in ("low", "high")}
+    return columns
 
 
 def calibration_gap(partial: Partial) -> Partial:
