@@ -11,12 +11,10 @@ import numpy as np
 
 from scoresweep.aliases import Array, Number
 from scoresweep.errors import warn
-from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.formulas import (
     AMOUNT_RATES,
     AMOUNTS,
-    CONFUSION_METRICS,
     COUNTS,
     SQUARES,
     confusion_metric,
@@ -24,7 +22,8 @@ from scoresweep.metrics.formulas import (
 )
 from scoresweep.printing import Printed, in_full, rounded
 from scoresweep.rules.optimal import check_beta
-from scoresweep.uncertainty.intervals import Confidence, Interval, WeightsAre, wilson
+from scoresweep.uncertainty.intervals import Confidence, Interval, WeightsAre
+from scoresweep.uncertainty.rates import rate_interval
 
 PRINTED_METRICS = "precision", "recall", "f1", "fpr", "accuracy", "majority_accuracy"
 
@@ -121,16 +120,16 @@ class Cutoff(Printed):
     def interval(
         self, metric: str, *, level: float = 0.95, weights_are: WeightsAre = "sampling"
     ) -> Interval:
-        """The Wilson interval of a rate, such as "precision", at this threshold.
+        """The interval of a rate, such as "precision", at this threshold.
 
         It takes the threshold as given: for one chosen on the same rows, see `cross_fit_cutoff`.
         """
-        rates = {name: m.parts for name, m in CONFUSION_METRICS.items() if m.parts is not None}
-        check_choice("metric", metric, rates)
-        confidence = Confidence(level, weights_are)
-        counts = dict(zip(COUNTS, self._counts(), strict=True))
-        squares = dict(zip(COUNTS, self.squares, strict=True)) if self.squares else counts
-        return wilson(getattr(self, metric), rates[metric], counts, squares, confidence)
+        cells = {name: np.array([getattr(self, name)], np.float64) for name in COUNTS}
+        cells.update(zip(SQUARES, np.reshape(self.squares or (), (-1, 1)), strict=False))
+        found = rate_interval(metric, cells, Confidence(level, weights_are))
+        return Interval(
+            getattr(self, metric), *(found[n].item() for n in ("low", "high", "std_error"))
+        )
 
     def _table(self) -> list[list[str]]:
         shown = {name: getattr(self, name) for name in COUNTS}

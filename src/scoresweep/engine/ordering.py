@@ -11,7 +11,7 @@ from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
 from scoresweep.inputs.column import Column
-from scoresweep.inputs.rows import Rows, Split
+from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.partition import (
     find_groups,
@@ -20,7 +20,7 @@ from scoresweep.kernels.partition import (
     scatter_values,
     split_classes,
 )
-from scoresweep.threads import stripes, thread_map
+from scoresweep.threads import slices, stripes, thread_map
 
 _MAX_RANGES = 128  # a row's range and class are kept in a byte
 _GRID_BITS = 14
@@ -34,39 +34,53 @@ class Scattered(NamedTuple):
     """
 
     keys: Array
-    carried: Array  # a row for each of `_carried_columns`
+    mass: Array
     offsets: Array
     score_type: ScoreType
     grouped: bool
     weighted: bool
     has_amounts: bool
     fractional: bool
+    # Lines with trials are sorted once, as negatives. The second half is for their positives.
+    lines: int | None
 
     def sort(self) -> Runs:
-        keys, mass, offsets = self.keys, self.carried, self.offsets
-        sort_segments(keys, mass, offsets[:-1], offsets[1:])
+        keys, mass, offsets = self.keys, self.mass, self.offsets
+        sort_segments(keys, _carried(mass, self.lines), offsets[:-1], offsets[1:])
         if not self.grouped:
             offsets = offsets[:: len(offsets) // 2]
-        if len(mass) > self.weighted + self.has_amounts:
-            keys, mass, offsets = self._by_class(offsets)
+        if self.lines is not None:
+            keys, mass, offsets = self._by_class(self.lines, offsets[: len(offsets) // 2 + 1])
         if self.has_amounts and len(mass) > 1:
-            mass[-1] *= mass[0]
+            np.multiply(mass[-1], mass[0], out=mass[-1])
         return Runs.of(
             keys, mass, offsets, self.score_type, self.weighted, self.has_amounts, self.fractional
         )
 
-    def _by_class(self, offsets: Array) -> tuple[Array, Array, Array]:
-        """Lines with trials are sorted once, as if all were negatives, and then split."""
-        positives, trials, *others = self.carried
-        lines, counts, negatives = Split.of(positives, trials)
-        starts = offsets[: len(offsets) // 2 + 1]
-        sides = lines[:negatives].searchsorted(starts), lines[negatives:].searchsorted(starts[1:])
-        mass = np.array([counts, *(row[lines] for row in others)]) if others else counts[np.newaxis]
-        if self.weighted:
-            with np.errstate(over="ignore", under="ignore"):
-                mass[0] *= mass[1]
-                mass[1] *= mass[0]
-        return self.keys[lines], mass, np.concatenate([sides[0], negatives + sides[1]])
+    def _by_class(self, lines: int, starts: Array) -> tuple[Array, Array, Array]:
+        """Give each line a key in both classes; where few have positives, only those."""
+        keys, mass = self.keys.reshape(2, lines), self.mass.reshape(len(self.mass), 2, lines)
+
+        def split(part: slice) -> int:
+            keys[1, part], own = keys[0, part], mass[..., part]
+            own[0, 0] -= own[0, 1]
+            for row in own[1:]:
+                row[1] = row[0]
+            if self.weighted:
+                with np.errstate(over="ignore", under="ignore"):
+                    own[0] *= own[1]
+                    own[1] *= own[0]
+            return int(np.count_nonzero(own[0, 1] > 0))
+
+        parts = slices(0, lines, tuning.BLOCK_ROWS)
+        size, ends = sum(thread_map(split, parts, lines)), starts[1:]
+        if 0 < 4 * size < lines:
+            found = thread_map(lambda p: p.start + (mass[0, 1, p] > 0).nonzero()[0], parts, lines)
+            kept = np.concatenate(found)
+            thread_map(lambda row: np.copyto(row[:size], row[kept]), [keys[1], *mass[:, 1]], lines)
+            ends = kept.searchsorted(ends)
+        offsets = np.concatenate([starts, lines + ends])
+        return self.keys[: offsets[-1]], self.mass[:, : offsets[-1]], offsets
 
     def of_class(self, side: int) -> Array:
         negatives = self.offsets[len(self.offsets) // 2]
@@ -74,16 +88,14 @@ class Scattered(NamedTuple):
 
     def ranges(self) -> list[Runs]:
         """Of rows with no groups or weights, highest first. Each is still to be sorted."""
-        whole = Runs.of(self.keys, self.carried, self.offsets, self.score_type, weighted=False)
+        whole = Runs.of(self.keys, self.mass, self.offsets, self.score_type, weighted=False)
         edges = whole.bounds.astype(np.float64)
         above, below = edges[:, :-1] - edges[:, :1], edges[:, -1:] - edges[:, 1:]
         ranges = []
         for at in range(whole.groups):
             parts = whole.bounds[:, at : at + 2], above[:, at : at + 1], below[:, at : at + 1]
             bounds, before, after = (part.copy() for part in parts)
-            ranges.append(
-                Runs(self.keys, self.carried, bounds, before, after, self.score_type, False)
-            )
+            ranges.append(Runs(self.keys, self.mass, bounds, before, after, self.score_type, False))
         return ranges
 
 
@@ -97,6 +109,11 @@ def _carried_columns(rows: Rows) -> list[Column]:
     return [c for c in (positives, rows.trials, rows.weight, rows.amount) if c is not None]
 
 
+def _carried(mass: Array, lines: int | None) -> list[Array]:
+    """Where `_carried_columns` lie while they are sorted."""
+    return list(mass) if lines is None else [mass[0, lines:], *mass[:, :lines]]
+
+
 def _labels(rows: Rows, part: slice) -> Array:
     if rows.trials is None:
         return rows.target.block(part)
@@ -107,20 +124,19 @@ def _labels(rows: Rows, part: slice) -> Array:
 
 def scatter_rows(rows: Rows) -> Scattered:
     size, score_type, grouped = len(rows), rows.score_type, rows.groups.codes is not None
-    keys = np.empty(size, score_type.key_dtype)
-    carried = np.empty((len(_carried_columns(rows)), size))
-    if grouped or _range_count(rows) > 1 or len(carried) > rows.weighted:
-        offsets = _scatter(rows, keys, carried)
+    lines = None if rows.trials is None else size
+    keys = np.empty(size + (lines or 0), score_type.key_dtype)
+    mass = np.empty(((lines is not None) + rows.weighted + rows.has_amounts, len(keys)))
+    if grouped or _range_count(rows) > 1 or len(mass) > rows.weighted:
+        offsets = _scatter(rows, keys, _carried(mass, lines))
     else:
         block = rows.block()
         scores = score_type.for_kernels(block.score)
-        offsets = np.array(
-            [0, split_classes(block.target, scores, block.weight, keys, carried), size]
-        )
+        offsets = np.array([0, split_classes(block.target, scores, block.weight, keys, mass), size])
         if score_type.flip:
             keys ^= score_type.flip
     kinds = rows.weighted, rows.has_amounts, rows.fractional
-    return Scattered(keys, carried, offsets, score_type, grouped, *kinds)
+    return Scattered(keys, mass, offsets, score_type, grouped, *kinds, lines)
 
 
 def _range_count(rows: Rows) -> int:
@@ -128,7 +144,7 @@ def _range_count(rows: Rows) -> int:
     return min(len(rows) * (1 if rows.plain else 3) // tuning.RANGE_ROWS, _MAX_RANGES)
 
 
-def _scatter(rows: Rows, keys: Array, carried: Array) -> Array:
+def _scatter(rows: Rows, keys: Array, carried: list[Array]) -> Array:
     """Fill `keys` and `carried`; return the offsets of the segments, the negatives' first."""
     size, score_type = len(rows), rows.score_type
     parts = stripes(size, least=2 * rows.groups.size)

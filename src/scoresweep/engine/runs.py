@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.segments import segment_sums, sizes_of
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.areas import FN, FP, TN, TP
-from scoresweep.kernels.steps import accumulate, count_rows, weigh_steps
+from scoresweep.kernels.steps import accumulate, accumulate_whole, count_rows, weigh_steps
+from scoresweep.threads import slices, thread_map
 
 # A ledger is something that rows add up to.
 MASS, SQUARE, AMOUNT = "mass", "squares", "amount"
@@ -28,6 +30,7 @@ class Runs:
     keys: Array
     # A column for each key. No rows: each key is one input row. One row: its count or, if
     # `weighted`, its weight. Two rows: the sums of weights and of their squares.
+    # With trials, a key of one class may have no mass where the other class has the same key.
     # With `has_amounts`, one more row holds the amount times the count or weight.
     mass: Array
     bounds: Array  # (class, group + 1): where each group's keys start and end
@@ -109,10 +112,26 @@ class Runs:
             count_rows(marks, offsets, self.bounds, above, below, sums)
             return sums
         values = self.mass[{MASS: 0, SQUARE: self.depth - 1, AMOUNT: -1}[ledger]]
-        weigh_steps(values, ledger == SQUARE and self.depth == 1, marks, size, self.bounds, sums)
-        accumulate(offsets, above, below, sums)
+        self._weigh(values, ledger == SQUARE and self.depth == 1, marks, sums)
+        whole = ledger == MASS and self.whole_counts
+        (accumulate_whole if whole else accumulate)(offsets, above, below, sums)
         # A compensated sum overflows to NaN.
         return np.fmin(sums, np.inf, out=sums) if ledger == SQUARE else sums
+
+    def _weigh(self, values: Array, squared: bool, marks: Array, sums: Array) -> None:
+        """A few steps across many keys, as the cuts between pieces are, go to threads."""
+        size, keys = sums.shape[1], len(self)
+        if not 8 < size < keys // (tuning.STEP_ROWS // 8 + 1):
+            weigh_steps(values, squared, marks, size, self.bounds, sums)
+            return
+
+        def weigh(part: slice) -> None:
+            starts = marks[:, part.start - 1 : part.start].copy() if part.start else self.bounds
+            own = np.empty((2, part.stop - part.start))
+            weigh_steps(values, squared, marks[:, part].copy(), own.shape[1], starts, own)
+            sums[:2, part] = own
+
+        thread_map(weigh, slices(0, size, size // 8), keys)
 
     def cells_at(self, key: int) -> dict[str, Array]:
         """Of a single group: tp, fp, fn and tn in each ledger, flagging the keys up to `key`."""

@@ -11,8 +11,7 @@ from scoresweep.kernels.intrinsics import bit_length, larger, smaller
 
 @kernel
 def pack(keys: Array, starts: Array, ends: Array, packed: Array) -> None:
-    base = starts[0]
-    position_bits = bit_length(ends[len(ends) - 1] - base)
+    position_bits = bit_length(len(packed))
     key_bits = 63 - position_bits - bit_length(len(starts) - 1)
     out = 0
     for segment in range(len(starts)):
@@ -25,29 +24,31 @@ def pack(keys: Array, starts: Array, ends: Array, packed: Array) -> None:
         shift = larger(bit_length(u(high) - u(low)) - key_bits, 0)
         for at in range(start, end):
             prefix = u(segment << key_bits) | ((u(keys[u(at)]) - u(low)) >> u(shift))
-            packed[u(out + at - start)] = (prefix << u(position_bits)) | u(at - base)
+            packed[u(out + at - start)] = (prefix << u(position_bits)) | u(out + at - start)
         out += end - start
 
 
 @kernel
 def permute(values: Array, starts: Array, ends: Array, packed: Array, spare: Array) -> None:
     """Put `values` in the order of the sorted `packed`."""
-    base = starts[0]
-    mask = (1 << bit_length(ends[len(ends) - 1] - base)) - 1
-    for at in range(len(packed)):
-        spare[u(at)] = values[u(base + (packed[u(at)] & mask))]
+    mask, out = (1 << bit_length(len(packed))) - 1, 0
+    for segment in range(len(starts)):  # memory is read in order, and only the cache at random
+        start, end = starts[segment], ends[segment]
+        for at in range(end - start):
+            spare[u(out + at)] = values[u(start + at)]
+        out += end - start
     out = 0
     for segment in range(len(starts)):
         start, end = starts[segment], ends[segment]
         for at in range(end - start):
-            values[u(start + at)] = spare[u(out + at)]
+            values[u(start + at)] = spare[u(packed[u(out + at)] & mask)]
         out += end - start
 
 
 @kernel
 def find_disorder(keys: Array, starts: Array, ends: Array, packed: Array, found: Array) -> int:
     """Write (start, end) of each run that shares a prefix and is out of order; count them."""
-    position_bits = bit_length(ends[len(ends) - 1] - starts[0])
+    position_bits = bit_length(len(packed))
     count = out = 0
     for segment in range(len(starts)):
         start, end = starts[segment], ends[segment]

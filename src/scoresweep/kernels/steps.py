@@ -1,14 +1,15 @@
 """From sorted keys to the confusion counts at each threshold."""
 
+import numpy as np
+
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import WINDOW, count_less, larger, plus, smaller
-from scoresweep.kernels.sums import add
+from scoresweep.kernels.intrinsics import WINDOW, count_less, larger, prefetch, smaller
+from scoresweep.kernels.sums import LANES, add, sum_lanes
 
 # Rows of the counts array; add the class to each. Flagged: fp, tp. Passed over: tn, fn.
 AT_STEP, FLAGGED, PASSED = 0, 2, 4
-# Weights that are added at once, in vector lanes.
-_LANES = 64
+_ALL_OR_NONE = np.array([0, np.inf])
 
 
 @helper
@@ -69,6 +70,12 @@ def merge(
 
             while pos < pos_end:
                 key = keys[u(pos)]
+                if neg + 1 < neg_end and keys[u(neg)] == key and keys[u(neg + 1)] != key:
+                    # As with trials. This branch, once learned, waits for no search.
+                    neg, pos = neg + 1, _past_ties(keys, pos + 1, pos_end, key)
+                    marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
+                    out += 1
+                    continue
                 stop = _first_not_less(keys, neg, neg_end, key)
                 # Written either way and kept only if there are such negatives: no branch to miss.
                 marks[0, u(out)], marks[1, u(out)] = stop, pos
@@ -106,6 +113,22 @@ def count_rows(
                 counts[PASSED + side, u(step)] = after - marks[side, u(step)]
 
 
+@helper
+def _sum_between(weights: Array, squared: bool, start: int, end: int) -> float:
+    total = error = 0.0
+    while start + LANES <= len(weights):
+        # A CPU does not see masked loads as a stream to read ahead of.
+        prefetch(weights, start + 16 * LANES)
+        prefetch(weights, start + 16 * LANES + 8)
+        total, error = add(total, error, sum_lanes(weights, start, end - start, squared))
+        start += LANES
+        if start >= end:
+            break
+    for at in range(start, end):
+        total, error = add(total, error, weights[u(at)] * (weights[u(at)] if squared else 1.0))
+    return total + error
+
+
 @kernel
 def weigh_steps(
     weights: Array, squared: bool, marks: Array, stop: int, bounds: Array, counts: Array
@@ -113,20 +136,30 @@ def weigh_steps(
     """Sum each class's weights, or their squares, at each of the first `stop` steps."""
     for side in range(2):
         at = bounds[side, 0]
+        # Where most steps hold one key of the class or none, that test is seldom missed.
+        sparse = stop > 0 and marks[side, stop - 1] - at <= stop
         for step in range(stop):
-            end, total, error = marks[side, u(step)], 0.0, 0.0
-            while at + _LANES <= end:
-                part = 0.0
-                for lane in range(_LANES):
-                    weight = weights[u(at + lane)]
-                    part = plus(part, weight * (weight if squared else 1.0))
-                total, error = add(total, error, part)
-                at += _LANES
-            while at < end:
-                weight = weights[u(at)]
-                total, error = add(total, error, weight * weight if squared else weight)
-                at += 1
-            counts[AT_STEP + side, u(step)] = total + error
+            end = marks[side, u(step)]
+            if sparse and u(end - at) <= u(1) and at < len(weights):
+                weight = smaller(weights[u(at)], _ALL_OR_NONE[u(end - at)])
+                counts[AT_STEP + side, u(step)] = weight * (weight if squared else 1.0)
+            else:
+                counts[AT_STEP + side, u(step)] = _sum_between(weights, squared, at, end)
+            at = end
+
+
+@kernel
+def accumulate_whole(offsets: Array, above: Array, below: Array, counts: Array) -> None:
+    """`accumulate` for whole numbers, whose sums and differences are exact."""
+    for group in range(len(offsets) - 1):
+        first, stop = offsets[group], offsets[group + 1]
+        fp, tp = above[0, group], above[1, group]
+        for step in range(first, stop):
+            fp, tp = fp + counts[AT_STEP, u(step)], tp + counts[AT_STEP + 1, u(step)]
+            counts[FLAGGED, u(step)], counts[FLAGGED + 1, u(step)] = fp, tp
+        for side, total in enumerate((fp + below[0, group], tp + below[1, group])):
+            for step in range(first, stop):
+                counts[PASSED + side, u(step)] = total - counts[FLAGGED + side, u(step)]
 
 
 @kernel

@@ -1,7 +1,42 @@
 """Sums that carry their rounding error along, so that neither length nor order matters."""
 
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
+from scoresweep.kernels.intrinsics import intrinsic, vector_address
+
+LANES = 16
+
+
+@intrinsic
+def sum_lanes(typing: Any, values: Any, start: Any, count: Any, squared: Any) -> Any:
+    """The sum of the first `count` of `values[start : start + LANES]`, or of their squares.
+
+    It has no branch, where a loop of a varying length would miss one each time.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def lanes(numbers: Any, bits: int = 32) -> Any:
+            return ir.VectorType(ir.IntType(bits), len(numbers))(list(numbers))
+
+        address = vector_address(context, builder, values, *arguments[:2], LANES)
+        terms, places = builder.load(address, align=8), lanes(range(LANES), 64)
+        ends = builder.insert_element(places, arguments[2], ir.IntType(32)(0))
+        wanted = builder.icmp_signed(
+            "<", places, builder.shuffle_vector(ends, ends, lanes([0] * LANES))
+        )
+        terms = builder.select(wanted, terms, terms.type(None))
+        terms = builder.select(arguments[3], builder.fmul(terms, terms), terms)
+        while (half := terms.type.count // 2) > 0:
+            halves = (lanes(range(first, first + half)) for first in (0, half))
+            terms = builder.fadd(*(builder.shuffle_vector(terms, terms, part) for part in halves))
+        return builder.extract_element(terms, ir.IntType(32)(0))
+
+    return types.float64(values, types.int64, types.int64, types.boolean), generate
 
 
 @helper
