@@ -11,18 +11,20 @@ _TINY = {
     "BLOCK_ROWS": 2,
     "STRIPE_ROWS": 7,
     "RANGE_ROWS": 3,
-    "OWN_SORT_ROWS": 4,
+    "LEAST_RADIX_ROWS": 3,
+    "LONGEST_RANGE_ROWS": 9,
     "SORT_BATCH_ROWS": 6,
     "STEP_ROWS": 3,
     "MOST_UNFLUSHED_ROWS": 8,
     "LEAST_SLAB_ROWS": 6,
 }
+_CHOOSING = {**_TINY, "CHOOSING_ROWS": 1}
 SIZES = {
     "default": {"LEAST_SLAB_ROWS": 6},
     "tiny": _TINY,
-    "tally": {**_TINY, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
-    "lookup": {**_TINY, "LOOKUP_ROWS": 0, "LOOKUP_SHARE": 1},
-    "ranges": {**_TINY, "LOOKUP_ROWS": 0, "RANGE_LOOKUP_ROWS": 6, "RANGE_LOOKUP_SHARE": 9},
+    "tally": {**_CHOOSING, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
+    "lookup": {**_CHOOSING, "LOOKUP_SHARE": 1},
+    "ranges": {**_CHOOSING, "RANGE_ROWS": 12, "BLOCK_ROWS": 5},
 }
 
 

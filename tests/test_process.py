@@ -197,7 +197,7 @@ def test_the_cache_survives_races_damage_and_upgrades(own_copy, tmp_path):
     )
     assert output(start(uncompiled, **place)) == "0.75"
 
-    for file in own_copy.glob("kernels/__pycache__/measure_areas-*"):
+    for file in own_copy.glob("kernels/__pycache__/measure_roc-*"):
         file.write_bytes(file.read_bytes()[:-100])
     assert output(start(FIRST_AUC, **place)) == "0.75"
 

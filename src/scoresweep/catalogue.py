@@ -18,7 +18,7 @@ from scoresweep.aliases import Array, Value
 from scoresweep.engine.summary import Partial, StepSummary, Summary, by_group
 from scoresweep.inputs.options import check_choice, check_count, check_number
 from scoresweep.metrics import losses
-from scoresweep.metrics.areas import Areas, PartialArea
+from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
 from scoresweep.metrics.bins import EqualWidthBins, calibration_gap
 from scoresweep.metrics.formulas import CONFUSION_METRICS
 from scoresweep.multiclass import areas as class_areas
@@ -71,7 +71,8 @@ def _root_mean_loss(partial: Partial) -> Array:
 
 
 def _ranking(name: str) -> Metric:
-    return Metric(name, "binary", Areas(), bind(_area, name), needs=BOTH_CLASSES)
+    summary = RocAreas() if name in ("roc_auc", "gini", "ks") else Areas()
+    return Metric(name, "binary", summary, bind(_area, name), needs=BOTH_CLASSES)
 
 
 _loss = bind(Metric, formula=losses.mean_loss, high=math.inf, higher_is_better=False)

@@ -13,8 +13,7 @@ BLOCK_ROWS = 131_072
 STRIPE_ROWS = 16_777_216
 # Rows aimed at in each score range.
 RANGE_ROWS = 65_536
-# Segments shorter than this are sorted together, about SORT_BATCH_ROWS rows to a call.
-OWN_SORT_ROWS = 1_024
+# Short segments are sorted together, about this many rows to a call.
 SORT_BATCH_ROWS = 32_768
 # Entries of a class turned into steps at a time.
 STEP_ROWS = 32_768
@@ -22,13 +21,16 @@ STEP_ROWS = 32_768
 TALLY_ROWS = 32_768
 TALLY_REPEATS = 32.0
 TALLY_SCORES = 200_000
-# Looking negatives up beats sorting them from this many rows, up to so many positives.
-LOOKUP_ROWS = 65_536
+# From this many rows, it pays to look for order, a rare class or weights by class.
+CHOOSING_ROWS = 16_384
+# Looking rows up among a rare class beats sorting them up to this share, and so many of that class.
 LOOKUP_SHARE = 0.01
 LOOKUP_POSITIVES = 100_000
-# The same within ranges: from this many rows in all, up to this many positives for each negative.
-RANGE_LOOKUP_ROWS = 262_144
-RANGE_LOOKUP_SHARE = 0.6
+# A longer range is halved before it is sorted.
+LONGEST_RANGE_ROWS = 262_144
+# NumPy sorts fewer keys than this sooner, and more without a copy.
+LEAST_RADIX_ROWS = 2_048
+MOST_RADIX_ROWS = 524_288
 # What a 32-bit count holds.
 MOST_UNFLUSHED_ROWS = 2**32
 # The least that streaming holds at a time: the pieces on disk number (rows / this) squared.

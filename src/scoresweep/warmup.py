@@ -16,7 +16,7 @@ def warm_up() -> Path:
     """Fill the disk cache for the usual types of input, and return the folder that holds it."""
     folder = _writable_folder()
     rng = np.random.default_rng(0)
-    draws, weights, scores = rng.random((3, tuning.RANGE_LOOKUP_ROWS))
+    draws, weights, scores = rng.random((3, 4 * tuning.RANGE_ROWS))
     frame = pl.DataFrame({"y": draws < 0.2, "w": weights, "g": rng.integers(5000, size=len(draws))})
     for dtype in (np.float64, np.float32, np.int64, np.int32):
         typed = (scores if np.dtype(dtype).kind == "f" else scores * 2**30).astype(dtype)

@@ -1,17 +1,21 @@
 """Computing summaries from rows or runs, by the cheapest way that is exact for all of them."""
 
-from collections.abc import Collection, Iterable
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from scoresweep import tuning
-from scoresweep.engine.collecting import collect_steps
-from scoresweep.engine.lookup import corners_by_lookup, steps_by_lookup
-from scoresweep.engine.ordering import order_rows, scatter_rows
+from scoresweep.aliases import Array
+from scoresweep.engine.class_weights import ScaledSteps, class_weights_of
+from scoresweep.engine.collecting import Collector
+from scoresweep.engine.labelled import UnsortedRange, unsorted_ranges
+from scoresweep.engine.lookup import corners_by_lookup
+from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.pieces import cache_sized_pieces
+from scoresweep.engine.presorted import SortedRange, sorted_ranges
 from scoresweep.engine.runs import Runs
-from scoresweep.engine.sorting import sort_keys
 from scoresweep.engine.steps import Steps, steps_of
 from scoresweep.engine.summary import (
     Answers,
@@ -23,8 +27,10 @@ from scoresweep.engine.summary import (
 )
 from scoresweep.engine.tally import tallied_runs
 from scoresweep.inputs.rows import Rows
-from scoresweep.kernels.scans import order_if_monotonic
+from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE, TURNS
 from scoresweep.threads import slices, thread_map
+
+Piece = TypeVar("Piece")
 
 
 def divide(summaries: Iterable[Summary]) -> tuple[list[RowSummary], list[StepSummary]]:
@@ -59,32 +65,23 @@ def runs_of(rows: Rows) -> Runs:
 
 
 def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
+    """The first of the ways that applies. Each is faster than those after it."""
+    if len(rows) < tuning.CHOOSING_ROWS:
+        return answer_runs(runs_of(rows), summaries)
+    if (class_weights := class_weights_of(rows)) is not None:
+        rows = replace(rows, weight=None)
+    if not rows.plain or rows.groups.codes is not None:
+        return answer_runs(runs_of(rows), summaries, class_weights)
     if (runs := tallied_runs(rows)) is not None:
-        return answer_runs(runs, summaries)
-    plain = rows.plain and rows.groups.codes is None
-    if plain and len(rows) >= tuning.LOOKUP_ROWS and corners_suffice(summaries):
-        if (runs := corners_by_lookup(rows)) is not None:
-            return answer_runs(runs, summaries)
-        if len(rows) >= tuning.RANGE_LOOKUP_ROWS:
-            ranges = scatter_rows(rows).ranges()
-            return combine_answers(thread_map(partial(_answer_range, summaries), ranges, len(rows)))
-    return answer_runs(order_rows(rows), summaries)
-
-
-def _answer_range(summaries: list[StepSummary], runs: Runs) -> Answers:
-    """Within a range, the index of its positives stays in cache, so lookups beat a sort again."""
-    negatives, positives = (runs.keys[start:end] for start, end in runs.bounds.tolist())
-    sort_keys(positives)
-    if not order_if_monotonic(negatives):
-        if (steps := steps_by_lookup(runs)) is not None:
-            return _read(steps, summaries)
-        negatives.sort()
-    return answer_runs(runs, summaries)
-
-
-def _read(steps: Steps, summaries: list[StepSummary]) -> Answers:
-    with np.errstate(all="ignore"):
-        return {summary: summary.read_steps(steps) for summary in summaries}
+        return answer_runs(runs, summaries, class_weights)
+    detail = CORNERS if corners_suffice(summaries) else EVERY_SCORE
+    detail = TURNS if all(summary.turns_suffice for summary in summaries) else detail
+    ranges: Sequence[SortedRange | UnsortedRange] | None = sorted_ranges(rows)
+    may_look_up = ranges is None and detail != EVERY_SCORE
+    if may_look_up and (runs := corners_by_lookup(rows, detail == TURNS)) is not None:
+        return answer_runs(runs, summaries, class_weights)
+    ranges = ranges or unsorted_ranges(rows)
+    return _sweep(ranges, lambda part: part.steps(detail), summaries, class_weights, len(rows), 0)
 
 
 def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
@@ -112,23 +109,51 @@ def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
     return answers | combine_answers(thread_map(read, blocks, size))
 
 
-def answer_runs(runs: Runs, summaries: Collection[StepSummary]) -> Answers:
+def answer_runs(
+    runs: Runs, summaries: Collection[StepSummary], class_weights: Array | None = None
+) -> Answers:
+    only_group = runs.first_group if runs.groups == 1 else None
+
+    def answer_those(corners_only: bool) -> Answers:
+        asked = [summary for summary in summaries if summary.corners_suffice == corners_only]
+        with_squares = any(summary.needs_squares for summary in asked)
+
+        def steps_in(piece: Runs) -> list[Steps]:
+            return [steps_of(piece, corners_only, with_squares)]
+
+        pieces = cache_sized_pieces(runs, corners_only)
+        return _sweep(
+            pieces, steps_in, asked, class_weights, len(runs) + runs.groups - 1, only_group
+        )
+
+    kinds = {summary.corners_suffice for summary in summaries}
+    return {summary: found for kind in kinds for summary, found in answer_those(kind).items()}
+
+
+def _sweep(
+    pieces: Sequence[Piece],
+    steps_in: Callable[[Piece], Iterable[Steps]],
+    summaries: list[StepSummary],
+    class_weights: Array | None,
+    rows: int,
+    only_group: int | None,
+) -> Answers:
     """A piece at a time, so that the steps never stand in memory all at once."""
-    answers: Answers = {s: collect_steps(runs, s) for s in summaries if s.keeps_every_step}
-    for corners_only in (True, False):
-        asked = [s for s in summaries if s.corners_suffice == corners_only and s not in answers]
-        if asked:
-            answers |= _answer_pieces(runs, asked, corners_only)
-    return answers
+    kept = [summary for summary in summaries if summary.keeps_every_step and len(pieces) > 1]
+    collectors = {summary: Collector(rows + 1, only_group) for summary in kept}
 
+    def read_steps(steps: Steps) -> Answers:
+        if class_weights is not None:
+            steps = ScaledSteps.of(steps, class_weights, any(s.needs_squares for s in summaries))
+        return {summary: summary.read_steps(steps) for summary in summaries}
 
-def _answer_pieces(runs: Runs, summaries: list[StepSummary], corners_only: bool) -> Answers:
-    pieces = cache_sized_pieces(runs, corners_only)
-    with_squares = any(summary.needs_squares for summary in summaries)
+    def read(at: int) -> list[Answers]:
+        with np.errstate(all="ignore"):
+            parts = [read_steps(steps) for steps in steps_in(pieces[at])]
+        for summary, collector in collectors.items():
+            collector.add(at, [answers.pop(summary) for answers in parts])
+        return parts
 
-    def read(at: int) -> Answers:
-        return _read(steps_of(pieces[at], corners_only, with_squares), summaries)
-
-    if len(pieces) == 1:
-        return read(0)
-    return combine_answers(thread_map(read, range(len(pieces)), len(runs)))
+    found = thread_map(read, range(len(pieces)), rows)
+    answers = combine_answers(answers for parts in found for answers in parts)
+    return answers | {summary: collector.result() for summary, collector in collectors.items()}

@@ -4,46 +4,46 @@ import threading
 
 import numpy as np
 
-from scoresweep.engine.pieces import cache_sized_pieces
-from scoresweep.engine.runs import Runs
-from scoresweep.engine.steps import steps_of
-from scoresweep.engine.summary import Partial, StepSummary
-from scoresweep.threads import thread_map
+from scoresweep.engine.summary import Partial
 
 
-def collect_steps(runs: Runs, summary: StepSummary) -> Partial:
-    pieces = cache_sized_pieces(runs, corners_only=False)
+class Collector:
+    """Takes the partials of numbered pieces from any thread, and lays them end to end."""
 
-    def read(at: int) -> Partial:
-        with np.errstate(all="ignore"):
-            return summary.read_steps(steps_of(pieces[at], False, summary.needs_squares))
+    def __init__(self, room: int, only_group: int | None) -> None:
+        self._room, self._only_group = room, only_group
+        self._columns: Partial = {}
+        # A piece that comes ahead of its turn is left to the thread that adds the one before it.
+        self._early: dict[int, list[Partial]] = {}
+        self._turn = self._size = 0
+        self._placing = threading.Lock()
 
-    first = read(0)
-    if len(pieces) == 1:
-        return first
-    # Pages of this upper bound that are never written take no memory.
-    room = len(runs.keys) + runs.groups
-    columns = {name: np.empty(room, values.dtype) for name, values in first.items()}
-    # A piece that is read ahead of its turn is left to the thread that reads the one before it.
-    early: dict[int, Partial] = {}
-    starts, placing = [0], threading.Lock()
-    if runs.groups == 1:
-        del columns["group"]
+    def add(self, piece: int, partials: list[Partial]) -> None:
+        self._early[piece] = partials
+        for start, parts in iter(self._place_next, None):
+            for partial in parts:
+                rows = slice(start, start := start + len(partial["group"]))
+                for name, column in self._columns.items():
+                    column[rows] = partial[name]
 
-    def place_next() -> tuple[slice, Partial] | None:
-        with placing:
-            if (partial := early.pop(len(starts) - 1, None)) is None:
+    def _place_next(self) -> tuple[int, list[Partial]] | None:
+        with self._placing:
+            if (partials := self._early.pop(self._turn, None)) is None:
                 return None
-            starts.append(starts[-1] + len(partial["group"]))
-            return slice(*starts[-2:]), partial
+            if not self._turn:  # Pages that are never written take no memory.
+                self._columns = {
+                    name: np.empty(self._room, values.dtype)
+                    for name, values in partials[0].items()
+                    if name != "group" or self._only_group is None
+                }
+            start = self._size
+            self._turn += 1
+            self._size += sum(len(partial["group"]) for partial in partials)
+            return start, partials
 
-    def write(at: int) -> None:
-        early[at] = read(at) if at else first
-        for rows, partial in iter(place_next, None):
-            for name, column in columns.items():
-                column[rows] = partial[name]
-
-    thread_map(write, range(len(pieces)), len(runs.keys))
-    size = starts[-1]
-    used = {name: c[:size] if 2 * size > room else c[:size].copy() for name, c in columns.items()}
-    return {"group": np.broadcast_to(np.int64(runs.first_group), size), **used}
+    def result(self) -> Partial:
+        size, mostly_used = self._size, 2 * self._size > self._room
+        found = {n: c[:size] if mostly_used else c[:size].copy() for n, c in self._columns.items()}
+        if self._only_group is not None:
+            found["group"] = np.broadcast_to(np.int64(self._only_group), size)
+        return found

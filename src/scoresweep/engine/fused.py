@@ -4,14 +4,15 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine.sorting import sort_keys
-from scoresweep.inputs.rows import MAX_WEIGHT
+from scoresweep.engine.radix import sort_keys
+from scoresweep.inputs.rows import MAX_WEIGHT, MIN_WEIGHT
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.fused import area_of_one_group, split_if_clean
 from scoresweep.kernels.packing import pack
 
 LABEL_TYPES = {np.dtype(name) for name in ("bool", "int8", "uint8", "int32", "int64", "float64")}
 _KEY_TYPES = {kind.dtype: kind.key_dtype for kind in (ScoreType.FLOAT64, ScoreType.FLOAT32)}
+_WEIGHT_LIMITS = MIN_WEIGHT, MAX_WEIGHT
 _NO_MASS = np.empty((0, 0))
 
 
@@ -31,7 +32,7 @@ def small_area(
             return None
         weights, mass = weights.astype(np.float64), np.empty((1, size))
     # Copies this small cost less than a check of flags, and give the kernel one array layout.
-    negatives = split_if_clean(labels.copy(), scores.copy(), weights, MAX_WEIGHT, keys, mass)
+    negatives = split_if_clean(labels.copy(), scores.copy(), weights, _WEIGHT_LIMITS, keys, mass)
     if not 0 < negatives < size:
         return None
     if weights is None:

@@ -9,31 +9,36 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.corners import Corners
+from scoresweep.engine.radix import sort_keys
 from scoresweep.engine.runs import Runs
-from scoresweep.engine.steps import Steps, steps_from_marks
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.kernels.lookup import mark_corners
 from scoresweep.threads import slices, thread_map, threads_for
 
 
-def corners_by_lookup(rows: Rows) -> Runs | None:
-    """Runs that are exact at the corners alone; None where their index would not stay in cache."""
+def corners_by_lookup(rows: Rows, either_class: bool) -> Runs | None:
+    """Runs that are exact at a rare class's scores alone: the positives, unless `either_class`.
+
+    None where no such class has an index that would stay in cache.
+    """
+    count = np.count_nonzero(rows.target.block())
+    side = int(not either_class or 2 * count <= len(rows))
     most = min(tuning.LOOKUP_SHARE * len(rows), tuning.LOOKUP_POSITIVES)
-    if not 0 < np.count_nonzero(rows.target.block()) <= most:
+    if not 0 < (count if side else len(rows) - count) <= most:
         return None
     score_type = rows.score_type
 
-    def positives(block: slice) -> Array:
-        labels, scores, _, _ = rows.block(block)
-        return score_type.keys(scores.take(labels.view(bool).nonzero()[0]))
+    def rare_keys(part: slice) -> Array:
+        block = rows.block(part)
+        rare = block.target.view(bool) if side else block.target == 0
+        return score_type.keys(block.score.take(rare.nonzero()[0]))
 
-    found = thread_map(positives, slices(0, len(rows), 8 * tuning.BLOCK_ROWS), len(rows))
+    found = thread_map(rare_keys, slices(0, len(rows), 8 * tuning.BLOCK_ROWS), len(rows))
     counter = CornerCounter.of(np.concatenate(found), score_type)
     if counter is None:
         return None
     counter.add_all_rows(rows)
-    return counter.runs()
+    return counter.runs(side)
 
 
 class CornerCounter:
@@ -50,7 +55,7 @@ class CornerCounter:
 
     @staticmethod
     def of(positives: Array, score_type: ScoreType) -> CornerCounter | None:
-        positives.sort()
+        sort_keys(positives)
         corners = Corners.of(positives)
         return None if corners is None else CornerCounter(corners, score_type)
 
@@ -88,7 +93,7 @@ class CornerCounter:
             counts[:] = 0
         self._pending = 0
 
-    def runs(self) -> Runs | None:
+    def runs(self, side: int = 1) -> Runs | None:
         """The negatives between two corners stand as one key, just below the upper corner."""
         if self._top == self._score_type.ceiling_key:
             return None  # with no origin to fall back on, a rule needs the top score's own counts
@@ -99,23 +104,8 @@ class CornerCounter:
         keys[0, 0], keys[1:, 0], keys[:, 1] = self._top, corners[:-1] + 1, corners
         counts = self._totals.reshape(2, -1).T.flatten()
         filled = (counts != 0).nonzero()[0]
-        mass = np.concatenate([counts[filled], copies], dtype=np.float64)[np.newaxis]
-        offsets = np.array([0, len(filled), len(filled) + size])
-        all_keys = np.concatenate([keys.ravel()[filled], corners[:size]])
+        sides = [(keys.ravel()[filled], counts[filled]), (corners[:size], copies)][:: side or -1]
+        all_keys, mass = map(np.concatenate, zip(*sides, strict=True))
+        mass = mass.astype(np.float64)[np.newaxis]
+        offsets = np.array([0, len(sides[0][0]), len(all_keys)])
         return Runs.of(all_keys, mass, offsets, self._score_type, weighted=False)
-
-
-def steps_by_lookup(runs: Runs) -> Steps | None:
-    """The corners of a range whose positives alone are sorted; None where a sort is better."""
-    (neg, neg_end), (pos, pos_end) = runs.bounds.tolist()
-    few = pos_end - pos <= min(tuning.RANGE_LOOKUP_SHARE * (neg_end - neg), 4 * tuning.STEP_ROWS)
-    # The top range is sorted for its origin and first step.
-    if not (few and 0 < neg_end - neg < 2**32 and runs.above.any()):
-        return None
-    corners = Corners.of(runs.keys[pos:pos_end])
-    if corners is None:
-        return None
-    counts, marks = corners.new_counts(), np.empty((3, 2 * len(corners.ends) + 1), np.int64)
-    top = corners.count_rows(runs.keys[neg:neg_end], counts, are_keys=True)
-    size = mark_corners(corners.keys, corners.ends, counts, top, runs.bounds, marks)
-    return steps_from_marks(runs, marks, np.array([0, size]), with_squares=True)

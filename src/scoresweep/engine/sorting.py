@@ -1,19 +1,13 @@
-"""Sorting segments of keys in place, with NumPy's vectorised sort doing the work."""
+"""Sorting segments of keys in place, with whatever they carry."""
 
 import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine.radix import sort_each, sort_keys
 from scoresweep.engine.segments import batches
 from scoresweep.kernels.packing import find_disorder, pack, permute
-from scoresweep.kernels.scans import order_if_monotonic
 from scoresweep.threads import thread_map
-
-
-def sort_keys(keys: Array) -> None:
-    """Scored files are often sorted already, which NumPy's sort does not notice."""
-    if not order_if_monotonic(keys):
-        keys.sort()
 
 
 def sort_segments(keys: Array, carried: Array, starts: Array, ends: Array) -> None:
@@ -34,7 +28,10 @@ def sort_segments(keys: Array, carried: Array, starts: Array, ends: Array) -> No
 
 
 def _sort_batch(keys: Array, carried: Array, starts: Array, ends: Array) -> None:
-    if not len(carried) and len(starts) <= 2 + (ends[-1] - starts[0]) // tuning.OWN_SORT_ROWS:
+    if not len(carried) and len(starts) > 2:
+        sort_each(keys, starts, ends, int((ends - starts).max()))
+        return
+    if not len(carried):
         for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
             sort_keys(keys[start:end])
         return

@@ -55,6 +55,11 @@ class StepSummary(Summary):
         """Whether the negatives between two positive scores may be taken as one step."""
         return False
 
+    @property
+    def turns_suffice(self) -> bool:
+        """Whether the positives between two negative scores may be one step as well."""
+        return False
+
     def read_steps(self, steps: Steps) -> Partial:
         raise NotImplementedError
 

@@ -3,7 +3,13 @@
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.areas import AREAS, measure_areas, measure_partial_areas
+from scoresweep.kernels.areas import (
+    AREAS,
+    ROC_AREAS,
+    measure_partial_areas,
+    measure_precision,
+    measure_roc,
+)
 from scoresweep.kernels.compiling import allocating_kernel, kernel, u
 from scoresweep.kernels.packing import find_disorder, permute
 from scoresweep.kernels.partition import split_classes
@@ -15,7 +21,7 @@ def split_if_clean(
     labels: Array,
     scores: Array,
     weights: Array | None,
-    most_weight: float,
+    weight_limits: tuple[float, float],
     keys: Array,
     mass: Array,
 ) -> int:
@@ -25,7 +31,7 @@ def split_if_clean(
         label, score = labels[u(row)], scores[u(row)]
         clean &= ((label == 0) | (label == 1)) & (score == score)
         if weights is not None:
-            clean &= (weights[u(row)] > 0) & (weights[u(row)] <= most_weight)
+            clean &= (weights[u(row)] >= weight_limits[0]) & (weights[u(row)] <= weight_limits[1])
     return split_classes(labels, scores, weights, keys, mass) if clean else 0
 
 
@@ -61,7 +67,9 @@ def area_of_one_group(
         weigh_steps(weights, room < 0, marks, offsets[1], bounds, counts)
         accumulate(offsets, outside, outside, counts)
     if max_fpr is None:
-        measure_areas(counts, offsets, outside, areas)
+        measure_roc(counts, offsets, areas)
+        if area >= len(ROC_AREAS):
+            measure_precision(counts, offsets, outside, areas)
     else:
         measure_partial_areas(counts, offsets, outside, max_fpr, areas[area])
     value: float = areas[area, 0]

@@ -133,7 +133,9 @@ def add_with_square(typing: Any, sums: Any, start: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pair, single = ir.VectorType(ir.DoubleType(), 2), arguments[2]
         totals = vector_address(context, builder, sums, *arguments[:2], 2)
-        errors = vector_address(context, builder, sums, arguments[0], builder.add(arguments[1], _I64(2)), 2)
+        errors = vector_address(
+            context, builder, sums, arguments[0], builder.add(arguments[1], _I64(2)), 2
+        )
         values = builder.insert_element(pair(None), single, _I32(0))
         values = builder.insert_element(values, builder.fmul(single, single), _I32(1))
         before = builder.load(totals, align=8)

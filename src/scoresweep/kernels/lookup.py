@@ -83,23 +83,3 @@ def find_corners(positives: Array, corners: Array, ends: Array) -> int:
         size += at == 0 or positives[u(at)] != positives[u(at - 1)]
         corners[u(size - 1)], ends[u(size - 1)] = positives[u(at)], at + 1
     return size
-
-
-@kernel
-def mark_corners(
-    corners: Array, ends: Array, counts: Array, top: int, bounds: Array, marks: Array
-) -> int:
-    """The marks that `merge` would write, from counted negatives; returns their number.
-
-    The negatives between two corners get the key just below the upper one.
-    """
-    neg, pos, key, out = bounds[0, 0], bounds[1, 0], top, 0
-    for at in range(len(ends)):
-        neg += counts[u(at)]
-        marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, key
-        out += counts[u(at)] > 0
-        neg, pos = neg + counts[u(len(ends) + 1 + at)], bounds[1, 0] + ends[u(at)]
-        marks[0, u(out)], marks[1, u(out)], marks[2, u(out)] = neg, pos, corners[u(at)]
-        key, out = corners[u(at)] + 1, out + 1
-    marks[0, out], marks[1, out], marks[2, out] = bounds[0, 1], pos, key
-    return out + 1 if neg < bounds[0, 1] else out

@@ -9,7 +9,13 @@ from scoresweep.engine.segments import segment_sums
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, StepSummary
 from scoresweep.inputs.rows import Block
-from scoresweep.kernels.areas import AREAS, measure_areas, measure_partial_areas
+from scoresweep.kernels.areas import (
+    AREAS,
+    ROC_AREAS,
+    measure_partial_areas,
+    measure_precision,
+    measure_roc,
+)
 from scoresweep.metrics.grouped import group_sums, merged_means
 
 
@@ -19,8 +25,14 @@ class CornerSummary(StepSummary):
         return True
 
 
+class TurnSummary(CornerSummary):
+    @property
+    def turns_suffice(self) -> bool:
+        return True
+
+
 @dataclass(frozen=True)
-class Totals(CornerSummary, RowSummary):
+class Totals(TurnSummary, RowSummary):
     one_pass = True
 
     def read_steps(self, steps: Steps) -> Partial:
@@ -36,27 +48,47 @@ class Totals(CornerSummary, RowSummary):
 
 
 @dataclass(frozen=True)
-class Areas(CornerSummary):
+class RocAreas(TurnSummary):
+    """The class totals, the ROC AUC and KS."""
+
     def read_steps(self, steps: Steps) -> Partial:
-        areas = np.empty((len(AREAS), len(steps.offsets) - 1))
-        measure_areas(steps.counts, steps.offsets, steps.above, areas)
-        return dict(zip(AREAS, areas, strict=True), group=steps.groups)
+        areas = np.empty((len(ROC_AREAS), len(steps.offsets) - 1))
+        measure_roc(steps.counts, steps.offsets, areas)
+        return dict(zip(ROC_AREAS, areas, strict=True), group=steps.groups)
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
-        negatives, positives = partial["negatives"], partial["positives"]
         return {
             "group": partial["group"][offsets[:-1]],
-            "negatives": segment_sums(negatives, offsets),
-            "positives": segment_sums(positives, offsets),
-            "roc_auc": merged_means(partial["roc_auc"], negatives, offsets),
-            "average_precision": merged_means(partial["average_precision"], positives, offsets),
-            "pr_auc": merged_means(partial["pr_auc"], positives, offsets),
+            "negatives": segment_sums(partial["negatives"], offsets),
+            "positives": segment_sums(partial["positives"], offsets),
+            "roc_auc": merged_means(partial["roc_auc"], partial["negatives"], offsets),
             "ks": np.fmax.reduceat(partial["ks"], offsets[:-1]),
         }
 
 
 @dataclass(frozen=True)
-class PartialArea(CornerSummary):
+class Areas(RocAreas):
+    """Those and the areas under the precision-recall curve, which need a step for each positive."""
+
+    @property
+    def turns_suffice(self) -> bool:
+        return False
+
+    def read_steps(self, steps: Steps) -> Partial:
+        areas = np.empty((len(AREAS), len(steps.offsets) - 1))
+        measure_roc(steps.counts, steps.offsets, areas)
+        measure_precision(steps.counts, steps.offsets, steps.above, areas)
+        return dict(zip(AREAS, areas, strict=True), group=steps.groups)
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        return super().merge(partial, offsets) | {
+            name: merged_means(partial[name], partial["positives"], offsets)
+            for name in AREAS[len(ROC_AREAS) :]
+        }
+
+
+@dataclass(frozen=True)
+class PartialArea(TurnSummary):
     """The area under the ROC curve up to `max_fpr`."""
 
     max_fpr: float

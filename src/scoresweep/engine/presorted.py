@@ -1,0 +1,58 @@
+"""Rows of one group that are in order of score already, as scored files often are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from scoresweep import tuning
+from scoresweep.aliases import Array
+from scoresweep.engine.labelled import labelled_steps
+from scoresweep.engine.steps import Steps
+from scoresweep.inputs.rows import Rows
+from scoresweep.threads import slices, thread_map
+
+
+class SortedRange(NamedTuple):
+    rows: Rows
+    part: slice
+    stride: int  # 1 if the keys rise with the rows, and -1 if they fall
+    above: Array
+    rest: Array  # each class's rows here and below
+
+    def steps(self, detail: int) -> Iterator[Steps]:
+        block, score_type = self.rows.block(self.part), self.rows.score_type
+        keys, labels = score_type.keys(block.score[:: self.stride]), block.target[:: self.stride]
+        return labelled_steps(keys, labels.copy(), self.above, self.rest, score_type, detail)
+
+
+def sorted_ranges(rows: Rows) -> list[SortedRange] | None:
+    """From the highest scores down; None unless the rows are in order, with no very long tie."""
+    size = len(rows)
+    sample = rows.score.take(np.arange(32) * (size - 1) // 31).block()
+    in_order = np.less_equal if sample[0] < sample[-1] else np.greater_equal
+    if not in_order(sample[:-1], sample[1:]).all():
+        return None
+
+    def first_cut(part: slice) -> int | None:
+        """The first of these rows to differ from the one before."""
+        scores = rows.score.block(slice(part.start - 1, part.stop))
+        if not in_order(scores[:-1], scores[1:]).all():
+            return None
+        if scores[0] == scores[-1]:
+            return size if part.stop == size else None
+        return int(part.start - 1 + (scores != scores[0]).argmax())
+
+    cuts = thread_map(first_cut, slices(1, size, tuning.BLOCK_ROWS), size)
+    if None in cuts:
+        return None
+    edges = sorted({0, *filter(None, cuts[1:]), size})
+    stride = 1 if (in_order is np.less_equal) == bool(rows.score_type.flip) else -1
+    parts = list(map(slice, edges, edges[1:]))[::stride]
+    positives = np.array([np.count_nonzero(rows.target.block(part)) for part in parts], np.float64)
+    counts = np.stack([np.diff(edges)[::stride] - positives, positives], axis=1)[..., np.newaxis]
+    above = counts.cumsum(axis=0) - counts
+    rest = counts.sum(axis=0) - above
+    return [SortedRange(rows, part, stride, above[at], rest[at]) for at, part in enumerate(parts)]

@@ -1,0 +1,108 @@
+"""Both classes in one sorted array, with a label beside each key."""
+
+from scoresweep.aliases import Array
+from scoresweep.kernels.compiling import helper, kernel, u
+from scoresweep.kernels.intrinsics import smaller
+
+# Where a new score starts a step: always, beside a positive, or where the class changes.
+EVERY_SCORE, CORNERS, TURNS = range(3)
+# Three counts of a batch share one integer: its rows, its positives and the steps that it starts.
+_BITS = 10
+_MASK, BATCH_ROWS = 2**_BITS - 1, 2 ** (_BITS - 1)
+
+
+@kernel
+def attach_labels(negatives: Array, positives: Array, top_bit: int, packed: Array) -> int:
+    """Give up each key's sign for its label, as the lowest bit. Counts the keys below zero."""
+    below_zero = 0
+    for label, keys, first in ((0, negatives, 0), (1, positives, len(negatives))):
+        for at in range(len(keys)):
+            packed[u(first + at)] = ((keys[u(at)] << 1) | label) ^ top_bit
+            below_zero += keys[u(at)] < 0
+    return below_zero
+
+
+@kernel
+def detach_labels(packed: Array, middle: int, labels: Array) -> None:
+    """Turn `packed` back into keys. `middle` is that of all the keys of their sign."""
+    for at in range(len(packed)):
+        labels[u(at)] = packed[u(at)] & 1
+        packed[u(at)] = (packed[u(at)] >> 1) + middle
+
+
+@kernel
+def move_less_first(keys: Array, pivot: int) -> int:
+    """Put the keys that are less than `pivot` before the others, and count them."""
+    less = 0
+    for at in range(len(keys)):
+        key = keys[u(at)]
+        keys[u(at)], keys[u(less)] = keys[u(less)], key
+        less += key < pivot
+    return less
+
+
+@kernel
+def mark_labelled(
+    keys: Array,
+    labels: Array,
+    detail: int,
+    with_origin: bool,
+    scratch: tuple[Array, Array],
+    marks: Array,
+) -> int:
+    """The marks that `merge` would write, as far as they have room; returns their number.
+
+    They count each class from 0. A step may end where `detail` does not ask for it, beside a tie.
+    `scratch` is a term for each row of a batch, and room for one more total than that.
+    """
+    (terms, totals), size = scratch, len(keys)
+    marks[0, 0], marks[1, 0], marks[2, 0] = 0, 0, keys[0]
+    out, start, positives = 0 + with_origin, 0, 0
+    while start < size and keys[u(start)] == keys[0]:
+        positives += labels[u(start)] != 0
+        start += 1
+    marks[0, out], marks[1, out], marks[2, out] = start - positives, positives, keys[0]
+    if start == size:
+        return out + 1
+    # From here on, step `out` is open: the next batch may add rows to it.
+    out, positives, start = out + 1, positives + (labels[start] != 0), start + 1
+    marks[0, out], marks[1, out], marks[2, out] = start - positives, positives, keys[start - 1]
+    always, by_positives = detail == EVERY_SCORE, detail == CORNERS
+    while start < size:
+        count = smaller(len(terms), size - start)
+        if out + count >= marks.shape[1]:
+            return out
+        # The last row has no next one to look at.
+        terms[count - 1] = _term(labels[size - 1] != 0, keys[size - 1] != keys[size - 2])
+        for at in range(smaller(count, size - start - 1)):
+            row = start + at
+            label, earlier = labels[u(row)] != 0, labels[u(row - 1)] != 0
+            by_tie = (keys[u(row - 2)] == keys[u(row - 1)]) | (keys[u(row)] == keys[u(row + 1)])
+            wanted = always | (by_positives & label) | (label != earlier) | by_tie
+            terms[u(at)] = _term(label, wanted & (keys[u(row - 1)] != keys[u(row)]))
+        total = totals[0] = 0
+        for at in range(count):
+            total += terms[u(at)]
+            totals[u(total) >> u(2 * _BITS)] = total
+        started = total >> 2 * _BITS
+        for step in range(started + 1):
+            rows = start + (totals[u(step)] & _MASK)
+            found = positives + (totals[u(step)] >> _BITS & _MASK)
+            marks[0, u(out + step)], marks[1, u(out + step)] = rows - found, found
+            marks[2, u(out + step)] = keys[u(rows - 1)]
+        out, start, positives = out + started, start + count, marks[1, out + started]
+    return out + 1
+
+
+@helper
+def _term(is_positive: bool, starts_step: bool) -> int:
+    return 1 | is_positive << _BITS | starts_step << 2 * _BITS
+
+
+@kernel
+def weighs_by_class(labels: Array, weights: Array, negative: float, positive: float) -> bool:
+    """Whether each row has the weight of its class."""
+    differ = 0
+    for row in range(len(labels)):
+        differ += weights[u(row)] != (positive if labels[u(row)] else negative)
+    return differ == 0

@@ -1,0 +1,49 @@
+"""A sorting network over vector registers, in portable LLVM."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from scoresweep.kernels.intrinsics import intrinsic, vector_address
+
+NETWORK_KEYS = 64
+
+
+def _stages() -> Iterator[int]:
+    """Batcher's bitonic sort. Each stage orders the pairs of ranks that differ in these bits."""
+    for level in range(1, NETWORK_KEYS.bit_length()):
+        yield 2**level - 1
+        yield from (2**bit for bit in reversed(range(level - 1)))
+
+
+@intrinsic
+def sort_by_network(typing: Any, source: Any, target: Any, start: Any) -> Any:
+    """Write `source[start : start + NETWORK_KEYS]` to the same places of `target`, in order."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def shuffle(first: Any, second: Any, places: list[int]) -> Any:
+            mask = ir.Constant(ir.VectorType(ir.IntType(32), NETWORK_KEYS), places)
+            return builder.shuffle_vector(first, second, mask)
+
+        register_bits = 512 if "+avx512f" in context.codegen().magic_tuple()[2] else 256
+        lanes = register_bits // source.dtype.bitwidth
+        registers = NETWORK_KEYS // lanes
+        # Neighbouring ranks meet most often. In different registers, they need no shuffle.
+        places = [rank % registers * lanes + rank // registers for rank in range(NETWORK_KEYS)]
+        ranks = [places.index(place) for place in range(NETWORK_KEYS)]
+        read, written = (
+            vector_address(context, builder, source, array, arguments[2], NETWORK_KEYS)
+            for array in arguments[:2]
+        )
+        keys = builder.load(read, align=4)
+        for bits in _stages():
+            others = shuffle(keys, keys, [places[rank ^ bits] for rank in ranks])
+            less = builder.icmp_signed("<", keys, others)
+            low, high = builder.select(less, keys, others), builder.select(less, others, keys)
+            sides = [at + NETWORK_KEYS * (rank > rank ^ bits) for at, rank in enumerate(ranks)]
+            keys = shuffle(low, high, sides)
+        builder.store(shuffle(keys, keys, places), written, align=4)
+
+    return types.void(source, source, types.int64), generate
