@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.errors import InputError
-
-SHOWN_LABELS = 10
+from scoresweep.errors import InputError, option, row
+from scoresweep.inputs.options import shown
 
 
 @dataclass(slots=True)
@@ -26,11 +25,11 @@ class Audit:
     _counted: set[str] = field(default_factory=set)
 
     def first_row(self, mask: Array) -> str:
-        row = int(mask.argmax())
+        at = int(mask.argmax())
         if self.sorted_groups is not None:
-            row -= int(self.sorted_groups.searchsorted(self.sorted_groups[row]))
-            return f"row {row} of its group or window"
-        return f"row {self.rows_before + row}{self.place}"
+            at -= int(self.sorted_groups.searchsorted(self.sorted_groups[at]))
+            return f"{row(at)} of its group or window"
+        return f"{row(self.rows_before + at)}{self.place}"
 
     def end_batch(self, rows: int) -> None:
         self.rows_before += rows
@@ -49,10 +48,11 @@ class Audit:
         if self.missing:
             faults = [
                 f"The {name} has {count:,} null or NaN value{'s' * (count > 1)}, "
-                f"the first at {row}."
-                for name, (count, row) in self.missing.items()
+                f"the first at {first}."
+                for name, (count, first) in self.missing.items()
             ]
-            raise InputError(" ".join(faults) + ' Fill them, or pass missing="drop" to skip them.')
+            way_out = f"Fill them, or pass {option('missing', 'drop')} to skip them."
+            raise InputError(" ".join([*faults, way_out]))
 
     def note_labels(self, name: str, pos_label: Any, values: list[Any]) -> None:
         found = self.labels.setdefault((name, pos_label), [])
@@ -62,21 +62,30 @@ class Audit:
                 return
         elif sum(value != pos_label for value in found) <= 1:
             return
-        shown = ", ".join(map(repr, sorted(found)[:SHOWN_LABELS]))
+        found = sorted(found)
+        counts = all(type(value) in (int, float) and value >= 0 for value in found) * (
+            " If they are counts, such as clicks, give the tries in each row, such as impressions, "
+            f"as {option('trials', ...)}; for soft labels, pass {option('trials', 1)}."
+        )
         if len(found) > 2:
             raise InputError(
-                f"The {name} has more than two values: {shown}"
-                f"{', ...' * (len(found) > SHOWN_LABELS)}. Map them to two classes, or use a "
-                "multiclass or regression metric."
+                f"The {name} has more than two values: {shown(found)}.{counts} For several classes "
+                "or amounts, use a multiclass or regression metric; otherwise correct the strays."
             )
         if pos_label is None:
             raise InputError(
-                f"The {name} has the values {shown}. Pass pos_label to say which is positive."
+                f"The {name} has the values {shown(found)}. Pass {option('pos_label')} to say "
+                f"which is positive.{counts}"
             )
-        raise InputError(f"pos_label={pos_label!r} is not in the {name}. Pass one of {shown}.")
+        raise not_a_label(pos_label, name, found)
 
     def absorb(self, later: Audit) -> None:
         for name, (count, first) in later.missing.items():
             self._add_missing(name, count, first)
         for (name, pos_label), values in later.labels.items():
             self.note_labels(name, pos_label, values)
+
+
+def not_a_label(pos_label: Any, name: str, labels: list[Any]) -> InputError:
+    given = option("pos_label", pos_label)
+    return InputError(f"{given} is not in the {name}. Pass one of {shown(labels)}.")

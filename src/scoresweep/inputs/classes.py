@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scoresweep import tuning
-from scoresweep.aliases import Array, pl
+from scoresweep.aliases import Array
 from scoresweep.errors import InputError
-from scoresweep.inputs.audit import SHOWN_LABELS
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.numbering import number_array, number_rows
+from scoresweep.inputs.options import described
+from scoresweep.inputs.options import shown as shown
 from scoresweep.inputs.reader import Reader
 from scoresweep.inputs.rows import Block, Rows
-from scoresweep.kernels.counting import number_texts
+from scoresweep.kernels.counting import count_codes
 from scoresweep.threads import slices, thread_map
 
 # Above ImageNet-21k. More are taken for IDs, unless `labels` lists them.
 MAX_CLASSES = 25_000
-
-Values = TypeVar("Values", bound=Sized)
+MAX_LISTED_CLASSES = 2**22
 
 
 class Classes(NamedTuple):
@@ -30,6 +31,12 @@ class Classes(NamedTuple):
 
     values: Array
     first: int = 0
+    most: int = MAX_CLASSES  # that all batches together may have
+
+    @staticmethod
+    def listed(count: int) -> Classes:
+        """Classes that go by their places in a list."""
+        return Classes(np.arange(count), 0, count)
 
 
 class ClassBlock(Block):
@@ -58,7 +65,7 @@ def read_predictions(reader: Reader, y: Any, predicted: Any, labels: Array | Non
     columns = rows.target, rows.score
     if labels is not None:
         places = (places_among(column, labels) for column in columns)
-        return ClassRows.of(rows, Classes(np.arange(len(labels))), *places)
+        return ClassRows.of(rows, Classes.listed(len(labels)), *places)
     for column in columns:
         if (example := first_fraction(column)) is not None:
             raise InputError(
@@ -74,19 +81,19 @@ def check_labels(labels: Any) -> Array | None:
     if labels is None:
         return None
     if isinstance(labels, str) or not hasattr(labels, "__len__") or isinstance(labels, set):
-        raise InputError(f"labels must be a list of the classes in order, not {labels!r}.")
+        raise InputError(f"labels must be a list of the classes in order, not {described(labels)}.")
+    if len(labels) > MAX_LISTED_CLASSES:
+        raise InputError(
+            f"labels lists {len(labels):,} classes, and the most is {MAX_LISTED_CLASSES:,}. List "
+            "each class once, not each row's label."
+        )
     column = as_column(labels, "list of labels")
-    values = _objects(column.series().to_list()) if column.dtype == TEXT else column.block().copy()
+    values = values_of(column)
     if not len(values) or column.missing() is not None or len(set(values.tolist())) < len(values):
         raise InputError(
             f"labels must list each class once, with no null, but it is [{shown(values)}]."
         )
     return values
-
-
-def shown(values: Array) -> str:
-    more = ", ..." * (len(values) > SHOWN_LABELS)
-    return ", ".join(map(repr, values[:SHOWN_LABELS].tolist())) + more
 
 
 def first_fraction(column: Column) -> float | None:
@@ -130,6 +137,13 @@ def distinct_classes(column: Column, most: int) -> Array:
     return classes.values.compress(_have_rows(classes, codes))
 
 
+def classes_in(truth: Column) -> Array:
+    """Rows that will be dropped count too: the model has a column for their class."""
+    absent = truth.missing()
+    present = truth if absent is None else truth.take(~absent)
+    return distinct_classes(present, MAX_CLASSES)
+
+
 def _have_rows(classes: Classes, codes: Column) -> Array:
     """Which classes occur, of those that `encode` found in this one column."""
     size = len(classes.values)
@@ -137,7 +151,9 @@ def _have_rows(classes: Classes, codes: Column) -> Array:
         return np.ones(size, bool)
 
     def look(rows: slice) -> Array:
-        return np.bincount(codes.block(rows) - classes.first, minlength=size) > 0
+        counts = np.zeros(size, np.int64)
+        count_codes(codes.block(rows), classes.first, counts)
+        return counts > 0
 
     blocks = slices(0, len(codes), max(tuning.BLOCK_ROWS, 8 * size))
     found: Array = look(blocks[0])
@@ -160,81 +176,56 @@ def encode(
     if len(kinds) > 1:
         raise _mixed_types(columns)
     if dtype == TEXT:
-        return _encode_texts(columns, most)
+        return _numbered(columns, most)
     ends = [column.extent() for column in columns]
     low, high = min(low for low, _ in ends), max(high for _, high in ends)
     small = max(-low, high) < 2**53
     if fraction is None and small and high - low < min(most, len(columns[0]) + 256):
         # Whole numbers in a narrow span are their own codes.
         values = np.arange(int(low), int(high) + 1).astype(dtype)
-        return Classes(values, int(low)), [column.cast(np.int64) for column in columns]
+        return Classes(values, int(low), most), [column.cast(np.int64) for column in columns]
     for column, (low, high) in zip(columns, ends, strict=True):
         if dtype.kind == "f" and column.dtype.kind != "f" and max(-low, high) > 2**53:
             raise too_precise(column.name)
-    return _encode_numbers([column.cast(dtype) for column in columns], most)
+    return _numbered([column.cast(dtype) for column in columns], most)
 
 
-def _encode_numbers(columns: list[Column], most: int) -> tuple[Classes, list[Column]]:
-    rows = len(columns[0])
-    blocks = slices(0, rows, tuning.BLOCK_ROWS)
-
-    def distinct(column: Column) -> Array:
-        def in_block(block: slice) -> Array:
-            return _at_most(most, _sorted_distinct(column.block(block)), column.name)
-
-        return _sorted_distinct(np.concatenate(thread_map(in_block, blocks, rows)))
-
-    found = [_at_most(most, distinct(column), column.name) for column in columns]
-    values = _at_most(most, _sorted_distinct(np.concatenate(found)), "data")
-
-    def coded(column: Column) -> Column:
-        parts = thread_map(lambda block: values.searchsorted(column.block(block)), blocks, rows)
-        return _codes(column, np.concatenate(parts))
-
-    return Classes(values), [coded(column) for column in columns]
-
-
-def _sorted_distinct(values: Array) -> Array:
-    ordered = np.sort(values)
-    return ordered.compress(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
-
-
-def _encode_texts(columns: Sequence[Column], most: int) -> tuple[Classes, list[Column]]:
-    own = thread_map(lambda column: _own_codes(column, most), columns, len(columns[0]))
+def _numbered(columns: Sequence[Column], most: int) -> tuple[Classes, list[Column]]:
+    """Each column is numbered alone, and then their distinct values together."""
+    # Within an expression, a query on one of our threads would wait for Polars' threads for ever.
+    threaded = all(isinstance(column.values, np.ndarray) for column in columns) * len(columns[0])
+    own = thread_map(lambda column: _own_codes(column, most), columns, threaded)
+    found = np.concatenate([values for values, _ in own])
     try:
-        values = _objects(sorted({value for found, _ in own for value in found}))
+        examples, places = number_array(found)
     except TypeError:
         raise _mixed_types(columns) from None
-    _at_most(most, values, "data")
-    return Classes(values), [
-        _recoded(_codes(column, codes), 0, places_of(_objects(found), values))
-        for column, (found, codes) in zip(columns, own, strict=True)
+    if len(examples) > most:
+        raise too_many_classes("data", most)
+    lookups = np.split(places, np.cumsum([len(values) for values, _ in own[:-1]], dtype=int))
+    return Classes(found[examples], 0, most), [
+        _recoded(codes, 0, lookup) for (_, codes), lookup in zip(own, lookups, strict=True)
     ]
 
 
-def _own_codes(column: Column, most: int) -> tuple[list[Any], Array]:
-    """A column's distinct values in any order, and each row's place among them."""
+def _own_codes(column: Column, most: int) -> tuple[Array, Column]:
+    """A column's distinct values, and each row's place among them."""
+    values = column.values if column.dtype == TEXT else column.block()
+    for part in (values[: 4 * most], values)[len(values) <= 4 * most :]:  # IDs show at the start
+        is_array = isinstance(part, np.ndarray)
+        examples, codes = number_array(part) if is_array else number_rows(part.to_frame())
+        if len(examples) > most:
+            raise too_many_classes(column.name, most)
+    return values_of(column.take(examples)), _codes(column, codes)
+
+
+def values_of(column: Column) -> Array:
+    """An array of its own: numbers as they are, and anything else as objects."""
+    if column.dtype != TEXT:
+        return column.block().copy()
     values = column.values
-    if isinstance(values, np.ndarray):
-        letters = np.ascontiguousarray(values).view(
-            np.uint8 if values.dtype.kind == "S" else np.uint32
-        )
-        letters = letters.reshape(len(values), -1)
-        letters.setflags(write=False)
-        codes = np.empty(len(values), np.int32)
-        for room in (1024, min(most, len(values))):  # a small table stays in cache
-            table, examples = np.full(4 << room.bit_length(), -1, np.int32), np.empty(room, int)
-            if (count := number_texts(letters, table, examples, codes)) >= 0:
-                return values[examples[:count]].tolist(), codes
-        raise too_many_classes(column.name, most)
-    if len(values) > 4 * most:
-        _at_most(most, values.head(4 * most).unique(), column.name)
-    distinct = _at_most(most, values.unique(), column.name)
-    if values.dtype == pl.String:
-        return distinct.to_list(), values.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    places = pl.Series(np.arange(len(distinct), dtype=np.int32))
-    found = values.to_physical().replace_strict(distinct.to_physical(), places)
-    return distinct.to_list(), found.to_numpy()
+    items = values.tolist() if isinstance(values, np.ndarray) else values.to_list()
+    return np.fromiter(items, object, len(items))
 
 
 def _recoded(codes: Column, first: int, lookup: Array) -> Column:
@@ -249,16 +240,6 @@ def _recoded(codes: Column, first: int, lookup: Array) -> Column:
 
 def _codes(column: Column, codes: Array) -> Column:
     return Column(column.name, codes, np.dtype(np.int64))
-
-
-def _objects(values: list[Any]) -> Array:
-    return np.fromiter(values, object, len(values))
-
-
-def _at_most(most: int, distinct: Values, name: str) -> Values:
-    if len(distinct) > most:
-        raise too_many_classes(name, most)
-    return distinct
 
 
 def too_many_classes(name: str, most: int) -> InputError:

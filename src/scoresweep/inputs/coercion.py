@@ -5,7 +5,8 @@ from __future__ import annotations
 import numbers
 import sys
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache
+from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
@@ -14,7 +15,9 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.vectors import is_vector_object, one_score, spark_vectors
 
 _EXACT_INTEGERS = 2**53
 
@@ -25,13 +28,41 @@ def is_polars(value: object, kind: str) -> bool:
 
 
 def is_pandas(value: object) -> bool:
-    kind: type = type(value)
-    return _is_from_pandas(kind)
+    pandas = sys.modules.get("pandas")
+    if pandas is None:
+        return False
+    extension = pandas.api.extensions.ExtensionArray
+    return isinstance(value, pandas.Series | pandas.DataFrame | pandas.Index | extension)
 
 
-@lru_cache(maxsize=64)
-def _is_from_pandas(kind: type) -> bool:
-    return any(base.__module__.partition(".")[0] == "pandas" for base in kind.__mro__)
+def is_tensor(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def as_array(data: Any) -> Array:
+    """`np.asanyarray` that takes tensors too. Floats that NumPy lacks widen exactly to float32."""
+    if isinstance(data, list | tuple) and data and is_tensor(data[0]):
+        data = [as_array(each) for each in data]
+    if not is_tensor(data):
+        array = np.asanyarray(data)
+        return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+    if data.device.type != "cpu":
+        raise InputError(f"A tensor is on the device {data.device}. Pass tensor.cpu().")
+    data = data.detach().to_dense()
+    if data.is_floating_point() and data.element_size() < 4 and str(data.dtype) != "torch.float16":
+        data = data.float()
+    return np.asarray(data.numpy(force=True))
+
+
+def without_flags(series: pl.Series) -> pl.Series:
+    """Polars believes `set_sorted`, and compares and groups wrongly where it is false."""
+    if not (series.flags["SORTED_ASC"] or series.flags["SORTED_DESC"]):
+        return series
+    return pl.Series(SimpleNamespace(__arrow_c_stream__=series.__arrow_c_stream__))  # type: ignore[arg-type]
+
+
+def without_categories(series: pl.Series) -> pl.Series:
+    return series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series
 
 
 def as_column(data: Any, role: str) -> Column:
@@ -40,6 +71,11 @@ def as_column(data: Any, role: str) -> Column:
         return _from_array(data, role)
     if isinstance(data, Column):
         return data
+    if type(data).__module__.startswith("pyspark.sql"):
+        raise InputError(
+            f"The {role} is a Spark {type(data).__name__}, which holds no rows here. Pass the "
+            'frame and the names of its columns, as in evaluate(frame, "label", "score").'
+        )
     name = getattr(data, "name", None)
     name = f"{role} column {name!r}" if isinstance(name, str) and name not in ("", role) else role
     if isinstance(data, np.ma.MaskedArray):
@@ -55,38 +91,31 @@ def as_column(data: Any, role: str) -> Column:
     if is_polars(data, "DataFrame") and data.width == 1:
         return as_column(data.to_series(), role)
     if is_pandas(data):
-        return _from_pandas(data, name)
+        column = _from_pandas(data, name)
+        column.index = getattr(data, "index", None)
+        return column
     if hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__"):
-        if _is_plain_arrow(data):
-            return _from_array(data.to_numpy(zero_copy_only=False), name)
         return _from_series(pl.Series(data), name)
-    if isinstance(data, range) or hasattr(data, "__array__") or hasattr(data, "__getitem__"):
-        array = np.asarray(data)
-        if array.ndim:
-            return _from_array(array, name)
+    like_array = hasattr(data, "__array__") or hasattr(data, "__getitem__")
+    if like_array and (array := as_array(data)).ndim:
+        return _from_array(array, name)
     raise InputError(
         f"The {name} must be an array, a list or a Polars, pandas or Arrow column, not "
         f"{type(data).__name__}. Pass data for every column, or names or expressions for every one."
     )
 
 
-def _is_plain_arrow(data: Any) -> bool:
-    """Numbers in one chunk with no nulls, which pyarrow hands over faster than Polars."""
-    if not type(data).__module__.startswith("pyarrow") or getattr(data, "null_count", True):
-        return False
-    types, kind = sys.modules["pyarrow"].types, data.type
-    number = types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind)
-    return bool(number) and getattr(data, "num_chunks", 1) == 1
-
-
 def _from_array(array: Array, name: str) -> Column:
     if array.ndim != 1:
         if array.ndim != 2 or array.shape[1] != 1:
+            one_column = "Pass one column, such as probabilities[:, 1]. " * (array.ndim == 2)
             raise InputError(
-                f"The {name} must have one dimension, but its shape is {array.shape}. "
-                "Pass one column, such as probabilities[:, 1]."
+                f"The {name} must have one dimension, but its shape is {array.shape}. {one_column}"
+                "To score masks of one shape pixel by pixel, flatten both: y.reshape(-1) and "
+                "score.reshape(-1)."
             )
         array = array[:, 0]
+    array = as_array(array) if array.dtype.kind == "V" else array
     dtype = array.dtype
     if dtype.kind in "biuf":
         if dtype.itemsize > 8:
@@ -104,14 +133,16 @@ def _from_array(array: Array, name: str) -> Column:
 
 
 def _from_list(values: list[Any] | tuple[Any, ...], name: str) -> Column:
-    if values and isinstance(values[0], str):
+    if values and (isinstance(values[0], str) or is_vector_object(values[0])):
         return _from_objects(values, name)
     try:
-        array = np.asarray(values)
+        array = as_array(values)
+    except InputError:
+        raise
     except ValueError:
         raise InputError(f"The {name} holds lists of unequal length. Pass a flat list.") from None
     # NumPy would turn a mixture into text, or round a large integer that sits beside a float.
-    rounded = array.dtype.kind == "f" and (np.abs(array) >= _EXACT_INTEGERS).any()
+    rounded = array.dtype.kind == "f" and (np.abs(array) >= np.float64(_EXACT_INTEGERS)).any()
     if array.ndim == 1 and (rounded or array.dtype.kind in "US"):
         return _from_objects(values, name)
     return _from_array(array, name)
@@ -122,6 +153,8 @@ def _from_objects(values: list[Any] | tuple[Any, ...], name: str) -> Column:
     if kinds != {str}:
         values = [_plain_value(value) for value in values]
         kinds = set(map(type, values)) - {type(None)}
+    if kinds and all(map(is_vector_object, kinds)):
+        return _from_series(spark_vectors(values), name)
     if kinds == {bool} or (len(kinds) == 1 and not issubclass(next(iter(kinds)), numbers.Number)):
         series = pl.Series(values)
         if series.dtype != pl.Object:
@@ -170,6 +203,8 @@ def pandas_series(data: Any) -> pl.Series:
     else:
         kind = series.dtype
     present = series.dropna().iloc[:1].tolist() if kind == np.dtype(object) else []
+    if any(map(is_vector_object, present)):
+        return spark_vectors(series).alias(str(series.name or ""))
     if isinstance(kind, pandas.PeriodDtype | pandas.IntervalDtype) or UUID in map(type, present):
         series = series.astype("string")
     return pl.Series(pl.from_pandas(series))
@@ -193,6 +228,7 @@ def _numpy_types() -> dict[Any, np.dtype[Any]]:
 
 
 def _from_series(series: pl.Series, name: str) -> Column:
+    series = without_flags(one_score(series))
     kind = series.dtype
     dtype = _numpy_types().get(type(kind))
     if dtype is None:
@@ -210,6 +246,7 @@ def _from_series(series: pl.Series, name: str) -> Column:
     if dtype is None:
         return Column(name, series, TEXT, nulls)
     if nulls is not None:
+        require_polars_threads()
         series = series.fill_null(False if dtype.kind == "b" else 0)
     if len(series) <= tuning.BLOCK_ROWS or dtype.kind == "b" or _is_a_view(series):
         return Column(name, series.to_numpy(), dtype, nulls)

@@ -24,6 +24,7 @@ class Column:
     dtype: np.dtype[Any]  # of its blocks; TEXT for whatever is not a number
     nulls: Array | None = None
     rounded: bool = False  # from decimals of over 15 digits, though with no new ties among them
+    index: Any = None  # of a pandas column
     _extent: tuple[Any, Any] | None = None
 
     def __len__(self) -> int:
@@ -32,7 +33,7 @@ class Column:
     def cast(self, dtype: Any) -> Column:
         if dtype == self.dtype:
             return self
-        return Column(self.name, self.values, np.dtype(dtype), self.nulls)
+        return Column(self.name, self.values, np.dtype(dtype), self.nulls, index=self.index)
 
     def block(self, rows: slice = slice(None)) -> Array:
         """Contiguous, aligned, native and read-only, so that a kernel compiles only once."""
@@ -65,8 +66,8 @@ class Column:
         return Column(self.name, self.values.gather(rows), self.dtype)
 
     def is_plain(self) -> bool:
-        """Whether `values` is an array that needs no mask."""
-        return self.nulls is None and type(self.values) is np.ndarray
+        """Whether `values` is an array that needs no mask, and whose order needs no check."""
+        return self.nulls is None and self.index is None and type(self.values) is np.ndarray
 
     def extent(self) -> tuple[Any, Any]:
         """The least and greatest value: zeros for no rows, and NaN for a NaN among them."""
@@ -86,6 +87,10 @@ class Column:
         block = self.block(rows)
         if block.dtype == np.int64:
             return integer_extent(block)
+        if block.dtype == np.float16:  # NumPy compares these one at a time, but not their bits
+            ordered = _flip_negatives(block.view(np.int16))
+            ends = _flip_negatives(np.array([ordered.min(), ordered.max()]))
+            block = ends.view(np.float16)
         if block.dtype.char not in "fd":
             return block.min().item(), block.max().item()
         low, high = float_extent(block)
@@ -117,3 +122,9 @@ class Column:
     def item(self, row: int) -> Any:
         value = self.values[row]
         return value.item() if isinstance(value, np.generic) else value
+
+
+def _flip_negatives(bits: Array) -> Array:
+    """Between the bits of half floats and integers in the same order."""
+    flipped: Array = bits ^ ((bits >> 15) & 0x7FFF)
+    return flipped

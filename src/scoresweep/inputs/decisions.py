@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from scoresweep.errors import InputError, option
+from scoresweep.inputs.classes import first_fraction
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import TEXT, Column
-from scoresweep.inputs.labels import binary_labels
+from scoresweep.inputs.labels import binary_labels, comparable
 from scoresweep.inputs.reader import Reader
 from scoresweep.inputs.rows import Rows
 
@@ -19,9 +21,7 @@ def read_decisions(reader: Reader, y: Any, score: Any) -> Rows:
         return reader.binary(y, scores)
     rows, _ = reader.complete(as_column(y, "label"), scores)
     predicted, labels = rows.score, rows.target
-    if predicted.dtype == TEXT or (
-        reader.pos_label is not None and _are_labels(predicted, labels, reader.pos_label)
-    ):
+    if predicted.dtype == TEXT or _are_labels(predicted, labels, reader.pos_label):
         # Under the labels' name, so that both columns together may hold only two values.
         flags = binary_labels(replace(predicted, name=labels.name), reader.pos_label, reader.audit)
         # The threshold's type must follow from the column's type alone.
@@ -31,13 +31,22 @@ def read_decisions(reader: Reader, y: Any, score: Any) -> Rows:
 
 
 def _are_labels(predicted: Column, labels: Column, pos_label: Any) -> bool:
-    """Whether numbers hold no value but `pos_label` and the other label."""
+    """Whole numbers are labels, strays and all; but 0 and 1 may be flags, and so scores."""
     if labels.dtype == TEXT or not len(labels):
         return False
-    classes = {pos_label, *labels.extent()}
-    ends = set(predicted.extent())
-    if len(classes | ends) > 2:
+    pos_label = comparable(labels, pos_label)
+    classes, ends = {pos_label, *labels.extent()}, set(predicted.extent())
+    if first_fraction(predicted) is not None:
+        return not predicted.mask(lambda block: ~np.isin(block, list(classes))).any()
+    if not ends <= {0, 1}:
+        return True
+    readings_agree = all((end == pos_label) == (end == 1) for end in ends)
+    if readings_agree or len(classes | ends) > 2 or (predicted.dtype == bool and pos_label != 0):
         return False
-    low, high = min(ends), max(ends)
-    whole = all(float(end).is_integer() for end in ends - classes)
-    return whole and not predicted.mask(lambda block: (block != low) & (block != high)).any()
+    if predicted.dtype.kind in "iu" or predicted.dtype == labels.dtype == bool:
+        return True
+    raise InputError(
+        f"Does the {predicted.name} hold scores or predicted labels? With "
+        f"{option('pos_label', pos_label)} its 0s and 1s would be flagged differently. For "
+        f"scores, pass {option('threshold', 0.5)}; for labels, cast it to integers."
+    )

@@ -4,76 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from scoresweep.aliases import pl
 from scoresweep.errors import InputError
+from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.coercion import as_column, is_pandas, is_polars, pandas_series
+from scoresweep.inputs.numbering import number_rows
 from scoresweep.inputs.rows import Groups
-from scoresweep.kernels.partition import note_rows
 
 GROUP = "__scoresweep_group"
 MAX_GROUPS = 2**29  # four confusion cells for each must fit a 32-bit code
-_RANKED_ROWS = 4096
-_NARROW_INTEGERS = {"Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32"}
 
 
 def number_groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Groups]:
     """The distinct keys, sorted with nulls first, and each row's place among them."""
     if not keys.width:
         return keys, Groups()
-    found = _number_directly(keys.to_series()) if keys.width == 1 else None
-    distinct, codes = found or _number_by_hashing(keys)
-    if distinct.height > MAX_GROUPS:
-        raise InputError(f"There are over {MAX_GROUPS:,} groups. Group by fewer or coarser keys.")
-    return distinct, Groups(codes, distinct.height)
-
-
-def _number_directly(key: pl.Series) -> tuple[pl.DataFrame, Any] | None:
-    """Whole numbers in a narrow span, as ids, dates and categories often are, index a table."""
-    dtype, nulls = key.dtype, key.null_count()
-    # For a few rows, ranks cost less than a query.
-    ranked = dtype == pl.String and len(key) <= _RANKED_ROWS
-    whole = key.rank("dense") if ranked else key.to_physical()
-    if len(key) == nulls or type(whole.dtype).__name__ not in _NARROW_INTEGERS:
-        return None
-    low, high = cast("tuple[int, int]", (whole.min(), whole.max()))
-    if high - low > min(2 * len(key) + 65_536, 2**30):
-        return None
-    span = high - low + 1 + (nulls > 0)
-    if nulls:  # their slot is the first, as they sort
-        slots = (whole.cast(pl.Int64) - low + 1).fill_null(0).cast(pl.Int32).to_numpy(writable=True)
-    else:
-        slots = np.empty(len(key), np.int32)
-        np.subtract(whole.to_numpy(), low, out=slots, dtype=np.int64, casting="unsafe")
-    example = np.full(span, -1)
-    note_rows(slots, example)
-    used = (example >= 0).nonzero()[0]
-    distinct = key[example[used]]
-    if dtype == pl.Categorical:
-        order = distinct.arg_sort()
-        distinct, used = distinct[order], used[order.to_numpy()]
-    elif len(used) == span:
-        return distinct.to_frame(), slots
-    numbers = np.empty(span, np.int32)
-    numbers[used] = np.arange(len(used))
-    return distinct.to_frame(), numbers.take(slots)
-
-
-def _number_by_hashing(keys: pl.DataFrame) -> tuple[pl.DataFrame, Any]:
-    names = [str(at) for at in range(keys.width)]  # users' names could read as patterns
-    rows = keys.rename(dict(zip(keys.columns, names, strict=True))).with_row_index(GROUP)
     try:
-        found = rows.lazy().group_by(names).agg(GROUP).sort(names).collect(engine="in-memory")
+        examples, codes = number_rows(keys)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot group by {dict(keys.schema)}: {error}. Cast the keys.") from None
-    members = found.get_column(GROUP)
-    codes = np.empty(keys.height, np.int32)
-    numbers = np.repeat(np.arange(found.height, dtype=np.int32), members.list.len().to_numpy())
-    codes[members.explode(empty_as_null=False, keep_nulls=False).to_numpy()] = numbers
-    return found.select(names).rename(dict(zip(names, keys.columns, strict=True))), codes
+    if len(examples) > MAX_GROUPS:
+        raise InputError(f"There are over {MAX_GROUPS:,} groups. Group by fewer or coarser keys.")
+    distinct = pl.DataFrame([key.gather(examples) for key in keys])
+    return distinct, Groups(codes, len(examples), distinct)
 
 
 def key_columns(by: Any, role: str) -> pl.DataFrame:
@@ -83,6 +40,7 @@ def key_columns(by: Any, role: str) -> pl.DataFrame:
     own_name = getattr(by, "name", None)
     if not isinstance(by, Mapping):
         by = {own_name if isinstance(own_name, str) and own_name else role: by}
+    check_row_order(by)
     columns = {name: _key_series(values, role) for name, values in by.items()}
     if len({len(column) for column in columns.values()}) > 1:
         raise InputError(f"The {role} columns differ in length. Pass one value for each row.")

@@ -11,9 +11,11 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array, pl
-from scoresweep.errors import InputError
-from scoresweep.inputs.audit import SHOWN_LABELS, Audit
+from scoresweep.errors import InputError, option
+from scoresweep.inputs.audit import Audit, not_a_label
+from scoresweep.inputs.coercion import is_polars, without_categories
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.options import SHOWN_VALUES, described, is_data
 from scoresweep.kernels.scans import flag_ones
 from scoresweep.threads import slices, thread_map
 
@@ -25,7 +27,7 @@ _USUAL_TYPES = {
 def binary_labels(column: Column, pos_label: Any, audit: Audit) -> Array:
     """A byte for each row, not zero for a positive."""
     if pos_label is not None:
-        pos_label = _comparable(column, pos_label)
+        pos_label = comparable(column, pos_label)
     positive = 1 if pos_label is None else pos_label
     if column.dtype.kind == "b" and positive == 1:
         return column.block().view(np.uint8)
@@ -63,16 +65,22 @@ def equals(values: Array | pl.Series, label: Any) -> Array:
 
 
 def distinct_values(column: Column) -> list[Any]:
-    """The first few, for a message."""
-    return column.series().unique(maintain_order=True).head(SHOWN_LABELS + 1).to_list()
+    """The first few, for a message. Of categories, `unique` would need Polars' threads."""
+    return (
+        without_categories(column.series())
+        .unique(maintain_order=True)
+        .head(SHOWN_VALUES + 1)
+        .to_list()
+    )
 
 
-def _comparable(column: Column, pos_label: Any) -> Any:
+def comparable(column: Column, pos_label: Any) -> Any:
     """`pos_label` as a Python value of the labels' kind: "1" would silently never equal 1."""
     if isinstance(pos_label, np.generic):
         pos_label = pos_label.item()
-    if not isinstance(pos_label, Hashable) or pos_label != pos_label:
-        raise InputError(f"pos_label must be one label, not {pos_label!r}.")
+    several = is_data(pos_label) or not isinstance(pos_label, Hashable)
+    if several or is_polars(pos_label, "Expr") or pos_label != pos_label:
+        raise InputError(f"{option('pos_label')} must be one label, not {described(pos_label)}.")
     if not len(column):
         return pos_label
     if column.dtype == TEXT:
@@ -82,5 +90,4 @@ def _comparable(column: Column, pos_label: Any) -> Any:
         if column.dtype.kind == "f":
             return float(column.dtype.type(pos_label))
         return pos_label
-    shown = ", ".join(map(repr, distinct_values(column)))
-    raise InputError(f"pos_label={pos_label!r} is not in the {column.name}. Pass one of {shown}.")
+    raise not_a_label(pos_label, column.name, distinct_values(column))

@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from scoresweep.inputs.column import Column
 from scoresweep.inputs.reader import Reader, numeric
 from scoresweep.inputs.rows import Rows
 
 
 def read_regression(reader: Reader, y: Any, predicted: Any) -> Rows:
     rows, _ = reader.complete(numeric(y, "target"), numeric(predicted, "prediction"), finite=True)
-    if rows.target.dtype == rows.score.dtype == np.float64:
-        return rows
-    # The difference of two large integers needs more bits than float64 has.
-    wide = [c for c in (rows.target, rows.score) if c.dtype.kind in "iu" and c.dtype.itemsize > 4]
-    large = any(abs(int(end)) > 2**53 for column in wide for end in column.extent())
-    dtype = np.longdouble if large else np.float64
-    rows.target, rows.score = rows.target.cast(dtype), rows.score.cast(dtype)
+    rows.target, rows.score = _exactly(rows.target), _exactly(rows.score)
     return rows
+
+
+def _exactly(column: Column) -> Column:
+    """As float64, but for integers that it would round."""
+    is_wide = column.dtype.kind in "iu" and column.dtype.itemsize == 8
+    return column if is_wide and max(map(abs, column.extent())) > 2**53 else column.cast(np.float64)

@@ -1,11 +1,8 @@
 """Single passes over a column."""
 
-import numpy as np
-
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import kernel, u
-from scoresweep.kernels.intrinsics import key_of, larger, plus, score_of, smaller
-from scoresweep.kernels.sums import add
+from scoresweep.kernels.intrinsics import key_of, larger, score_of, smaller
 
 
 @kernel
@@ -49,22 +46,6 @@ def count_flagged(labels: Array, scores: Array, threshold: float) -> tuple[int, 
         both += positive & (score >= threshold)
         unknown += score != score
     return positives, flagged, both, unknown
-
-
-@kernel
-def sum_errors(targets: Array, scores: Array, squared: bool, errors: Array | None) -> float:
-    """The sum of the absolute or squared differences, which also go to `errors` if given."""
-    total = rounding = 0.0
-    for start in range(0, len(scores), 1024):
-        part = 0.0
-        for row in range(start, smaller(start + 1024, len(scores))):
-            error = abs(np.float64(targets[u(row)]) - np.float64(scores[u(row)]))
-            error = error * error if squared else error
-            part = plus(part, error)
-            if errors is not None:
-                errors[u(row)] = error
-        total, rounding = add(total, rounding, part)
-    return total + rounding if total < np.inf else total
 
 
 @kernel

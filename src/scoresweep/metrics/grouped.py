@@ -46,28 +46,48 @@ def merged_means(means: Array, weights: Array, offsets: Array) -> Array:
         return total / segment_sums(shares, offsets)
 
 
+def _in_two_parts(values: Array) -> tuple[Array, Array | float]:
+    """Floats whose exact sum is the value: a 64-bit integer has more bits than one float holds."""
+    if values.dtype.kind == "f":
+        return values, 0.0
+    low = np.fmod(values, 2048)
+    return (values - low).astype(np.float64), low.astype(np.float64)
+
+
+def difference(first: Array, second: Array) -> Array:
+    """In float64, without rounding large integers first."""
+    if first.dtype.kind == second.dtype.kind == "f":
+        return np.subtract(first, second)  # type: ignore[no-any-return]
+    (high, low), (other_high, other_low) = _in_two_parts(first), _in_two_parts(second)
+    return np.add(high - other_high, low - other_low)  # type: ignore[no-any-return]
+
+
 def moments(values: Array, groups: Groups, weights: Array | None) -> Partial:
     """`mass`, the mean as `anchor + shift`, and `scatter`, the summed squares about the mean.
 
-    The anchor is one of the values, so a large common offset cancels exactly.
+    The anchor is one of the values, as a float, so a large common offset cancels exactly.
     """
     anchor = np.zeros(groups.size, values.dtype)
     if groups.codes is not None:
         anchor[groups.codes] = values
     elif len(values):
         anchor[0] = values[0]
-    return {"anchor": anchor, **_moments_about(values - _each_row(anchor, groups), groups, weights)}
+    found = _moments_about(difference(values, _each_row(anchor, groups)), groups, weights)
+    anchor, rest = _in_two_parts(anchor)
+    return {"anchor": anchor, **found, "shift": found["shift"] + rest}
 
 
 def merged_moments(parts: Partial, offsets: Array) -> Partial:
     groups, mass = groups_at(offsets), parts["mass"]
-    anchor, filled = parts["anchor"][offsets[:-1]], mass > 0
-    anchor[np.repeat(np.arange(groups.size), sizes_of(offsets))[filled]] = parts["anchor"][filled]
+    chosen, filled = offsets[:-1].copy(), mass > 0
+    chosen[np.repeat(np.arange(groups.size), sizes_of(offsets))[filled]] = filled.nonzero()[0]
+    anchor, shift = parts["anchor"][chosen], parts["shift"][chosen]
     with np.errstate(all="ignore"):
-        means = (parts["anchor"] - _each_row(anchor, groups)) + parts["shift"]
+        means = parts["anchor"] - _each_row(anchor, groups)
+        means += parts["shift"] - _each_row(shift, groups)
         between = _moments_about(np.where(filled, means, 0), groups, mass)
     between["scatter"] += segment_sums(np.where(filled, parts["scatter"], 0), offsets)
-    return {"anchor": anchor, **between}
+    return {"anchor": anchor, **between, "shift": between["shift"] + shift}
 
 
 def _moments_about(offsets: Array, groups: Groups, weights: Array | None) -> Partial:

@@ -1,15 +1,18 @@
 """Means of a loss over the rows, for probabilities and for regression."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
 from typing import ClassVar
 
 import numpy as np
 
 from scoresweep.aliases import Array, Floats
 from scoresweep.engine.summary import Partial, RowSummary
+from scoresweep.errors import InputError
+from scoresweep.inputs.options import check_number
 from scoresweep.inputs.rows import Block
-from scoresweep.kernels.scans import sum_errors
-from scoresweep.metrics.grouped import group_mass, group_sums, merged_moments, moments
+from scoresweep.kernels import losses as kernels
+from scoresweep.metrics.grouped import difference, group_mass, group_sums, merged_moments, moments
 
 LOG_LOSS_CLIP = 2.0**-52
 
@@ -67,45 +70,162 @@ class LogLossByClass(RowSummary):
         return (mean_loss(partial) + negatives) / 2
 
 
-class _MeanError(MeanLoss):
-    one_pass = True
-    squared: ClassVar[bool]
+@dataclass(frozen=True)
+class MeanScore(RowSummary):
+    """The `positives` and `negatives`, and the sum of the probabilities."""
 
-    def operands(self, target: Array, score: Array) -> tuple[Array, Array]:
-        if score.dtype.char != "g":
-            return target, score
-        return (target - score).astype(np.float64), np.zeros(len(score))  # large integers
+    needs_probabilities = True
+
+    def read_rows(self, block: Block) -> Partial:
+        total = group_sums(block.score.astype(np.float64, copy=False), block.groups, block.weight)
+        return {**_class_masses(block), "score_sum": total}
+
+    @staticmethod
+    def mean(partial: Partial) -> Array:
+        mean: Array = partial["score_sum"] / (partial["positives"] + partial["negatives"])
+        return mean
+
+    @staticmethod
+    def calibration_ratio(partial: Partial) -> Array:
+        positives = partial["positives"]
+        return np.where(positives > 0, partial["score_sum"] / positives, np.nan)
+
+
+@dataclass(frozen=True)
+class Entropy(RowSummary):
+    """The log loss, beside the `positives` and `negatives`."""
+
+    needs_probabilities = True
+
+    def read_rows(self, block: Block) -> Partial:
+        return LogLoss().read_rows(block) | _class_masses(block)
+
+    @staticmethod
+    def normalized(partial: Partial) -> Array:
+        """Over the log loss of always answering the rate of positives."""
+        pos, neg = partial["positives"], partial["negatives"]
+        constant = pos * np.log1p(neg / pos) + neg * np.log1p(pos / neg)
+        return np.where((pos > 0) & (neg > 0), partial["loss"] / constant, np.nan)
+
+
+def _class_masses(block: Block) -> Partial:
+    positive, groups, weights = block.target != 0, block.groups, block.weight
+    return {
+        "group": np.arange(groups.size),
+        "positives": group_sums(positive, groups, weights),
+        "negatives": group_sums(~positive, groups, weights),
+    }
+
+
+@dataclass(frozen=True)
+class CompiledLoss(MeanLoss):
+    """A loss from `kernels.losses`. A subclass's field, if it has one, is the loss's option."""
+
+    one_pass = True
+    kernel: ClassVar[kernels.LossKernel]
+
+    def domain(self) -> str:
+        return "The loss needs smaller numbers"
+
+    def _total(self, target: Array, score: Array, losses: Array | None) -> float:
+        errors = None
+        if target.dtype == np.uint8:  # binary labels
+            target, score = target.view(bool), _floats(score)
+        elif not target.dtype == score.dtype == np.float64:  # large integers
+            errors, target, score = difference(target, score), _floats(target), _floats(score)
+        option = next((float(getattr(self, field.name)) for field in fields(self)), 0.0)
+        total = type(self).kernel(target, score, errors, option, losses)
+        if math.isnan(total):
+            losses = np.empty(len(score))
+            type(self).kernel(target, score, errors, option, losses)
+            row = np.isnan(losses).argmax()
+            raise InputError(
+                f"{self.domain()}, but a row has the target {target[row]} and the prediction "
+                f"{score[row]}. Clip or filter such rows, or use another metric."
+            )
+        return total
 
     def loss(self, target: Array, score: Array) -> Array:
-        errors = np.empty(len(score))
-        sum_errors(*self.operands(target, score), self.squared, errors)
-        return errors
+        self._total(target, score, losses := np.empty(len(score)))
+        return losses
 
     def read_rows(self, block: Block) -> Partial:
         if block.weight is not None or block.groups.codes is not None:
             return super().read_rows(block)
-        total = sum_errors(*self.operands(block.target, block.score), self.squared, None)
-        mass, loss = np.array([[len(block.score)], [total]])
+        mass, loss = np.array([[len(block.score)], [self._total(block.target, block.score, None)]])
         return {"group": np.zeros(1, np.int64), "mass": mass, "loss": loss}
 
 
+def _floats(values: Array) -> Array:
+    if values.dtype.char not in "fd":
+        values = values.astype(np.float64)
+        values.setflags(write=False)
+    return values
+
+
 @dataclass(frozen=True)
-class Brier(_MeanError):
+class AbsoluteError(CompiledLoss):
+    kernel = kernels.absolute_error
+
+
+@dataclass(frozen=True)
+class SquaredError(CompiledLoss):
+    kernel = kernels.squared_error
+
+
+@dataclass(frozen=True)
+class Brier(SquaredError):
     needs_probabilities = True
-    squared = True
-
-    def operands(self, target: Array, score: Array) -> tuple[Array, Array]:
-        return target.view(bool), score if score.dtype.char in "fd" else score.astype(np.float64)
 
 
 @dataclass(frozen=True)
-class AbsoluteError(_MeanError):
-    squared = False
+class RelativeError(CompiledLoss):
+    kernel = kernels.relative_error
 
 
 @dataclass(frozen=True)
-class SquaredError(_MeanError):
-    squared = True
+class SquaredLogError(CompiledLoss):
+    kernel = kernels.squared_log_error
+
+    def domain(self) -> str:
+        return "msle needs targets and predictions above -1"
+
+
+@dataclass(frozen=True)
+class Pinball(CompiledLoss):
+    kernel = kernels.pinball
+    quantile: float = 0.5
+
+    def __post_init__(self) -> None:
+        check_number("quantile", self.quantile, 0, 1)
+
+
+@dataclass(frozen=True)
+class Huber(CompiledLoss):
+    kernel = kernels.huber
+    delta: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("delta", self.delta, 0, math.inf, "()")
+
+
+@dataclass(frozen=True)
+class Tweedie(CompiledLoss):
+    kernel = kernels.tweedie
+    power: float = 0.0
+
+    def __post_init__(self) -> None:
+        if 0 < check_number("power", self.power, ends="()") < 1:
+            raise InputError(
+                f"No Tweedie distribution has the power {self.power}. Pass at most 0 or at least "
+                "1: 0 is normal, 1 is Poisson and 2 is gamma."
+            )
+
+    def domain(self) -> str:
+        needs = f"tweedie of power {self.power} needs predictions above 0"
+        if self.power < 1:
+            return needs
+        return f"{needs} and targets {'above 0' if self.power >= 2 else 'of at least 0'}"
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoresweep.aliases import Array
+from scoresweep.engine.answering import answer
 from scoresweep.engine.summary import Partial, by_group
+from scoresweep.inputs.classes import Classes
+from scoresweep.metrics.areas import RocAreas
 from scoresweep.metrics.losses import MeanLoss
+from scoresweep.multiclass.counts import class_masses
+from scoresweep.multiclass.scores import ClassScores
 
 
 def areas_of(name: str, parts: list[Partial], groups: int) -> tuple[Array, Array, Array]:
@@ -33,6 +38,26 @@ def mean_against_one(weighted: bool, parts: list[Partial], groups: int) -> Array
 def _mean(values: Array, shares: Array) -> Array:
     mean: Array = np.where(shares > 0, values * shares, 0).sum(axis=0) / shares.sum(axis=0)
     return mean
+
+
+def one_against_one(scores: ClassScores, weighted: bool) -> float:
+    """With a sort for each class, where a table needs one for each pair; NaN if undefined.
+
+    The mean of a class's areas against each other class is its area against all of them, once
+    each is scaled to the weight of its pair. That needs the totals first, which a stream lacks.
+    """
+    classes = Classes.listed(len(scores.scores))
+    mass = class_masses(scores.rows.target, classes, scores.rows.weight)
+    present = mass > 0
+    if present.sum() < 2:
+        return float("nan")
+    areas, totals = [], []
+    for own in present.nonzero()[0].tolist():
+        pairs: Array = present * ((mass + mass[own]) / mass.max() if weighted else 1.0)
+        rows = scores.against_each(own, pairs / np.where(present, mass, 1))
+        areas.append(by_group(answer(rows, [RocAreas()])[RocAreas()], "roc_auc", 1)[0])
+        totals.append(pairs.sum() - pairs[own])
+    return float(np.average(areas, weights=totals))
 
 
 @dataclass(frozen=True)

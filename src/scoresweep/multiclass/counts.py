@@ -14,6 +14,7 @@ from scoresweep.engine.segments import run_offsets, segment_sums
 from scoresweep.engine.summary import Partial, RowSummary
 from scoresweep.inputs.classes import MAX_CLASSES, ClassBlock, Classes, ClassRows, too_many_classes
 from scoresweep.inputs.column import Column
+from scoresweep.inputs.numbering import number_array
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.kernels.counting import count_classes, count_codes, count_pairs
 from scoresweep.metrics.formulas import confusion_metric
@@ -25,15 +26,16 @@ CLASS_RATES = "precision", "recall", "f1"
 CLASS_COUNTS = "tp", "fp", "fn"
 
 
-def sums_by_key(keys: Array, span: int, columns: list[Array]) -> tuple[Array, list[Array]]:
-    """The distinct keys, which lie below `span`, and the sums of each column for them."""
-    if span <= 4 * len(keys) + 1024:
-        distinct = kept = np.bincount(keys, minlength=span).nonzero()[0]
-    else:
-        distinct, keys = np.unique(keys, return_inverse=True)
-        span, kept = len(distinct), np.arange(len(distinct))
-    slots = Groups(keys.astype(np.int32), span)
-    return distinct, [group_sums(column, slots)[kept] for column in columns]
+def sums_by_key(keys: Array, columns: list[Array]) -> tuple[Array, list[Array]]:
+    """The distinct keys, and the sums of each column for them."""
+    examples, codes = number_array(keys)
+    return keys[examples], [group_sums(column, Groups(codes, len(examples))) for column in columns]
+
+
+def _places(codes: Array, classes: Classes) -> Array:
+    """Clipped, as in the kernels: another thread may have rewritten the codes."""
+    places: Array = codes - classes.first
+    return places.clip(0, len(classes.values) - 1, out=places)
 
 
 def class_masses(codes: Column, classes: Classes, weight: Column | None) -> Array:
@@ -42,18 +44,17 @@ def class_masses(codes: Column, classes: Classes, weight: Column | None) -> Arra
 
     def count(rows: slice) -> Array:
         if weight is not None:
-            slots = (codes.block(rows) - classes.first).astype(np.int32)
+            slots = _places(codes.block(rows), classes).astype(np.int32)
             return group_sums(weight.block(rows), Groups(slots, size))
         counts = np.zeros(size, np.int64)
         count_codes(codes.block(rows), classes.first, counts)
         return counts
 
-    return reduce(
-        np.add, thread_map(count, slices(0, len(codes), 8 * tuning.BLOCK_ROWS), len(codes))
-    )
+    blocks = slices(0, max(len(codes), 1), 8 * tuning.BLOCK_ROWS)
+    return reduce(np.add, thread_map(count, blocks, len(codes)))
 
 
-class Cells(NamedTuple):
+class Entries(NamedTuple):
     """Rows, or their weight, by the places of their true and predicted classes."""
 
     true: Array
@@ -61,35 +62,38 @@ class Cells(NamedTuple):
     mass: Array
 
 
-def _cells(block: ClassBlock) -> Cells:
+Cells = Entries
+
+
+def _entries(block: ClassBlock) -> Entries:
     """Gathered where that is cheap; otherwise each row is a cell of its own."""
     size, first = len(block.classes.values), block.classes.first
     true, predicted, weight = block.target, block.score, block.weight
     if block.groups.codes is not None or size * size > 4 * len(true) + 1024:
         mass = np.ones(len(true)) if weight is None else weight
-        return Cells(true - first, predicted - first, mass)
+        return Entries(_places(true, block.classes), _places(predicted, block.classes), mass)
     counts = np.zeros((size, size), np.int64)
     count_pairs(true, predicted, first, counts)
     filled = counts.nonzero()
     if weight is None:
-        return Cells(filled[0], filled[1], counts[filled].astype(np.float64))
-    slots = ((true - first) * size + (predicted - first)).astype(np.int32)
-    masses = group_sums(weight, Groups(slots, size * size)).reshape(size, size)
-    return Cells(filled[0], filled[1], masses[filled])
+        return Entries(filled[0], filled[1], counts[filled].astype(np.float64))
+    slots = _places(true, block.classes) * size + _places(predicted, block.classes)
+    masses = group_sums(weight, Groups(slots.astype(np.int32), size * size)).reshape(size, size)
+    return Entries(filled[0], filled[1], masses[filled])
 
 
-def count_cells(rows: ClassRows) -> Cells:
+def count_cells(rows: ClassRows) -> Entries:
     """The cells of one group's confusion matrix that have rows, in reading order."""
     size = len(rows.classes.values)
     blocks = slices(0, max(len(rows), 1), max(tuning.BLOCK_ROWS, 4 * size * size))
-    parts = thread_map(lambda part: _cells(rows.block(part)), blocks, len(rows))
+    parts = thread_map(lambda part: _entries(rows.block(part)), blocks, len(rows))
     true, predicted, mass = map(np.concatenate, zip(*parts, strict=True))
     keys = true * size + predicted
     if rows.weight is None and len(keys) == len(rows):  # one row each: a plain sort counts them
         keys, mass = np.unique(keys, return_counts=True)
     else:
-        keys, [mass] = sums_by_key(keys, size * size, [mass])
-    return Cells(*np.divmod(keys, max(size, 1)), mass.astype(np.float64))
+        keys, [mass] = sums_by_key(keys, [mass])
+    return Entries(*np.divmod(keys, max(size, 1)), mass.astype(np.float64))
 
 
 @dataclass(frozen=True)
@@ -100,14 +104,17 @@ class ClassCounts(RowSummary):
 
     def read_rows(self, block: Block) -> Partial:
         assert isinstance(block, ClassBlock)
-        values, (codes, groups) = block.classes.values, block.groups
+        return _with_limit(self._counts(block), block.classes.most)
+
+    def _counts(self, block: ClassBlock) -> Partial:
+        values, codes, groups = block.classes.values, block.groups.codes, block.groups.size
         if block.weight is None and groups * len(values) <= 4 * len(block.target) + 1024:
             counts = np.zeros((groups, len(values), 3), np.int64)
             count_classes(block.target, block.score, block.classes.first, codes, counts)
             group, place = np.nonzero(counts.sum(axis=2))
             found = dict(zip(CLASS_COUNTS, counts[group, place].T.astype(np.float64), strict=True))
             return {"group": group, "class": values[place], **found}
-        true, predicted, mass = _cells(block)
+        true, predicted, mass = _entries(block)
         wrong = (true != predicted).nonzero()[0]
         keys, rows = np.concatenate([true, predicted[wrong]]), len(true)
         if codes is not None:
@@ -116,15 +123,20 @@ class ClassCounts(RowSummary):
         tp[:rows] = mass
         tp[wrong] = 0
         fp[rows:] = fn[wrong] = mass[wrong]
-        return _by_class(keys, groups, values, [tp, fp, fn])
+        return _by_class(keys, values, [tp, fp, fn])
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
-        values, places = _distinct(partial["class"])
-        if len(values) > self.most:
-            raise too_many_classes("data", self.most)
+        examples, places = number_array(partial["class"])
+        values = partial["class"][examples]
+        if len(values) > (most := int(partial["most"].max())):
+            raise too_many_classes("data", most)
         keys = partial["group"] * np.int64(len(values)) + places
-        groups = int(partial["group"][-1]) + 1
-        return _by_class(keys, groups, values, [partial[name] for name in CLASS_COUNTS])
+        return _with_limit(_by_class(keys, values, [partial[n] for n in CLASS_COUNTS]), most)
+
+
+def _with_limit(counts: Partial, most: int) -> Partial:
+    """The limit on classes travels with the counts, since a merge may pass it."""
+    return {**counts, "most": np.full(len(counts["group"]), most)}
 
 
 @dataclass(frozen=True)
@@ -145,20 +157,10 @@ def class_counts(labels: Array | None) -> ClassCounts:
     return ClassCounts(MAX_CLASSES if labels is None else max(MAX_CLASSES, len(labels)))
 
 
-def _by_class(keys: Array, groups: int, values: Array, counts: list[Array]) -> Partial:
-    keys, counts = sums_by_key(keys, groups * len(values), counts)
+def _by_class(keys: Array, values: Array, counts: list[Array]) -> Partial:
+    keys, counts = sums_by_key(keys, counts)
     group, place = np.divmod(keys, max(len(values), 1))
     return {"group": group, "class": values[place], **dict(zip(CLASS_COUNTS, counts, strict=True))}
-
-
-def _distinct(labels: Array) -> tuple[Array, Array]:
-    if labels.dtype != object:
-        return np.unique(labels, return_inverse=True)
-    # Hashing is far faster than NumPy's sort of every object.
-    items = labels.tolist()
-    place = {value: at for at, value in enumerate(sorted(set(items)))}
-    places = np.fromiter(map(place.__getitem__, items), np.int64, len(items))
-    return np.fromiter(place, object, len(place)), places
 
 
 def class_rate(name: str, counts: Partial) -> Array:

@@ -12,51 +12,80 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
+from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.classes import (
     MAX_CLASSES,
     Classes,
     ClassRows,
     check_labels,
-    distinct_classes,
+    classes_in,
     places_among,
-    shown,
 )
-from scoresweep.inputs.coercion import as_column, is_pandas, is_polars, too_precise
+from scoresweep.inputs.coercion import (
+    as_array,
+    as_column,
+    is_pandas,
+    is_polars,
+    pandas_series,
+    too_precise,
+)
 from scoresweep.inputs.column import Column
+from scoresweep.inputs.options import shown
 from scoresweep.inputs.reader import Reader, as_scores, numeric
-from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.inputs.rows import Rows
+from scoresweep.inputs.vectors import (
+    holds_vectors,
+    is_spark_vector,
+    is_vector_object,
+    vector_item,
+    vector_sizes,
+)
+from scoresweep.multiclass.naming import in_order_of as in_order_of
 from scoresweep.threads import slices, thread_map
+
+
+def _in_polars(scores: Any) -> Any:
+    """Arrow data, and a pandas column of lists or vectors, go to Polars. Others are unchanged."""
+    if is_pandas(scores):
+        nested = scores.ndim == 1 and scores.dtype.kind == "O" and len(scores) > 0
+        first = next(iter(scores.dropna()), None) if nested else None
+        several = isinstance(first, list | dict | np.ndarray) or is_vector_object(first)
+        return pandas_series(scores) if several else scores
+    if type(scores).__module__.startswith("pyarrow"):
+        return pl.DataFrame(scores) if hasattr(scores, "column_names") else pl.Series(scores)
+    return scores
 
 
 def width_of(scores: Any) -> int:
     """How many scores each row has, for data of any kind."""
-    if is_polars(scores, "Series"):
-        if isinstance(scores.dtype, pl.List):
-            return int(scores.list.len().max() or 0)
-        return getattr(scores.dtype, "size", None) or len(getattr(scores.dtype, "fields", "."))
-    if isinstance(scores, list | tuple):
-        first = scores[0] if scores else None
-        return len(first) if isinstance(first, list | tuple | np.ndarray) and np.ndim(first) else 1
+    if is_polars(scores := _in_polars(scores), "Series"):
+        if holds_vectors(scores.dtype):
+            return max(vector_sizes(scores), default=0)
+        return len(getattr(scores.dtype, "fields", "."))
     shape: Any = getattr(scores, "shape", ())
-    return int(shape[1]) if len(shape) == 2 else 1
+    if isinstance(scores, list | tuple) and scores:
+        row = scores[0]
+        shape = (0, len(row)) if isinstance(row, list | tuple) else (0, *getattr(row, "shape", ()))
+    return int(shape[1]) if isinstance(shape, tuple) and len(shape) == 2 else 1
 
 
-def columns_of(scores: Any, labels: Array | None) -> tuple[list[Any], list[Any]]:
-    """The columns of a matrix, a frame or a column of lists, and their names if they have any."""
-    if is_polars(scores, "Series"):
-        if not isinstance(scores.dtype, pl.Struct):
-            return _list_items(scores, width_of(scores) if labels is None else len(labels)), []
+def columns_of(scores: Any, size: int | None = None) -> tuple[list[Any], list[Any]]:
+    """The columns of a matrix, a frame or a column of lists, and their names if they have any.
+
+    Lists must have `size` items, if that is given.
+    """
+    if is_polars(scores := _in_polars(scores), "Series"):
+        if not isinstance(scores.dtype, pl.Struct) or is_spark_vector(scores.dtype):
+            return _list_items(scores, size or width_of(scores)), []
         scores = scores.struct.unnest()
-    elif hasattr(scores, "__arrow_c_stream__") and hasattr(scores, "column_names"):
-        scores = pl.DataFrame(scores)
     if is_polars(scores, "DataFrame"):
         return scores.get_columns(), scores.columns
     if is_pandas(scores) and scores.ndim == 2:
-        names = list(scores.columns)
-        is_unnamed = names == list(range(len(names)))
-        return [column for _, column in scores.items()], [] if is_unnamed else names
+        return [column for _, column in scores.items()], list(scores.columns)
     try:
-        matrix = np.asanyarray(scores)
+        matrix = as_array(scores)
+    except InputError:
+        raise
     except ValueError:
         raise InputError("The rows of scores differ in length. Give each class a score.") from None
     if matrix.ndim != 2:
@@ -83,20 +112,18 @@ def transposed(matrix: Array) -> Array:
 
 def _list_items(scores: pl.Series, size: int) -> list[pl.Series]:
     name = f"score column {scores.name!r}"
-    if not isinstance(scores.dtype, pl.Array | pl.List):
+    if not holds_vectors(scores.dtype):
         raise InputError(
             f"The {name} has type {scores.dtype}, but it needs a score for each class. Pass an "
             "Array or List column, or a dict from each class to its column. For predicted "
             'classes, evaluate takes task="multiclass".'
         )
-    lists = scores.arr if isinstance(scores.dtype, pl.Array) else scores.list
-    sizes = lists.len().drop_nulls()
-    if (sizes != size).any():
+    if wrong := [found for found in vector_sizes(scores) if found != size]:
         raise InputError(
-            f"The {name} has a row of {sizes.filter(sizes != size)[0]} scores, but there are "
-            f"{size} classes. Give one score for each class in labels."
+            f"The {name} has a row of {wrong[0]} scores, but there are {size:,} classes. Give one "
+            "score for each class in labels."
         )
-    return [lists.get(at).alias(f"{scores.name}[{at}]") for at in range(size)]
+    return [vector_item(scores, at).alias(f"{scores.name}[{at}]") for at in range(size)]
 
 
 def split_mapping(scores: Mapping[Any, Any], labels: Any) -> tuple[Array, list[Any]]:
@@ -117,32 +144,17 @@ def read_class_scores(reader: Reader, y: Any, scores: Any, labels: Any) -> Class
     if isinstance(scores, Mapping):
         labels, columns = split_mapping(scores, labels)
         return ClassScores.read(reader, y, columns, labels)
-    labels, truth = check_labels(labels), as_column(y, "label")
-    columns, names = columns_of(scores, labels)
-    if labels is None:
-        labels = _classes_in(truth)
+    listed, truth = check_labels(labels), as_column(y, "label")
+    check_row_order(truth, scores)
+    columns, names = columns_of(scores, None if listed is None else len(listed))
+    labels = classes_in(truth) if listed is None else listed
     if len(columns) != len(labels):
         raise InputError(
-            f"There are {len(columns)} columns of scores for {len(labels)} classes "
+            f"There are {len(columns)} columns of scores for {len(labels):,} classes "
             f"({shown(labels)}). Pass labels, with the class of each column in order."
         )
-    return ClassScores.read(reader, truth, in_order_of(labels, columns, names), labels)
-
-
-def in_order_of(labels: Array, columns: list[Any], names: list[Any]) -> list[Any]:
-    """Columns that are named after the classes are matched by name, and others by position."""
-    named = dict(zip(names, columns, strict=False))
-    for wanted in (labels.tolist(), [str(label) for label in labels.tolist()]):
-        if len(wanted) == len(columns) and set(wanted) == set(named):
-            return [named[name] for name in wanted]
-    return columns
-
-
-def _classes_in(truth: Column) -> Array:
-    """Rows that will be dropped count too: the model has a column for their class."""
-    absent = truth.missing()
-    present = truth if absent is None else truth.take(~absent)
-    return distinct_classes(present, MAX_CLASSES)
+    columns = in_order_of(labels, columns, names, listed is not None)
+    return ClassScores.read(reader, truth, columns, labels)
 
 
 @dataclass
@@ -154,7 +166,7 @@ class ClassScores:
 
     @staticmethod
     def read(reader: Reader, y: Any, columns: Sequence[Any], labels: Array) -> ClassScores:
-        check_class_count(labels)
+        check_class_count(labels, len(columns))
         scores = [numeric(column, "score") for column in columns]
         for column, label in zip(scores, labels.tolist(), strict=True):
             if column.name == "score":
@@ -186,23 +198,23 @@ class ClassScores:
     def against_one(self, own: int, other: int) -> Rows:
         """The rows of two classes, by the first one's score."""
         at = np.concatenate([self._members[own], self._members[other]])
-        weight, (codes, size) = self.rows.weight, self.rows.groups
+        weight = self.rows.weight
         return Rows(
             flag_column(np.arange(len(at)) < len(self._members[own])),
             self.scores[own].take(at),
             None if weight is None else weight.take(at),
-            Groups(None if codes is None else codes[at], size),
+            self.rows.groups.take(at),
         )
 
     def pooled(self) -> Rows:
         """A row for each row and class."""
-        count, weight, (codes, size) = len(self.scores), self.rows.weight, self.rows.groups
+        count, weight, groups = len(self.scores), self.rows.weight, self.rows.groups
         scores = np.concatenate([column.block() for column in self.scores])
         return Rows(
             flag_column((np.arange(count)[:, np.newaxis] == self._truth).ravel()),
             Column("score", scores, scores.dtype),
             None if weight is None else replace(weight, values=np.tile(weight.block(), count)),
-            Groups(None if codes is None else np.tile(codes, count), size),
+            groups if groups.codes is None else replace(groups, codes=np.tile(groups.codes, count)),
         )
 
     def ranks(self) -> Rows:
@@ -218,16 +230,22 @@ class ClassScores:
         target, score = (Column("rank", values, values.dtype) for values in (above, level))
         return replace(self.rows, target=target, score=score)
 
-    def predictions(self) -> ClassRows:
-        """Each row predicts its highest score's class, the first one if several tie."""
-        best = np.empty(len(self.rows), np.int64)
+    @cached_property
+    def top(self) -> tuple[Column, Column]:
+        """Each row's highest score, and the place of its class: the first one if several tie."""
+        highest = np.empty(len(self.rows), np.result_type(*{c.dtype for c in self.scores}))
+        places = np.empty(len(self.rows), np.int64)
 
         def choose(rows: slice, scores: Array) -> None:
-            best[rows] = scores.argmax(axis=0)
+            highest[rows], places[rows] = scores.max(axis=0), scores.argmax(axis=0)
 
         self._each_block(choose)
-        classes, predicted = Classes(np.arange(len(self.scores))), Column("class", best, best.dtype)
-        return ClassRows.of(self.rows, classes, self.rows.target, predicted)
+        return as_column(highest, "top score"), as_column(places, "class")
+
+    def predictions(self) -> ClassRows:
+        """Each row predicts its highest score's class."""
+        classes = Classes.listed(len(self.scores))
+        return ClassRows.of(self.rows, classes, self.rows.target, self.top[1])
 
     def _each_block(self, work: Any) -> None:
         size, count = len(self.rows), len(self.scores)
@@ -239,9 +257,15 @@ class ClassScores:
         )
 
 
-def check_class_count(labels: Array) -> None:
+def check_class_count(labels: Array, most: int = MAX_CLASSES) -> None:
+    """A table has a lane for each class before it reads a row, so there it takes fewer."""
     if len(labels) < 2:
         raise InputError("Class scores need two classes or more. List them all in labels.")
+    if len(labels) > most:
+        raise InputError(
+            f"labels lists {len(labels):,} classes, but tables and expressions take scores of up "
+            f"to {most:,}. List only the classes that have a score, or call the metric on data."
+        )
 
 
 def flag_column(flags: Array) -> Column:

@@ -10,13 +10,23 @@ import numpy as np
 from scoresweep.aliases import Array, IntoExpr, Missing, pl
 from scoresweep.backends.sources import as_frame, resolve
 from scoresweep.errors import InputError
-from scoresweep.inputs.coercion import as_column
+from scoresweep.inputs.classes import check_labels, classes_in
+from scoresweep.inputs.coercion import as_column, without_categories
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.labels import distinct_values, equals
-from scoresweep.inputs.options import check_choice, check_count, check_number
+from scoresweep.inputs.options import (
+    check_choice,
+    check_count,
+    check_number,
+    described,
+    is_data,
+    shown,
+)
 from scoresweep.inputs.reader import Reader, as_scores, numeric
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.formulas import COUNTS
+from scoresweep.multiclass.naming import classes_named
+from scoresweep.multiclass.scores import ClassScores
 from scoresweep.query.plans import listed
 
 Found = dict[str, Any]  # the columns that go in front of the rows; "row" has their positions
@@ -65,9 +75,10 @@ def worst_errors(
     if isinstance(score, Mapping | list | tuple):
         if predicted is not None:
             raise InputError("Pass either a score column for each class or predicted, not both.")
-        named = score if isinstance(score, Mapping) else {name: name for name in score}
-        scores = [numeric(column(source), "score") for source in listed([*named.values()], "score")]
-        found = _by_highest_score(reader, labels, list(named), scores, cell, k)
+        sources = listed([*score.values()] if isinstance(score, Mapping) else score, "score")
+        scores = [numeric(column(source), "score") for source in sources]
+        classes = list(score) if isinstance(score, Mapping) else _named_by(score, labels)
+        found = _by_highest_score(reader, labels, classes, scores, cell, k)
     elif predicted is not None:
         scores = [] if score is None else [numeric(column(score), "score")]  # type: ignore[arg-type]
         guesses = as_column(column(predicted), "prediction")
@@ -129,6 +140,12 @@ def _by_prediction(
     return {"row": positions.block()[_first(wanted, scores[0] if scores else None, k)]}
 
 
+def _named_by(names: Sequence[Any], labels: Column) -> list[Any]:
+    """The class of each column. One that names no label is of a class without rows."""
+    classes = classes_named(names, classes_in(labels).tolist())
+    return [name if label is None else label for name, label in zip(names, classes, strict=True)]
+
+
 def _by_highest_score(
     reader: Reader,
     labels: Column,
@@ -143,23 +160,20 @@ def _by_highest_score(
             f"There is no score column for the label {unknown[0]!r}. Pass score as a dict from "
             "each label to its column."
         )
-    top, winners = scores[0].block(), np.zeros(len(rows), np.int64)
-    for at, other in enumerate(scores[1:], 1):
-        winners[other.block() > top] = at
-        top = np.maximum(top, other.block())
-    guesses = as_column(classes, "prediction").take(winners)
-    places = _first(_in_cell(rows.target, guesses, cell, classes), as_column(top, "score"), k)
+    top, winners = ClassScores(rows, scores).top
+    guesses = as_column(check_labels(classes), "prediction").take(winners.block())
+    places = _first(_in_cell(rows.target, guesses, cell, classes), top, k)
     return {
         "row": rows.score.block()[places],
         "top_class": guesses.take(places).series(),
-        "top_score": top[places],
+        "top_score": top.block()[places],
     }
 
 
 def _in_cell(labels: Column, guesses: Column, cell: Any, classes: Sequence[Any] = ()) -> Array:
     """The rows of the cell; with no cell, those off the diagonal."""
     if cell is not None and not (isinstance(cell, tuple | list) and len(cell) == 2):
-        raise InputError(f"For many classes, cell must be (true, predicted), not {cell!r}.")
+        raise InputError(f"With classes, cell must be (true, predicted), not {described(cell)}.")
     if not len(labels):
         return np.zeros(0, bool)
     true, guessed = _plain(labels), _plain(guesses)
@@ -179,9 +193,11 @@ def _in_cell(labels: Column, guesses: Column, cell: Any, classes: Sequence[Any] 
         return ~equals(true, guessed)
     known = [*classes, *true.unique().to_list(), *guessed.unique().to_list()]
     for value in cell:
-        if value not in known:
-            shown = ", ".join(map(repr, distinct_values(labels)))
-            raise InputError(f"The cell has {value!r}, which is not a label. Some are: {shown}.")
+        if is_data(value) or value not in known:
+            raise InputError(
+                f"The cell has {described(value)}, which is not a label. Some are: "
+                f"{shown(distinct_values(labels))}."
+            )
     return np.asarray(equals(true, cell[0]) & equals(guessed, cell[1]))
 
 
@@ -189,5 +205,4 @@ def _plain(labels: Column) -> Any:
     """Categories compare as their text."""
     if labels.dtype != TEXT:
         return pl.Series(as_scores(labels).block())
-    series = labels.series()
-    return series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series
+    return without_categories(labels.series())

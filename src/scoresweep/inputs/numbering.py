@@ -1,0 +1,106 @@
+"""Numbering distinct values in their order: the one way to codes of classes and of groups."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from scoresweep import tuning
+from scoresweep.aliases import Array, pl
+from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.coercion import without_flags
+from scoresweep.inputs.column import Column
+from scoresweep.kernels.counting import number_by_hashing, number_by_offset
+from scoresweep.threads import slices, thread_map
+
+_FEW = 1024  # distinct values whose table stays in cache
+
+
+class Numbering(NamedTuple):
+    examples: Array  # a row of each distinct value, in the order of the values
+    codes: Array  # int32: each row's place among them
+
+
+def number_array(values: Array) -> Numbering:
+    """Of numbers other than NaN, text of a fixed width, or objects that can be sorted."""
+    if not len(values):
+        return Numbering(np.empty(0, np.int64), np.empty(0, np.int32))
+    if values.dtype == object:
+        items = values.tolist()
+        place = {value: at for at, value in enumerate(sorted(set(items)))}
+        return number_array(np.fromiter(map(place.__getitem__, items), np.int64, len(items)))
+    codes = np.empty(len(values), np.int32)
+    if values.dtype.kind in "biu" and np.can_cast(values.dtype, np.int64):
+        column = Column("", values, np.result_type(values.dtype, np.int32))
+        low, high = column.extent()
+        if high - low <= min(2 * len(values) + _FEW, 2**30):  # as ids, dates and categories are
+            examples = np.full(high - low + 1, -1)
+            number_by_offset(column.block(), low, examples, codes)
+            return _renumbered(examples, codes, (examples >= 0).nonzero()[0])
+    bits = np.ascontiguousarray(values + 0.0 if values.dtype.kind == "f" else values)  # no -0.0
+    words = bits.view(np.uint8 if bits.itemsize % 4 else np.uint32).reshape(len(values), -1)
+    words.setflags(write=False)
+    room, count = _FEW, -1
+    while count < 0:
+        table, examples = np.full(2 << room.bit_length(), -1, np.int32), np.empty(room, np.int64)
+        count = number_by_hashing(words, table, examples, codes)
+        room = min(32 * room, len(values))
+    return _renumbered(examples[:count], codes, values[examples[:count]].argsort())
+
+
+def _renumbered(examples: Array, codes: Array, order: Array) -> Numbering:
+    """With the code `order[i]` as `i`."""
+    if np.array_equal(order, np.arange(len(examples))):
+        return Numbering(examples, codes)
+    numbers = np.empty(len(examples), np.int32)
+    numbers[order] = np.arange(len(order))
+    return Numbering(examples[order], numbers.take(codes))
+
+
+def number_rows(frame: pl.DataFrame) -> Numbering:
+    """Of whole rows, with columns of any type, in Polars' order with nulls first."""
+    # Under new names, since users' names could read as patterns.
+    keys = pl.DataFrame({str(at): without_flags(key) for at, key in enumerate(frame)})
+    if keys.width == 1 and (whole := _as_integers(key := keys.to_series())) is not None:
+        examples, codes = number_array(whole)
+        if key.dtype != pl.Categorical:
+            return Numbering(examples, codes)
+        texts = key.gather(examples).to_list()  # categories sort as their text
+        order = sorted(range(len(texts)), key=lambda at: (texts[at] is not None, texts[at]))
+        return _renumbered(examples, codes, np.array(order, np.int64))
+    require_polars_threads()
+    grouped = keys.with_row_index("rows").lazy().group_by(keys.columns).agg("rows")
+    members = grouped.sort(keys.columns).collect(engine="in-memory").get_column("rows")
+    codes = np.empty(keys.height, np.int32)
+    numbers = np.repeat(np.arange(len(members), dtype=np.int32), members.list.len().to_numpy())
+    codes[members.explode(empty_as_null=False, keep_nulls=False).to_numpy()] = numbers
+    return Numbering(members.list.first().to_numpy(), codes)
+
+
+def _as_integers(key: pl.Series) -> Array | None:
+    """Integers that are equal where the keys are, if those are cheap to find."""
+    whole = _as_places(key) if key.dtype == pl.String else key.to_physical()
+    if not whole.dtype.is_integer() or whole.dtype in (pl.Int128, pl.UInt128):
+        return None
+    if not whole.null_count():
+        return whole.to_numpy()
+    require_polars_threads()
+    values = whole.fill_null(0).to_numpy()
+    if values.dtype == np.uint64 or (low := int(values.min())) == -(2**63):
+        return None
+    return np.where(whole.is_null().to_numpy(), np.int64(low - 1), values)
+
+
+def _as_places(texts: pl.Series) -> pl.Series:
+    """Each text's place among the distinct ones, if those are few; otherwise the texts."""
+    if not len(texts) or texts.head(4 * _FEW).n_unique() > _FEW:
+        return texts
+    blocks = [texts[rows] for rows in slices(0, len(texts), 8 * tuning.BLOCK_ROWS)]
+    found = thread_map(pl.Series.unique, blocks, len(texts))
+    if max(map(len, found)) > 4 * _FEW:
+        return texts
+    places = pl.Enum(sorted({text for each in found for text in each} - {None}))
+    parts = thread_map(lambda block: block.cast(places).to_physical(), blocks, len(texts))
+    return reduce(pl.Series.append, parts)
