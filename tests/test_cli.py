@@ -202,7 +202,8 @@ def test_a_threshold_is_printed_in_full(scores):
     command, expected = "evaluate two.parquet --label y --score p", scores[0].item()
     [row] = csv.DictReader(io.StringIO(run(f"{command} --format csv").stdout))
     shown = dict(line.split() for line in run(command).stdout.splitlines())
-    assert rows_of(command)[0]["threshold"] == expected
+    written = pl.read_json(run(f"{command} --format json").stdout.encode())["threshold"].item()
+    assert written == (expected if np.isfinite(expected) else str(expected))
     for text in (row["threshold"], shown["threshold"]):
         assert type(expected)(text) == expected
         assert rows_of(f"{command} --threshold {text}")[0]["fp"] == int(row["fp"])
@@ -231,6 +232,18 @@ def test_gates():
     by_group = f"evaluate {PIPED} --by g --fail-under roc_auc=0"
     assert "undefined, for g=b" in run(by_group, code=1, stdin=text + "0,.1,b\n").stderr
     assert "no rows" in run(by_group, code=1, stdin="y,p,g\n").stderr
+
+
+def test_ks_does_not_pass_scores_that_rank_backwards():
+    command = f"evaluate {PIPED} --metrics ks --fail-under ks=0.4"
+    assert "rank backwards" in run(command, code=1, stdin="y,p\n0,.9\n1,.1\n").stderr
+    run(command, stdin="y,p\n1,.9\n0,.1\n")
+
+
+def test_a_gate_on_an_interval_adds_its_metric():
+    [row] = rows_of(f"evaluate {DATA} --ci .95 --fail-under gini_low=0")
+    assert 0 < row["gini_low"] < row["gini"]
+    assert "Add --ci" in refusal(f"evaluate {DATA} --fail-under gini_low=0")
 
 
 def test_an_output_is_replaced_only_on_success():

@@ -8,17 +8,31 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import scoresweep as ss
 from command_line import refusal, rows_of, run
+from scoresweep.cli.files import File
 
 COLUMNS = "--label y --score p"
 CLEAN = "y,p,g\n0,0.2,a\n1,0.4,a\n0,0.6,a\n1,0.8,a\n"
 FRAME = pl.read_csv(CLEAN.encode())
 LINES = FRAME.write_ndjson()
+WRITE_TABLE = '"y" "p" "g"\n"1" 0 0.2 "a"\n"2" 1 0.4 "a"\n"3" 0 0.6 "a"\n"4" 1 0.8 "a"\n'
+NOTED = CLEAN.replace("g\n", "g,note\n").replace("a\n", "a,{}\n")
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["all rows sampled", "one row sampled"])
+def any_sample(request, monkeypatch):
+    """What a file means does not depend on where its odd rows are."""
+    if request.param == "one row sampled":
+        monkeypatch.setattr("scoresweep.cli.values.SAMPLE_ROWS", 1)
+
+
+pytestmark = pytest.mark.usefixtures("any_sample")
 
 
 def saved(write):
@@ -64,6 +78,10 @@ SAME = {
     "capitals": CLEAN.replace("y,p,g", "Y,P,G"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "quotes": FRAME.with_columns(note=pl.lit('a "b",\nc')).write_csv(quote_style="always"),
+    "Spark's quotes": NOTED.format("x", r'"a 5\" disk, new"', r'"\"a, b\" \\"', r'"\""'),
+    "a backslash before a closing quote": NOTED.format("x", r'"C:\"', r'"D:\"', "x"),
+    "Windows-1252 elsewhere": NOTED.replace("note", "Größe").format(*"aöüß").encode("cp1252"),
+    "short first row": NOTED.replace(",{}", "", 1).format(*"abc"),
 }
 
 
@@ -88,7 +106,10 @@ REFUSED = {
     "line 6: a stray or unclosed quote": CLEAN + '1,1,5" disk\n1,1,a\n1,1,6" disk\n1,1,a\n',
     "line 2: a stray or unclosed quote": 'y,p,g\n1,1,"a\n1,1,a\n',
     "Save text as UTF-8": CLEAN.encode("utf-16"),
-    "UTF-8 text": (CLEAN + "1,1,é\n").encode("latin-1"),
+    "UTF-8 text": CLEAN.replace("p", "pé").encode("latin-1"),
+    "has no header. Name its columns with --columns": CLEAN.partition("\n")[2],
+    "write.table, pass --row-names": WRITE_TABLE,
+    "row 4: 'NA' in the column 'y' may be a class or a missing label": "y,p\na,1\nb,2\nNA,3\n",
     "workbook": b"PK\3\4 and so on",
     "Cannot read data": saved(FRAME.write_parquet)[:-20],
     "Cannot read": gzip.compress(CLEAN.encode())[:-9],
@@ -130,9 +151,9 @@ def test_the_decimal_mark_can_be_given():
 
 
 def test_missing_words():
-    text = CLEAN + "1,n/a,NA\nNULL,1,NA\n1,NaN,NA\n1,,\n"
+    text = CLEAN + "1,n/a,NA\nNULL,1,NA\n1,NaN,NA\n1,.,NA\n.A,1,NA\n1,,\n"
     found = picked("- --by g --missing drop", "g", "rows", "dropped", stdin=text)
-    assert found == [(None, 0, 1), ("NA", 0, 3), ("a", 4, 0)]
+    assert found == [(None, 0, 1), ("NA", 0, 5), ("a", 4, 0)]
 
 
 @pytest.mark.parametrize(
@@ -203,8 +224,93 @@ def test_partitioned_folders():
     for source in ("t", "t/day=*", "t/*", "t/**"):
         found = picked(f"{source} --by day --by shop", "day", "shop", "rows")
         assert found == [(1, None, 4), (1, "007", 4), (1, "7", 8), (1, "a/b", 4)]
-    save("t/_delta_log/0.json", "{}")
-    assert "Delta table" in refusal(f"evaluate t {COLUMNS}")
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg")]
+)
+def test_no_part_of_a_table_with_a_log(log, kind, monkeypatch):
+    save("t/day=1/part-0", FRAME)
+    save(f"t/{log}", "{}")
+    Path("link").symlink_to("t/day=1/part-0")
+    for source in ("t", "t/day=1", "t/day=1/part-0", "t/*/part-*", "link"):
+        assert f"{kind} table" in refusal(f"evaluate {source} {COLUMNS}")
+    monkeypatch.chdir("t/day=1")
+    assert f"{kind} table" in refusal(f"evaluate part-0 {COLUMNS}")
+
+
+def test_only_sparks_text_parts_may_be_empty():
+    save("t/part-00000-5f1c-c000.json", "")
+    save("t/part-00001-5f1c-c000.json.gz", gzip.compress(b""))
+    assert "no data" in refusal(f"evaluate t {COLUMNS}")
+    save("t/part-00002-5f1c-c000.json", LINES)
+    assert picked("t", "rows") == [(4,)]
+    for name in ("monday.csv", "part-00003-5f1c-c000.snappy.parquet"):
+        save(name, "")
+        assert f"{name} is empty" in refusal(f"evaluate t {name} {COLUMNS}")
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        ("--row-names", WRITE_TABLE),
+        ("--row-names", WRITE_TABLE.replace(" ", "\t")),
+        ("--columns y,p,g", CLEAN.partition("\n")[2]),
+        ("--columns y,p,g", "\ufeff" + CLEAN.partition("\n")[2].replace(",", ";")),
+        ("--columns y,p,g", CLEAN),
+    ],
+)
+def test_a_header_that_is_short_or_absent(option, text):
+    assert picked(f"- --by g {option}", "g", "rows", "roc_auc", stdin=text) == [("a", 4, 0.75)]
+
+
+def test_bad_bytes_never_merge_keys():
+    text = CLEAN + "1,1,Köln\n1,1,Käln\n"
+    assert "UTF-8" in refusal(f"evaluate - {COLUMNS} --by g", stdin=text.encode("cp1252"))
+    assert picked("- --by g", "g", stdin=CLEAN + "1,1,\ufffd\n") == [("a",), ("\ufffd",)]
+
+
+def test_backslashes_in_keys():
+    assert picked("- --by g", "g", stdin=CLEAN + r'1,1,"b \"c\" d"') == [("a",), ('b "c" d',)]
+    assert picked("- --by g", "g", stdin=CLEAN + r'1,1,"b\c\"') == [("a",), ("b\\c\\",)]
+
+
+def classes(text, arguments=""):
+    return picked(
+        f"- --task multiclass --missing drop {arguments}", "dropped", "accuracy", stdin=text
+    )
+
+
+def test_classes_beside_missing_codes():
+    assert classes("y,p\n1,1.0\n2,2.0\n3,3.0\n.,1.0\n") == [(1, 1.0)]
+    text = '"y","p"\n"a","a"\n"None","None"\nNA,"a"\n"b",\\N\n'
+    assert classes(text, "--na-labels missing") == [(2, 1.0)]
+    assert classes(text, "--na-labels class") == [(0, 0.5)]
+
+
+@pytest.mark.parametrize("rows", ["x,2.0\n1,1.0", "x,x\n1,1.0", "maybe,true\nTRUE,true"])
+def test_a_word_does_not_part_two_spellings_of_a_class(rows):
+    assert "alike" in refusal(f"evaluate - {COLUMNS} --task multiclass", stdin=f"y,p\n{rows}\n")
+
+
+def test_a_clean_file_is_read_once_and_its_rows_are_not_numbered(monkeypatch):
+    """Polars numbers rows in 32 bits, which a text file can outgrow."""
+    plans = []
+
+    def noted(rows, **options):
+        plans.append(rows.explain())
+        return evaluate(rows, **options)
+
+    evaluate = ss.evaluate
+    monkeypatch.setattr(ss, "evaluate", noted)
+    monkeypatch.setattr(File, "chunks", None)
+    monkeypatch.setattr(pl.LazyFrame, "with_row_index", None)
+    monkeypatch.setattr(
+        "scoresweep.cli.values.Interpreter._add_rows", lambda self, _: self._thorough and 1 / 0
+    )
+    assert picked("- --by g", "rows", stdin=CLEAN) == [(4,)]
+    [plan] = plans
+    assert plan.count("SCAN") == 1
 
 
 def test_labels_and_scores_from_folder_names_count_every_row():

@@ -1,6 +1,7 @@
 """From a command's options to a call of the library."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import asdict
 from decimal import Decimal, InvalidOperation
 from importlib.util import find_spec
@@ -11,11 +12,12 @@ import polars as pl
 
 import scoresweep as ss
 from scoresweep.catalogue import METRIC_NAMES, METRICS, top_k_named
+from scoresweep.cli.delimited import Dialect
 from scoresweep.cli.exits import GATE_FAILED
 from scoresweep.cli.files import find_files
 from scoresweep.cli.gates import Gate, failures, gates_from
 from scoresweep.cli.output import Destination
-from scoresweep.cli.reading import scan_files
+from scoresweep.cli.reading import Result, over_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice
@@ -32,31 +34,37 @@ def evaluate(given: Given) -> None:
     if given["no_cutoff"] and rules:
         raise InputError("--no-cutoff contradicts the other cutoff option. Leave one out.")
     metrics = [name.strip() for names in given["metrics"] for name in names.split(",")]
-    gated = [gate.column for gate in gates if _is_metric(gate.column)]
+    gated = [name for gate in gates for name in gate.needs() if _is_metric(name)]
     task = _task(given, metrics + gated)
     of_classes = DEFAULT_OF_SCORES if given["class_scores"] else DEFAULT_OF_PREDICTIONS
     defaults = {"binary": DEFAULT_METRICS, "regression": DEFAULT_OF_REGRESSION}
     metrics = [*(metrics or defaults.get(task, of_classes)), *gated]
-    rows, destination = _open(
+
+    def work(rows: pl.LazyFrame) -> pl.DataFrame:
+        options: dict[str, Any] = _table_options(given, rows) | {
+            "task": given["task"],
+            "metrics": list(dict.fromkeys(metrics)),
+            "cutoff": None if given["no_cutoff"] else _one_or_list(rules or [DEFAULT_CUTOFF]),
+            "ci": given["ci"],
+            "weights_are": given["weights_are"],
+        }
+        if given["class_scores"]:
+            label_type = rows.collect_schema()[given["label"]]
+            options["score"] = {_as_label(name, label_type): name for name in given["scores"]}
+            if len(options["score"]) < len(given["scores"]):
+                raise InputError(
+                    "Two --score columns are named after one class. Give each class one."
+                )
+        if gates:  # a mistaken gate shows on no rows, before the long run
+            failures(gates, ss.evaluate(rows.clear().collect(), **options), [])
+        return ss.evaluate(rows, **options)
+
+    table, destination = _run(
         given,
+        work,
         Role.NUMBER if task == "regression" else Role.LABEL,
         Role.LABEL if task == "multiclass" and not given["class_scores"] else Role.NUMBER,
     )
-    options: dict[str, Any] = _table_options(given, rows) | {
-        "task": given["task"],
-        "metrics": list(dict.fromkeys(metrics)),
-        "cutoff": None if given["no_cutoff"] else _one_or_list(rules or [DEFAULT_CUTOFF]),
-        "ci": given["ci"],
-        "weights_are": given["weights_are"],
-    }
-    if given["class_scores"]:
-        label_type = rows.collect_schema()[given["label"]]
-        options["score"] = {_as_label(name, label_type): name for name in given["scores"]}
-        if len(options["score"]) < len(given["scores"]):
-            raise InputError("Two --score columns are named after one class. Give each class one.")
-    # A mistaken option or gate shows on no rows, before the long run.
-    failures(gates, ss.evaluate(rows.clear().collect(), **options), [])
-    table = ss.evaluate(rows, **options)
     _note_lookalikes(table, given["by"])
     _finish(table, destination, gates, [*given["by"], "model", "cutoff"])
 
@@ -78,8 +86,10 @@ def _task(given: Given, metrics: list[str]) -> str:
 
 
 def curves(given: Given) -> None:
-    rows, destination = _open(given)
-    table = ss.curves(rows, max_points=given["max_points"], **_table_options(given, rows))
+    table, destination = _run(
+        given,
+        lambda rows: ss.curves(rows, max_points=given["max_points"], **_table_options(given, rows)),
+    )
     _note_lookalikes(table, given["by"])
     destination.write_table(table, in_full=given["by"])
 
@@ -95,8 +105,8 @@ def compare(given: Given) -> None:
         raise InputError("compare needs two models. Give --score once for each.")
     if given["cluster"] is not None and metric != "roc_auc":
         raise InputError("--cluster works only for roc_auc. Leave out --cluster or --metric.")
-    lazy, destination = _open(given)
-    rows, options = lazy.collect(), _row_options(given, lazy)
+    rows, destination = _run(given, pl.LazyFrame.collect)
+    options = _row_options(given, rows.lazy())
     head: dict[str, Any] = {"metric": metric}
     if given["missing"] == "drop":  # every model is judged on the same rows
         complete = rows.drop_nulls().drop_nans()
@@ -130,23 +140,28 @@ def report(given: Given) -> None:
     [rule, *more] = _rules(given) or [DEFAULT_CUTOFF]
     if more:
         raise InputError("A report starts from one cutoff. Give one cutoff option.")
-    rows, destination = _open(given)
-    page = render_report(
-        rows,
-        given["label"],
-        list(given["scores"]),
-        by=_one_or_list(given["by"]) if given["by"] else None,
-        cutoff=rule,
-        title=given["title"],
-        **_row_options(given, rows),
+    page, destination = _run(
+        given,
+        lambda rows: render_report(
+            rows,
+            given["label"],
+            list(given["scores"]),
+            by=_one_or_list(given["by"]) if given["by"] else None,
+            cutoff=rule,
+            title=given["title"],
+            **_row_options(given, rows),
+        ),
     )
     with destination.open() as file:
         file.write(page.encode(errors="replace"))
 
 
-def _open(
-    given: Given, label_role: Role = Role.LABEL, score_role: Role = Role.NUMBER
-) -> tuple[pl.LazyFrame, Destination]:
+def _run(
+    given: Given,
+    work: Callable[[pl.LazyFrame], Result],
+    label_role: Role = Role.LABEL,
+    score_role: Role = Role.NUMBER,
+) -> tuple[Result, Destination]:
     for option, names in (("--score", given["scores"]), ("--by", given.get("by", ()))):
         if len(set(names)) < len(names):
             raise InputError(f"{option} names one column twice. Give each once.")
@@ -156,10 +171,9 @@ def _open(
     roles[given["weight"]] = Role.NUMBER
     roles.pop(None, None)
     destination = Destination.of(given["output"], given.get("form", "html"))
-    files = click.get_current_context().with_resource(
-        find_files(given["files"], given["spill_dir"], destination.check_is_not)
-    )
-    return scan_files(files, roles, given["decimal"]), destination
+    files = find_files(given["files"], destination.check_is_not)
+    dialect = Dialect(*(given[name] for name in Dialect._fields))
+    return over_files(work, files, roles, dialect), destination
 
 
 def _row_options(given: Given, rows: pl.LazyFrame) -> dict[str, Any]:

@@ -100,6 +100,20 @@ data = together(
         help="The decimal mark in text, where a file leaves it in doubt.",
     ),
     click.option(
+        "--na-labels",
+        type=click.Choice(["missing", "class"]),
+        help="What NA, NULL and the like mean among text labels.",
+    ),
+    click.option(
+        "--columns",
+        type=lambda names: tuple(name.strip() for name in names.split(",")),
+        metavar="NAME,...",
+        help="The names of the columns of a CSV file that has no header.",
+    ),
+    click.option(
+        "--row-names", is_flag=True, help="Rows start with a name that the header leaves out."
+    ),
+    click.option(
         "--spill-dir",
         type=click.Path(exists=True, file_okay=False),
         help="The folder for temporary files.",

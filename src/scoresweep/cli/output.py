@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
-import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +13,12 @@ import polars as pl
 
 from scoresweep.atomic import replacing
 from scoresweep.errors import InputError
-from scoresweep.printing import printable
+from scoresweep.printing import text_table
 
 _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}
 _NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", ".feather", ".gz"
 _SLICE_ROWS = 100_000
-# JSON has no infinity, and a spreadsheet takes -inf for a formula. Parsers read these as infinite.
+# A spreadsheet takes -inf for a formula. Parsers read these as infinite.
 _INFINITIES = {"inf": "1e999", "-inf": "-1e999"}
 
 
@@ -69,28 +67,23 @@ class Destination(NamedTuple):
                 file.write(piece.encode())
 
 
-def _float_text(floats: pl.Series) -> pl.Series:
-    return floats.cast(pl.Float64).cast(pl.String).replace(_INFINITIES)
-
-
 def _json(table: pl.DataFrame) -> Iterator[str]:
-    opening = "[\n"
+    """JSON has no infinity, so a column that holds one is written as text."""
+    texts = [_in_full(column) for column in table if _has_infinity(column)]
+    table = table.cast({pl.Float32: pl.Float64}).with_columns(texts)
+    opening = "[\n  "
     for rows in table.iter_slices(_SLICE_ROWS):
-        members = [f"{json.dumps(c.name, ensure_ascii=False)}: " + _json_values(c) for c in rows]
-        fields = pl.DataFrame({str(at): member for at, member in enumerate(members)})
-        objects = pl.format(
-            "  {}{}{}", pl.lit("{"), pl.concat_str(pl.all(), separator=", "), pl.lit("}")
-        )
-        yield opening + fields.select(objects.str.join(",\n")).item()
-        opening = ",\n"
+        yield opening + rows.write_ndjson().rstrip("\n").replace("\n", ",\n  ")
+        opening = ",\n  "
     yield "\n]\n" if table.height else "[]\n"
 
 
-def _json_values(column: pl.Series) -> pl.Series:
-    if column.dtype.is_float():
-        return _float_text(column.cast(pl.Float64).fill_nan(None)).fill_null("null")
-    encoded = column.to_frame("v").to_struct().struct.json_encode()
-    return encoded.str.strip_prefix('{"v":').str.strip_suffix("}")
+def _has_infinity(column: pl.Series) -> bool:
+    return column.dtype.is_float() and column.is_infinite().any()
+
+
+def _in_full(floats: pl.Series) -> pl.Series:
+    return floats.cast(pl.Float64).cast(pl.String)
 
 
 def _csv(table: pl.DataFrame) -> Iterator[str]:
@@ -101,8 +94,8 @@ def _csv(table: pl.DataFrame) -> Iterator[str]:
 
 
 def _csv_values(column: pl.Series) -> pl.Series:
-    if column.dtype.is_float():
-        return _float_text(column) if column.is_infinite().any() else column
+    if _has_infinity(column):
+        return _in_full(column).replace(_INFINITIES)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return _inert(column.cast(pl.String))
     return column
@@ -118,19 +111,14 @@ def _aligned(table: pl.DataFrame, in_full: set[str]) -> Iterator[str]:
     """One row reads best downwards, where there is room for more digits."""
     digits = 10 if table.height == 1 else 6
     columns = [
-        [printable(c.name), *(_cell(value, None if c.name in in_full else digits) for value in c)]
+        [c.name, *(_cell(value, None if c.name in in_full else digits) for value in c)]
         for c in table
     ]
-    to_right = [dtype.is_numeric() for dtype in table.dtypes]
     if table.height == 1:
-        columns, to_right = [list(cells) for cells in zip(*columns, strict=True)], [False, False]
-    for cells, right in zip(columns, to_right, strict=True):
-        width = max(map(_width, cells))
-        for at, cell in enumerate(cells):
-            padding = " " * (width - _width(cell))
-            cells[at] = padding + cell if right else cell + padding
-    for line in zip(*columns, strict=True):
-        yield "  ".join(line).rstrip() + "\n"
+        yield text_table(columns, to_left=(0, 1)) + "\n"
+    else:
+        texts = [at for at, dtype in enumerate(table.dtypes) if not dtype.is_numeric()]
+        yield text_table(list(zip(*columns, strict=True)), texts) + "\n"
 
 
 def _cell(value: Any, digits: int | None) -> str:
@@ -138,13 +126,4 @@ def _cell(value: Any, digits: int | None) -> str:
         return "null"
     if isinstance(value, float) and digits is not None:
         return f"{value:.1f}" if 1e5 <= abs(value) < 1e15 else f"{value:.{digits}g}"
-    return printable(str(value))
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in text
-    )
+    return str(value)

@@ -1,74 +1,106 @@
 """Many files as one lazy table, whatever the order and the types of their columns."""
 
+from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from scoresweep.backends.progress import Progress
+from scoresweep.cli.delimited import Dialect
+from scoresweep.cli.exits import polars_errors
 from scoresweep.cli.files import File
-from scoresweep.cli.formats import Scan, scan_file
-from scoresweep.cli.values import EXACT_INTEGERS, Meaning, Role, interpret
+from scoresweep.cli.formats import FILLED, Scan, scan_file
+from scoresweep.cli.values import EXACT_INTEGERS, Interpreter, Reading, Role
 from scoresweep.errors import InputError
 
+Result = TypeVar("Result")
 _TEXT = pl.String, pl.Categorical, pl.Enum
+_AS_TEXT = {Role.LABEL: Role.TEXT_LABEL, Role.KEY: Role.TEXT_KEY}
 
 
-def scan_files(files: list[File], roles: dict[str, Role], decimal: str | None) -> pl.LazyFrame:
+def over_files(
+    work: Callable[[pl.LazyFrame], Result],
+    files: list[File],
+    roles: dict[str, Role],
+    dialect: Dialect,
+) -> Result:
+    """Trust the first rows, so that a clean file is read once. Any doubt fails that attempt."""
+    faults: tuple[type[BaseException], ...] = InputError, OSError, *polars_errors()
+    try:
+        rows = scan_files(files, roles, dialect, thorough=False)
+    except faults:
+        return work(scan_files(files, roles, dialect, thorough=True))
+    try:
+        return work(rows)
+    except faults:
+        checked = scan_files(files, roles, dialect, thorough=True)
+        if checked.explain(optimized=False) == rows.explain(optimized=False):
+            raise
+    return work(checked)
+
+
+def scan_files(
+    files: list[File], roles: dict[str, Role], dialect: Dialect, thorough: bool
+) -> pl.LazyFrame:
     """The columns that `roles` names, each in one type that holds every file's values."""
-    names, scans, meanings = list(roles), [], []
+    scans, readings = [], []
     with closing(Progress()) as progress:
         for number, file in enumerate(files, 1):
             progress.show(f"checking file {number:,} of {len(files):,}")
-            scans.append(scan_file(file, names))
-            meanings.append(interpret(scans[-1], names, list(roles.values()), decimal))
-    _share_text_labels(scans, meanings, list(roles.values()))
-    columns = [
-        _in_one_type(scans, [found[at] for found in meanings], at, name, roles[name])
-        for at, name in enumerate(names)
-    ]
-    return pl.concat(
-        scan.rows.select(value.alias(name) for value, name in zip(values, names, strict=True))
-        for scan, values in zip(scans, zip(*columns, strict=True), strict=True)
-    )
+            scans.append(scan_file(file, list(roles), dialect, thorough))
+            readings.append(Interpreter(scans[-1], roles, dialect, thorough).readings())
+    columns = dict(zip(roles, zip(*readings, strict=True), strict=True))
+    if (shared := _with_shared_text(roles, columns)) != roles:
+        return scan_files(files, shared, dialect, thorough)
+    values = [_in_one_type(scans, columns[name], name, role) for name, role in roles.items()]
+    parts = (scan.rows.filter(FILLED).select(*v) for scan, *v in zip(scans, *values, strict=True))
+    rows = pl.concat(parts)
+    labels = [at for at, role in enumerate(roles.values()) if role is Role.TEXT_LABEL]
+    if thorough and len(labels) > 1:
+        _check_one_spelling(rows.select(pl.nth(at).alias(str(at)) for at in labels))
+    return rows
 
 
-def _share_text_labels(scans: list[Scan], meanings: list[list[Meaning]], roles: list[Role]) -> None:
-    """True and predicted classes are read alike, though one column has only 1, 2 or None."""
-    places = [at for at, role in enumerate(roles) if role is Role.LABEL]
-    if len(places) > 1 and any(m[at].dtype == pl.String for m in meanings for at in places):
-        for scan, found in zip(scans, meanings, strict=True):
-            for at in places if scan.is_text else ():
-                if found[at].dtype != pl.String:
-                    found[at] = Meaning(pl.col(str(at)), pl.String)
+def _with_shared_text(roles: dict[str, Role], columns: dict[str, Any]) -> dict[str, Role]:
+    """What is text in one file is text in all. True and predicted classes are also read alike."""
+    texts = {name for name, found in columns.items() if any(r.dtype in _TEXT for r in found)}
+    if any(roles[name] is Role.LABEL for name in texts):
+        texts |= {name for name in roles if roles[name] is Role.LABEL}
+    return roles | {name: _AS_TEXT[roles[name]] for name in texts if roles[name] in _AS_TEXT}
+
+
+def _check_one_spelling(labels: pl.LazyFrame) -> None:
+    """One word among the classes makes them all text, and 1 would then never equal 1.0."""
+    text = pl.col("text").str.to_lowercase().replace({"true": "1", "false": "0"})
+    cells = labels.cast(pl.String).unpivot(variable_name="column", value_name="text").unique()
+    lone = cells.unique("text", keep="none").with_columns(number=text.cast(float, strict=False))
+    twins = lone.drop_nulls().group_by("number").agg("text", pl.col("column").n_unique())
+    for spellings in twins.filter(pl.col("column") > 1).collect(engine="streaming")["text"]:
+        raise InputError(
+            f"The classes are text, as not all are numbers, so {spellings.min()!r} is not "
+            f"{spellings.max()!r}. Spell true and predicted classes alike."
+        )
 
 
 def _in_one_type(
-    scans: list[Scan], meanings: list[Meaning], at: int, name: str, role: Role
+    scans: list[Scan], readings: tuple[Reading, ...], name: str, role: Role
 ) -> list[pl.Expr]:
-    examples = {m.dtype: scan.file.name for scan, m in zip(scans, meanings, strict=True)}
+    examples = {r.dtype: scan.file.name for scan, r in zip(scans, readings, strict=True)}
     examples.pop(pl.Null, None)
     dtype = _common_type(list(examples), role)
     if dtype is None:
         found = " and ".join(f"{kind} in {file}" for kind, file in examples.items())
         raise InputError(f"The column {name!r} is {found}. Save it in one type.")
-    values = []
-    for scan, meaning in zip(scans, meanings, strict=True):
-        value = meaning.values
-        was_text = scan.rows.collect_schema()[str(at)] == pl.String
-        if dtype == pl.String and meaning.dtype != pl.String and was_text:
-            value = pl.col(str(at))  # as it was written
-        elif meaning.dtype == pl.Null:
-            value = pl.when(value.is_not_null()).then(pl.lit(None, dtype))
-        elif dtype.is_float() and meaning.dtype in (pl.Int64, pl.UInt64, pl.Int128):
-            size = scan.collect(scan.rows.select(value.cast(pl.Float64).abs().max())).item()
-            if size is not None and size >= EXACT_INTEGERS:
+    for scan, reading in zip(scans, readings, strict=True):
+        if dtype.is_float() and reading.dtype in (pl.Int64, pl.UInt64, pl.Int128):
+            size = scan.rows.select(reading.values.cast(pl.Float64).abs().max())
+            if (size.collect(engine="streaming").item() or 0) >= EXACT_INTEGERS:
                 raise InputError(
                     f"The column {name!r} has integers in {scan.file.name} that are too large to "
                     "be exact beside the floats of another file. Save it in one type."
                 )
-        values.append(value.cast(dtype))
-    return values
+    return [reading.checked.cast(dtype).alias(name) for reading in readings]
 
 
 def _common_type(kinds: list[Any], role: Role) -> Any:

@@ -1,181 +1,195 @@
-"""What the text in a file's columns means. Every row has a say, not only the first ones."""
+"""What the text in a file's columns means.
 
-from enum import Enum
+A column gets the first of its possible readings that fits a sample: the first rows, and in a
+thorough reading also the rows that contradicted an earlier choice.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from scoresweep.cli.formats import ROW, Scan
+from scoresweep.cli.delimited import Dialect
+from scoresweep.cli.formats import FILLED, Scan, explained, not_utf8
 from scoresweep.errors import InputError
 
 EXACT_INTEGERS = 2**53
-_MISSING_WORDS = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]
+SAMPLE_ROWS = 10_000
+# As R, Excel, pandas, databases, SAS and Stata write a missing value.
+_MISSING_CODE = r"(?i)^(na|#?n/a|<na>|nan|null|\\n|\.[a-z_]?)$"
+_VALUE = r"(?i)^([-+.e0-9]+|true|false)$"
+_GROUPED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _TRUTH = {"true": True, "false": False}
 
 
 class Role(Enum):
-    NUMBER = "number"
-    LABEL = "label"  # numbers, true and false, or else text
-    KEY = "key"  # text, unless all are whole numbers that print back the same
+    NUMBER = auto()
+    LABEL = auto()  # numbers, true and false, or else as TEXT_LABEL
+    TEXT_LABEL = auto()
+    KEY = auto()  # whole numbers that print back the same, or else as TEXT_KEY
+    TEXT_KEY = auto()
+    AS_WRITTEN = auto()
 
 
-class Meaning(NamedTuple):
-    values: pl.Expr
+class Reading(NamedTuple):
     dtype: Any  # pl.Null if the column has no values
+    text: pl.Expr  # null where the value is missing
+    values: pl.Expr  # null also where the text does not fit
+
+    @property
+    def misfits(self) -> pl.Expr:
+        return self.text.is_not_null() & self.values.is_null()
+
+    @property
+    def checked(self) -> pl.Expr:
+        """The values. A misfit anywhere in the file fails the query, as -1 is not unsigned."""
+        if self.values is self.text:
+            return self.values
+        return pl.when((-self.misfits.cast(pl.Int8)).cast(pl.UInt8) == 0).then(self.values)
 
 
-def interpret(
-    scan: Scan, names: list[str], roles: list[Role], decimal: str | None
-) -> list[Meaning]:
-    """One pass over a tidy file, and a few more over any other.
-
-    The casts are strict, so a file that changes after this gives an error, not a misreading.
-    """
-    schema = scan.rows.collect_schema()
-    meanings = [Meaning(pl.col(str(at)), schema[str(at)]) for at in range(len(names))]
-    texts = {
-        at: pl.col(str(at))
-        for at, role in enumerate(roles)
-        if meanings[at].dtype == pl.String
-        and (scan.is_text or role is Role.NUMBER or names[at] in scan.file.partitions)
-    }
-    facts = _ask(scan, {at: _questions(text, roles[at]) for at, text in texts.items()})
-    for at in [at for at in texts if roles[at] is Role.KEY]:
-        meanings[at] = _as_key(texts.pop(at), facts[at])
-
-    untidy = {at: text for at, text in texts.items() if facts[at]["numbers"] < facts[at]["values"]}
-    words = _ask(scan, {at: _word_questions(text) for at, text in untidy.items()})
-    for at, found in words.items():
-        present = _without_missing_words(texts[at])
-        if found["truths"] == found["values"]:
-            truths = present.str.to_lowercase().replace_strict(_TRUTH, return_dtype=pl.Boolean)
-            meanings[at] = Meaning(truths, pl.Boolean if found["values"] else pl.Null)
-        elif roles[at] is Role.LABEL and found["numbers"] < found["values"]:
-            meanings[at] = Meaning(texts[at].str.normalize("NFC"), pl.String)
-        else:
-            texts[at] = present
-            continue
-        del texts[at]
-
-    has_commas = any(words[at]["commas"] for at in texts if at in words)
-    mark = decimal or ("comma" if has_commas else "point")
-    if decimal is None and (has_commas or scan.separator == ";"):
-        _check_mark_is_certain(scan, names, texts, mark)
-    numbers = {at: _with_points(text) if mark == "comma" else text for at, text in texts.items()}
-    again = [at for at in texts if at in words or mark == "comma"]
-    facts |= _ask(scan, {at: _questions(numbers[at], roles[at]) for at in again})
-    for at, text in numbers.items():
-        if facts[at]["numbers"] < facts[at]["values"]:
-            row, value = _first(scan, at, text.is_not_null() & _floats(text).is_null())
-            raise InputError(
-                f"{scan.file.name}, row {row}: {value!r} in the column {names[at]!r} is not a "
-                f"number. Write plain numbers with a decimal {mark} and no thousands separators."
-            )
-        meanings[at] = _as_number(scan, names[at], text, facts[at])
-    return meanings
-
-
-def _ask(scan: Scan, questions: dict[int, dict[str, pl.Expr]]) -> dict[int, dict[str, Any]]:
-    """The answers about each column, from one pass."""
-    asked = {f"{at} {name}": q for at, some in questions.items() for name, q in some.items()}
-    found = scan.collect(scan.rows.select(**asked)) if asked else pl.DataFrame()
-    return {at: {n: found[f"{at} {n}"].item() for n in some} for at, some in questions.items()}
-
-
-def _first(scan: Scan, at: int, wrong: pl.Expr) -> tuple[Any, ...]:
-    found = scan.collect(scan.rows.filter(wrong).select(ROW, str(at)).head(1)).rows()
-    if not found:
-        raise InputError(f"{scan.file.name} changed while it was read. Run again when it is whole.")
-    return found[0][0], found[0][1][:80]
-
-
-def _floats(text: pl.Expr) -> pl.Expr:
-    return text.cast(pl.Float64, strict=False)
-
-
-def _integers(text: pl.Expr) -> pl.Expr:
-    return text.cast(pl.Int128, strict=False)
-
-
-def _questions(text: pl.Expr, role: Role) -> dict[str, pl.Expr]:
-    if role is Role.KEY:
-        same = text.cast(pl.Int64, strict=False).cast(pl.String) == text
-        return {"values": text.count(), "integers": same.sum()}
-    return {
-        "values": text.count(),
-        "numbers": _floats(text).count(),
-        "integers": _integers(text).count(),
-        "longest": text.str.len_bytes().max(),
-    }
-
-
-def _word_questions(text: pl.Expr) -> dict[str, pl.Expr]:
-    present = _without_missing_words(text)
-    return {
-        "values": present.count(),
-        "truths": text.str.to_lowercase().is_in(list(_TRUTH)).sum(),
-        "numbers": _floats(present.str.replace(",", ".", literal=True)).count(),
-        "commas": text.str.contains(r",[0-9]+([eE][+-]?[0-9]+)?$").sum(),
-    }
-
-
-def _without_missing_words(text: pl.Expr) -> pl.Expr:
-    return pl.when(~text.str.to_lowercase().is_in(_MISSING_WORDS)).then(text)
-
-
-def _with_points(text: pl.Expr) -> pl.Expr:
-    """The two marks change places, so that a thousands point makes the text no number."""
-    return text.str.replace_many({",": ".", ".": ","})
-
-
-def _check_mark_is_certain(
-    scan: Scan, names: list[str], texts: dict[int, pl.Expr], mark: str
-) -> None:
-    """1,234 may be a thousand and more. One value such as 0,234 or 1,25 in the file settles it."""
-    sign = "," if mark == "comma" else "."
-    grouped = rf"^[+-]?[1-9][0-9]{{0,2}}[{sign}][0-9]{{3}}$"
-    questions = {
-        at: {
-            "all": t.str.contains(sign, literal=True).sum(),
-            "unsure": t.str.contains(grouped).sum(),
+class Interpreter:
+    def __init__(
+        self, scan: Scan, roles: dict[str, Role], dialect: Dialect, thorough: bool
+    ) -> None:
+        self._scan, self._dialect, self._thorough = scan, dialect, thorough
+        self._schema = scan.rows.collect_schema()
+        self._columns = {str(at): column for at, column in enumerate(roles.items())}
+        self._texts = {
+            at: role
+            for at, (name, role) in self._columns.items()
+            if self._schema[at] == pl.String
+            and role is not Role.AS_WRITTEN
+            and (scan.is_text or role is Role.NUMBER or name in scan.file.partitions)
         }
-        for at, t in texts.items()
-    }
-    counts = _ask(scan, questions)
-    if any(found["all"] > found["unsure"] for found in counts.values()):
-        return
-    for at in (at for at, found in counts.items() if found["unsure"]):
-        row, value = _first(scan, at, texts[at].str.contains(grouped))
-        raise InputError(
-            f"{scan.file.name}, row {row}: the {mark} in {value!r} in the column {names[at]!r} may "
-            f"mark decimals or thousands. Pass --decimal {mark}, or remove thousands separators."
-        )
+        self._sample = pl.DataFrame(schema=self._schema)
+
+    def readings(self) -> list[Reading]:
+        found = {at: Reading(self._schema[at], *[pl.col(at)] * 2) for at in self._columns}
+        with explained(self._scan.file, self._scan.find_fault):
+            if self._texts:
+                head = self._scan.rows.select(*self._texts, FILLED).head(SAMPLE_ROWS).collect()
+                self._sample = _numbered(head, self._scan.first_row).filter(FILLED)
+            while self._texts:
+                mark, is_certain = self._decimal_mark()
+                found |= {at: self._choose(at, mark, is_certain) for at in self._texts}
+                if not self._add_rows(pl.any_horizontal(found[at].misfits for at in self._texts)):
+                    break
+        return list(found.values())
+
+    def _add_rows(self, wanted: pl.Expr) -> bool:
+        """Add the first such rows to the sample. Polars' own row numbers would end at 2**32."""
+        first, rows = self._scan.first_row, self._scan.rows.select(*self._texts, FILLED)
+        for batch in rows.collect_batches(engine="streaming") if self._thorough else ():
+            found = _numbered(batch, first).lazy().filter(FILLED, wanted).collect()
+            if found.height:
+                self._sample = pl.concat([self._sample, found.head(SAMPLE_ROWS)])
+                return True
+            first += batch.height
+        return False
+
+    def _has(self, wanted: pl.Expr) -> bool:
+        return bool(self._sample.select(wanted.any()).item())
+
+    def _decimal_mark(self) -> tuple[str, bool]:
+        """1,234 may be a thousand and more. One value such as 0,234 or 1,25 settles it."""
+        if self._dialect.decimal:
+            return self._dialect.decimal, True
+        texts = [pl.lit("")]
+        for at, role in self._texts.items():
+            text = _present(pl.col(at))
+            words = text.str.replace(",", ".").cast(pl.Float64, strict=False).is_null()
+            if role is Role.NUMBER or (role is Role.LABEL and not self._has(words & (text != ""))):
+                texts.append(text)
+        commas = self._has(pl.any_horizontal(t.str.contains(r",\d+([eE].+)?$") for t in texts))
+        if not commas and self._scan.separator != ";":
+            return "point", True
+        sign = "," if commas else r"\."
+        sure = pl.any_horizontal(t.str.contains(sign) & ~t.str.contains(_GROUPED) for t in texts)
+        return "comma" if commas else "point", self._has(sure) or self._add_rows(sure)
+
+    def _choose(self, at: str, mark: str, is_certain: bool) -> Reading:
+        (name, role), file = self._columns[at], self._scan.file
+        for reading in self._possible(at, mark, is_certain):
+            if not self._has(reading.misfits):
+                return reading
+        row, value = self._sample.filter(reading.misfits).select("row", at).row(0)
+        value = value.strip()[:80]
+        if "\ufffd" in value:
+            raise not_utf8(file)
+        if role is not Role.NUMBER:
+            fault = "may be a class or a missing label. Say which with --na-labels class or missing"
+        elif re.match(_GROUPED, value) and not is_certain:
+            fault = f"may have decimals or thousands. Pass --decimal {mark}, or remove the {mark}"
+        else:
+            fault = f"is not a number. Write a decimal {mark} and no thousands separators"
+        raise InputError(f"{file.name}, row {row}: {value!r} in the column {name!r} {fault}.")
+
+    def _possible(self, at: str, mark: str, is_certain: bool) -> Iterator[Reading]:
+        """From the narrowest and quickest reading to the widest."""
+        role, trimmed, present = self._texts[at], _trimmed(pl.col(at)), _present(pl.col(at))
+        if role is Role.KEY:
+            whole = trimmed.cast(pl.Int64, strict=False)
+            yield Reading(pl.Null, trimmed, pl.lit(None))
+            yield Reading(pl.Int64, trimmed, pl.when(whole.cast(pl.String) == trimmed).then(whole))
+        elif role in (Role.NUMBER, Role.LABEL):
+            yield Reading(pl.Null, present, pl.lit(None))
+            for text in (pl.col(at), present):
+                digits = text if is_certain else pl.when(~text.str.contains(_GROUPED)).then(text)
+                if mark == "comma":  # a thousands point then makes the text no number
+                    digits = digits.str.replace_many({",": ".", ".": ","})
+                floats = digits.cast(pl.Float64, strict=False)
+                large = floats.is_finite() & (floats.abs() >= EXACT_INTEGERS)
+                yield Reading(pl.Int64, text, text.cast(pl.Int64, strict=False))
+                yield Reading(pl.UInt64, text, text.cast(pl.UInt64, strict=False))
+                yield Reading(pl.Float64, text, pl.when(~large).then(floats))
+            truths = present.str.to_lowercase().replace_strict(_TRUTH, default=None)
+            yield Reading(pl.Boolean, present, truths)
+            if not self._has((numbers := Reading(pl.Float64, present, floats)).misfits):
+                self._check_floats_keep_apart(at)
+            yield numbers
+        if role is not Role.NUMBER:
+            yield self._as_text(trimmed, role in (Role.LABEL, Role.TEXT_LABEL))
+
+    def _as_text(self, text: pl.Expr, is_label: bool) -> Reading:
+        # Left for a thorough reading: what may be an escaped quote, or another class respelled.
+        doubts = [] if self._thorough else [r"\\", *[_VALUE] * is_label]
+        if not (self._has(text.str.contains("\ufffd")) and self._is_utf8()):
+            doubts.append("\ufffd")  # it stands for any bad byte, so two values could become one
+        if is_label and self._dialect.na_labels == "missing":
+            text = pl.when(~text.str.contains(_MISSING_CODE)).then(text)
+        elif is_label and self._dialect.na_labels is None:
+            doubts.append(_MISSING_CODE)
+        sure = ~text.str.contains("|".join(f"({d})" for d in doubts)) if doubts else True
+        return Reading(pl.String, text, pl.when(sure).then(text.str.normalize("NFC")))
+
+    def _is_utf8(self) -> bool:
+        return all(c.decode(errors="ignore").encode() == c for c in self._scan.file.chunks())
+
+    def _check_floats_keep_apart(self, at: str) -> None:
+        whole = pl.col(at)
+        rows = self._scan.rows.select(_trimmed(whole).cast(pl.Int128, strict=False), FILLED)
+        large = rows.filter(FILLED, whole.abs() >= EXACT_INTEGERS)
+        merged = large.select(whole.cast(pl.Float64).n_unique() < whole.n_unique())
+        if merged.collect(engine="streaming").item():
+            raise InputError(
+                f"{self._scan.file.name}: the column {self._columns[at][0]!r} has whole numbers "
+                "that a float cannot tell apart, beside values that 64-bit integers cannot hold. "
+                "Write them all as one kind."
+            )
 
 
-def _as_key(text: pl.Expr, facts: dict[str, Any]) -> Meaning:
-    if facts["integers"] < facts["values"]:
-        return Meaning(text.str.normalize("NFC"), pl.String)
-    return Meaning(text.cast(pl.Int64), pl.Int64 if facts["values"] else pl.Null)
+def _numbered(rows: pl.DataFrame, first: int) -> pl.DataFrame:
+    return rows.with_columns(row=pl.int_range(first, first + rows.height, dtype=pl.Int64))
 
 
-def _as_number(scan: Scan, name: str, text: pl.Expr, facts: dict[str, Any]) -> Meaning:
-    if not facts["values"]:
-        return Meaning(text.cast(pl.Float64), pl.Null)
-    whole, ends = _integers(text), {"low": 0, "high": 0}
-    if facts["integers"] and facts["longest"] >= len(str(EXACT_INTEGERS)):
-        [ends] = _ask(scan, {0: {"low": whole.min(), "high": whole.max()}}).values()
-    if max(-ends["low"], ends["high"]) < EXACT_INTEGERS:
-        dtype = pl.Int64 if facts["integers"] == facts["values"] else pl.Float64
-        return Meaning(text.cast(dtype), dtype)
-    if facts["integers"] == facts["values"]:
-        for kind, low, high in ((pl.Int64, -(2**63), 2**63), (pl.UInt64, 0, 2**64)):
-            if low <= ends["low"] and ends["high"] < high:
-                return Meaning(text.cast(kind), kind)
-    large = scan.rows.select(whole.alias("n")).filter(pl.col("n").abs() >= EXACT_INTEGERS)
-    merged = pl.col("n").cast(pl.Float64).n_unique() < pl.col("n").n_unique()
-    if scan.collect(large.select(merged)).item():
-        raise InputError(
-            f"{scan.file.name}: the column {name!r} has whole numbers that a float cannot tell "
-            "apart, beside values that 64-bit integers cannot hold. Write them all as one kind."
-        )
-    return Meaning(text.cast(pl.Float64), pl.Float64)
+def _trimmed(text: pl.Expr) -> pl.Expr:
+    return text.str.strip_chars().replace("", None)
+
+
+def _present(text: pl.Expr) -> pl.Expr:
+    """Among numbers None is missing too. Among text labels it is too often a class."""
+    text = _trimmed(text)
+    return pl.when(~text.str.contains(f"{_MISSING_CODE}|^none$")).then(text)
