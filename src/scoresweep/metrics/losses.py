@@ -39,6 +39,14 @@ def mean_loss(partial: Partial) -> Array:
 
 
 @dataclass(frozen=True)
+class MeanValue(MeanLoss):
+    """For rows whose score is already their loss."""
+
+    def loss(self, target: Array, score: Array) -> Array:
+        return score
+
+
+@dataclass(frozen=True)
 class LogLoss(MeanLoss):
     needs_probabilities = True
     class_weights: tuple[float, float] | None = None  # negative, positive

@@ -26,16 +26,17 @@ def areas_of(name: str, parts: list[Partial], groups: int) -> tuple[Array, Array
 def mean_against_rest(name: str, weighted: bool, parts: list[Partial], groups: int) -> Array:
     """A class without rows leaves the plain mean undefined, and has no weight in the other."""
     area, positives, _ = areas_of(name, parts, groups)
-    return _mean(area, positives if weighted else np.ones_like(area))
+    return weighted_mean(area, positives if weighted else np.ones_like(area))
 
 
 def mean_against_one(weighted: bool, parts: list[Partial], groups: int) -> Array:
     """Hand and Till (2001), over the pairs of classes that have rows."""
     area, positives, negatives = areas_of("roc_auc", parts, groups)
-    return _mean(area, ~np.isnan(area) * (positives + negatives if weighted else 1.0))
+    return weighted_mean(area, ~np.isnan(area) * (positives + negatives if weighted else 1.0))
 
 
-def _mean(values: Array, shares: Array) -> Array:
+def weighted_mean(values: Array, shares: Array) -> Array:
+    """Along the first axis. An undefined value matters only if it has a share."""
     mean: Array = np.where(shares > 0, values * shares, 0).sum(axis=0) / shares.sum(axis=0)
     return mean
 

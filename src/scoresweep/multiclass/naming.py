@@ -45,6 +45,25 @@ def in_order_of(
     )
 
 
+def paired_by_name(label_names: Sequence[Any], names: Sequence[Any]) -> list[int]:
+    """The place of each label column's score, as of `y_cat, y_dog` among `p_dog, p_cat`."""
+    places = list(range(len(names)))
+    if _are_made_up(label_names) or _are_made_up(names):
+        return places
+    *_, stems = _stems([str(name) for name in label_names])
+    readings = [(labels, classes_named(names, labels)) for labels in (list(label_names), stems)]
+    labels, named = max(readings, key=lambda reading: len({*reading[1]} - {None}))
+    if len({*named} - {None}) == len(names):
+        place_of = dict(zip(named, places, strict=True))
+        return [place_of[label] for label in labels]
+    if _count_up(names) or all(own in (None, labels[at]) for at, own in enumerate(named)):
+        return places
+    raise InputError(
+        f"The score columns {shown(names)} are named after labels, but not one each after "
+        f"{shown(label_names)}. Rename them, or pass .to_numpy() to pair them by position."
+    )
+
+
 def classes_named(names: Sequence[Any], classes: Sequence[Any]) -> list[Any]:
     """The class that each name points to, or None, by the reading that finds the most classes."""
     best: list[Any] = [None] * len(names)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -31,7 +31,7 @@ from scoresweep.inputs.coercion import (
 )
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.options import shown
-from scoresweep.inputs.reader import Reader, as_scores, numeric
+from scoresweep.inputs.reader import Reader, as_scores, check_probabilities, numeric
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.vectors import (
     holds_vectors,
@@ -44,7 +44,7 @@ from scoresweep.multiclass.naming import in_order_of as in_order_of
 from scoresweep.threads import slices, thread_map
 
 
-def _in_polars(scores: Any) -> Any:
+def in_polars(scores: Any) -> Any:
     """Arrow data, and a pandas column of lists or vectors, go to Polars. Others are unchanged."""
     if is_pandas(scores):
         nested = scores.ndim == 1 and scores.dtype.kind == "O" and len(scores) > 0
@@ -58,7 +58,7 @@ def _in_polars(scores: Any) -> Any:
 
 def width_of(scores: Any) -> int:
     """How many scores each row has, for data of any kind."""
-    if is_polars(scores := _in_polars(scores), "Series"):
+    if is_polars(scores := in_polars(scores), "Series"):
         if holds_vectors(scores.dtype):
             return max(vector_sizes(scores), default=0)
         return len(getattr(scores.dtype, "fields", "."))
@@ -74,7 +74,7 @@ def columns_of(scores: Any, size: int | None = None) -> tuple[list[Any], list[An
 
     Lists must have `size` items, if that is given.
     """
-    if is_polars(scores := _in_polars(scores), "Series"):
+    if is_polars(scores := in_polars(scores), "Series"):
         if not isinstance(scores.dtype, pl.Struct) or is_spark_vector(scores.dtype):
             return _list_items(scores, size or width_of(scores)), []
         scores = scores.struct.unnest()
@@ -247,7 +247,57 @@ class ClassScores:
         classes = Classes.listed(len(self.scores))
         return ClassRows.of(self.rows, classes, self.rows.target, self.top[1])
 
-    def _each_block(self, work: Any) -> None:
+    def true_probabilities(self) -> Rows:
+        """Positive rows, scored by the probability of their true class: for the log loss."""
+        own = self._of_probabilities(lambda scores, true: scores[true])
+        return replace(self.rows, target=flag_column(np.ones(len(own), bool)), score=own)
+
+    def squared_errors(self) -> Rows:
+        """The score is a row's Brier loss. Of two classes it is halved, as of one column."""
+
+        def loss(scores: Array, true: tuple[Array, Array]) -> Array:
+            errors = scores.astype(np.float64, copy=False)
+            errors[true] -= 1
+            total: Array = np.einsum("ij,ij->j", errors, errors)
+            return total / 2 if len(scores) == 2 else total
+
+        return replace(self.rows, score=self._of_probabilities(loss))
+
+    def confidences(self) -> Rows:
+        """Whether the top class is the true one, scored by its probability."""
+        self._check_probabilities()
+        highest, places = self.top
+        return replace(self.rows, target=flag_column(places.block() == self._truth), score=highest)
+
+    def _of_probabilities(self, value: Callable[[Array, tuple[Array, Array]], Array]) -> Column:
+        """`value` takes some rows' scores by (class, row), and the index of their true classes."""
+        self._check_probabilities()
+        values = np.empty(len(self.rows))
+
+        def fill(rows: slice, scores: Array) -> None:
+            values[rows] = value(scores, (self._truth[rows], np.arange(scores.shape[1])))
+
+        self._each_block(fill)
+        return as_column(values, "score")
+
+    def _check_probabilities(self) -> None:
+        """Rows must sum to 1, but for what rounding each score to two decimals could explain."""
+        for column in self.scores:
+            check_probabilities(column)
+        slack = min(0.005 * len(self.scores), 0.05) + 1e-6
+
+        def check(rows: slice, scores: Array) -> None:
+            sums = scores.sum(axis=0, dtype=np.float64)
+            if (wrong := np.abs(sums - 1) > slack).any():
+                raise InputError(
+                    f"The probabilities of a row's classes must sum to 1, but one row's sum to "
+                    f"{sums[wrong.argmax()]:.6g}. Give every class a column, or divide each row by "
+                    "its sum."
+                )
+
+        self._each_block(check)
+
+    def _each_block(self, work: Callable[[slice, Array], None]) -> None:
         size, count = len(self.rows), len(self.scores)
         blocks = slices(0, size, max(tuning.BLOCK_ROWS // min(count, 64), 1))
         thread_map(
