@@ -11,6 +11,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine.class_weights import ScaledSteps, class_weights_of
 from scoresweep.engine.collecting import Collector
 from scoresweep.engine.labelled import UnsortedRange, unsorted_ranges
+from scoresweep.engine.lines import line_ranges, steps_of_lines
 from scoresweep.engine.lookup import corners_by_lookup
 from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.pieces import cache_sized_pieces
@@ -70,6 +71,12 @@ def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
         return answer_runs(runs_of(rows), summaries)
     if (class_weights := class_weights_of(rows)) is not None:
         rows = replace(rows, weight=None)
+    if (
+        rows.trials is not None
+        and rows.groups.codes is None
+        and not (rows.weighted or rows.has_amounts)
+    ):
+        return _sweep(line_ranges(rows), steps_of_lines, summaries, None, len(rows), 0)
     if not rows.plain or rows.groups.codes is not None:
         return answer_runs(runs_of(rows), summaries, class_weights)
     if (runs := tallied_runs(rows)) is not None:

@@ -10,7 +10,6 @@ from scoresweep.aliases import Array
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
-from scoresweep.inputs.column import Column
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.partition import (
@@ -63,7 +62,6 @@ class Scattered(NamedTuple):
 
         def split(part: slice) -> int:
             keys[1, part], own = keys[0, part], mass[..., part]
-            own[0, 0] -= own[0, 1]
             for row in own[1:]:
                 row[1] = row[0]
             if self.weighted:
@@ -104,13 +102,20 @@ def order_rows(rows: Rows) -> Runs:
     return scatter_rows(rows).sort()
 
 
-def _carried_columns(rows: Rows) -> list[Column]:
-    positives = None if rows.trials is None else rows.target
-    return [c for c in (positives, rows.trials, rows.weight, rows.amount) if c is not None]
+def _carried_values(rows: Rows, part: slice) -> list[Array]:
+    """With trials, the positives and the negatives; then any weights and amounts."""
+    columns = rows.weight, rows.amount
+    values = [column.block(part) for column in columns if column is not None]
+    if rows.trials is not None:
+        positives = rows.target.block(part)
+        negatives = rows.trials.block(part) - positives
+        negatives.setflags(write=False)
+        values[:0] = positives, negatives
+    return values
 
 
 def _carried(mass: Array, lines: int | None) -> list[Array]:
-    """Where `_carried_columns` lie while they are sorted."""
+    """Where `_carried_values` lie while they are sorted."""
     return list(mass) if lines is None else [mass[0, lines:], *mass[:, :lines]]
 
 
@@ -156,14 +161,12 @@ def _scatter(rows: Rows, keys: Array, carried: list[Array]) -> Array:
         cursors.append(cursors[-1] + earlier)
 
     def scatter_part(at: int) -> None:
-        own = cursors[at].copy()  # away from the other threads' cache lines
-        for block in rows.score.blocks(parts[at], 4 * tuning.BLOCK_ROWS):
+        own = np.tile(cursors[at], (1 + len(carried), 1))  # away from the other threads' cursors
+        for block in rows.score.blocks(parts[at], (1 if carried else 4) * tuning.BLOCK_ROWS):
             scores = score_type.for_kernels(rows.score.block(block))
-            scatter_keys(scores, score_type.flip, segments[block], own, keys)
-        for column, moved in zip(_carried_columns(rows), carried, strict=True):
-            own = cursors[at].copy()
-            for block in column.blocks(parts[at], tuning.BLOCK_ROWS):
-                scatter_values(column.block(block), segments[block], own, moved)
+            scatter_keys(scores, score_type.flip, segments[block], own[0], keys)
+            for row, values in enumerate(_carried_values(rows, block)):
+                scatter_values(values, segments[block], own[1 + row], carried[row])
 
     thread_map(scatter_part, range(len(parts)), size)
     return offsets

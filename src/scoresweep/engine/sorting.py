@@ -1,5 +1,7 @@
 """Sorting segments of keys in place, with whatever they carry."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from scoresweep import tuning
@@ -10,7 +12,7 @@ from scoresweep.kernels.packing import find_disorder, pack, permute
 from scoresweep.threads import thread_map
 
 
-def sort_segments(keys: Array, carried: Array, starts: Array, ends: Array) -> None:
+def sort_segments(keys: Array, carried: Collection[Array], starts: Array, ends: Array) -> None:
     """Sort each `keys[start:end]`, and move the columns of `carried` with their keys."""
     if not len(keys):
         return
@@ -27,7 +29,7 @@ def sort_segments(keys: Array, carried: Array, starts: Array, ends: Array) -> No
     )
 
 
-def _sort_batch(keys: Array, carried: Array, starts: Array, ends: Array) -> None:
+def _sort_batch(keys: Array, carried: Collection[Array], starts: Array, ends: Array) -> None:
     if not len(carried) and len(starts) > 2:
         sort_each(keys, starts, ends, int((ends - starts).max()))
         return

@@ -12,6 +12,7 @@ import numpy as np
 from scoresweep.aliases import Array, Missing
 from scoresweep.errors import InputError, option
 from scoresweep.inputs import quantities
+from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
@@ -72,6 +73,7 @@ class Reader:
             check_choice("direction", self.direction, DIRECTIONS)
         size, fractional = len(columns[0].values), False
         sizes = self._quantities(size)
+        check_row_order(*columns, *sizes.values())
         if "trials" in sizes:
             label = self._counted_label(columns[0])
             fractional = "f" in (label.dtype.kind, sizes["trials"].dtype.kind)
@@ -122,9 +124,10 @@ class Reader:
             rows.fractional = fractional
             quantities.check_products(sizes, rows.fractional)
             floats = {role: column.cast(np.float64) for role, column in sizes.items()}
-            rows.trials, rows.weight, rows.amount = map(floats.get, ("trials", "weight", "amount"))
-        if rows.trials is not None:
-            rows.target = rows.target.cast(np.float64)
+            rows.weight, rows.amount = floats.get("weight"), floats.get("amount")
+        if "trials" in sizes:  # kernels take these two types
+            dtype = np.int64 if rows.target.dtype == sizes["trials"].dtype == np.int64 else float
+            rows.target, rows.trials = rows.target.cast(dtype), sizes["trials"].cast(dtype)
         return rows, found[2 : len(columns)]
 
     def _quantities(self, rows: int) -> dict[str, Column]:

@@ -53,7 +53,10 @@ def find_disorder(keys: Array, starts: Array, ends: Array, packed: Array, found:
     for segment in range(len(starts)):
         start, end = starts[segment], ends[segment]
         lag = start - out
-        at = start + 1
+        ordered = True
+        for at in range(start + 1, end):  # far faster than the search, which is seldom needed
+            ordered &= keys[u(at)] >= keys[u(at - 1)]
+        at = end if ordered else start + 1
         while at < end:
             if keys[u(at)] < keys[u(at - 1)]:
                 prefix, first = packed[at - lag] >> position_bits, at

@@ -91,13 +91,6 @@ def split_classes(
 
 
 @kernel
-def note_rows(slots: Array, example: Array) -> None:
-    """For each slot in use, write one of its rows."""
-    for row in range(len(slots)):
-        example[u(slots[u(row)])] = row
-
-
-@kernel
 def list_classes(positives: Array, trials: Array, lines: Array, counts: Array) -> tuple[int, int]:
     """List the lines that hold negatives and then those that hold positives, with their counts.
 

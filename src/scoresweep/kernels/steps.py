@@ -141,6 +141,7 @@ def weigh_steps(
         for step in range(stop):
             end = marks[side, u(step)]
             if sparse and u(end - at) <= u(1) and at < len(weights):
+                prefetch(weights, at + 16 * LANES)
                 weight = smaller(weights[u(at)], _ALL_OR_NONE[u(end - at)])
                 counts[AT_STEP + side, u(step)] = weight * (weight if squared else 1.0)
             else:

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine.segments import run_offsets, sizes_of
+from scoresweep.engine.segments import batches, run_offsets, sizes_of
 from scoresweep.kernels.choosing import climb_hulls, find_hulls, stop_before
+from scoresweep.threads import thread_map
 
 # The most points that the search considers, and the most combinations that it tries.
-_SEARCHED_POINTS, _COMBINATIONS = 2048, 2**18
+_SEARCHED_POINTS, _COMBINATIONS = 1024, 2**16
 
 
 class Menu(NamedTuple):
@@ -51,13 +53,21 @@ class Menu(NamedTuple):
 
     def _up_the_hulls(self, budget: float) -> tuple[Array, float]:
         """The steepest edges that fit, and the price of a row: the first slope that did not."""
-        corners, slopes = np.empty(len(self.costs), np.int64), np.empty(len(self.costs))
-        size = find_hulls(self.costs, self.gains, self.offsets, corners, slopes)
-        chosen, firsts = self.offsets[:-1].copy(), np.isnan(slopes[:size])
-        order = np.argsort(-slopes[:size], kind="stable")[: size - len(chosen)]
+        work = batches(sizes_of(self.offsets), tuning.STEP_ROWS)
+        hulls = thread_map(self._hulls, work, len(self.costs))
+        corners, slopes = map(np.concatenate, zip(*hulls, strict=True))
+        chosen, firsts = self.offsets[:-1].copy(), np.isnan(slopes)
+        order = np.argsort(-slopes, kind="stable")[: len(slopes) - len(chosen)]
         room = budget - self._cost(chosen)
         missed = climb_hulls(self.costs, corners, firsts.cumsum() - 1, order, room, chosen)
         return chosen, 0.0 if missed < 0 else float(slopes[missed])
+
+    def _hulls(self, groups: slice) -> tuple[Array, Array]:
+        offsets = self.offsets[groups.start : groups.stop + 1]
+        room = offsets[-1] - offsets[0]
+        corners, slopes = np.empty(room, np.int64), np.empty(room)
+        size = find_hulls(self.costs, self.gains, offsets, corners, slopes)
+        return corners[:size].copy(), slopes[:size].copy()
 
     def _at_one_key(self, budget: float) -> Array:
         """The points of the lowest affordable threshold for all groups, by bisection."""
