@@ -100,7 +100,7 @@ def _in_one_type(
                     f"The column {name!r} has integers in {scan.file.name} that are too large to "
                     "be exact beside the floats of another file. Save it in one type."
                 )
-    return [reading.checked.cast(dtype).alias(name) for reading in readings]
+    return [reading.checked().cast(dtype).alias(name) for reading in readings]
 
 
 def _common_type(kinds: list[Any], role: Role) -> Any:

@@ -5,6 +5,7 @@ thorough reading also the rows that contradicted an earlier choice.
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ SAMPLE_ROWS = 10_000
 _MISSING_CODE = r"(?i)^(na|#?n/a|<na>|nan|null|\\n|\.[a-z_]?)$"
 _VALUE = r"(?i)^([-+.e0-9]+|true|false)$"
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_NEVER = pl.lit(False)
 _TRUTH = {"true": True, "false": False}
 
 
@@ -35,19 +37,19 @@ class Role(Enum):
 
 class Reading(NamedTuple):
     dtype: Any  # pl.Null if the column has no values
-    text: pl.Expr  # null where the value is missing
-    values: pl.Expr  # null also where the text does not fit
+    values: pl.Expr
+    misfits: pl.Expr = _NEVER  # true for text that cannot be read this way
 
-    @property
-    def misfits(self) -> pl.Expr:
-        return self.text.is_not_null() & self.values.is_null()
-
-    @property
     def checked(self) -> pl.Expr:
         """The values. A misfit anywhere in the file fails the query, as -1 is not unsigned."""
-        if self.values is self.text:
+        if self.misfits is _NEVER:
             return self.values
-        return pl.when((-self.misfits.cast(pl.Int8)).cast(pl.UInt8) == 0).then(self.values)
+        failure = (-self.misfits.fill_null(False).cast(pl.Int8)).cast(pl.UInt8)
+        return pl.when(failure == 0).then(self.values)
+
+
+def _parsed(dtype: Any, text: pl.Expr, values: pl.Expr, unless: Any = False) -> Reading:
+    return Reading(dtype, values, text.is_not_null() & values.is_null() | unless)
 
 
 class Interpreter:
@@ -67,7 +69,7 @@ class Interpreter:
         self._sample = pl.DataFrame(schema=self._schema)
 
     def readings(self) -> list[Reading]:
-        found = {at: Reading(self._schema[at], *[pl.col(at)] * 2) for at in self._columns}
+        found = {at: Reading(self._schema[at], pl.col(at)) for at in self._columns}
         with explained(self._scan.file, self._scan.find_fault):
             if self._texts:
                 head = self._scan.rows.select(*self._texts, FILLED).head(SAMPLE_ROWS).collect()
@@ -132,22 +134,22 @@ class Interpreter:
         role, trimmed, present = self._texts[at], _trimmed(pl.col(at)), _present(pl.col(at))
         if role is Role.KEY:
             whole = trimmed.cast(pl.Int64, strict=False)
-            yield Reading(pl.Null, trimmed, pl.lit(None))
-            yield Reading(pl.Int64, trimmed, pl.when(whole.cast(pl.String) == trimmed).then(whole))
+            yield Reading(pl.Null, pl.lit(None), trimmed.is_not_null())
+            yield Reading(pl.Int64, whole, whole.cast(pl.String).ne_missing(trimmed))
         elif role in (Role.NUMBER, Role.LABEL):
-            yield Reading(pl.Null, present, pl.lit(None))
+            yield Reading(pl.Null, pl.lit(None), present.is_not_null())
             for text in (pl.col(at), present):
                 digits = text if is_certain else pl.when(~text.str.contains(_GROUPED)).then(text)
                 if mark == "comma":  # a thousands point then makes the text no number
                     digits = digits.str.replace_many({",": ".", ".": ","})
                 floats = digits.cast(pl.Float64, strict=False)
-                large = floats.is_finite() & (floats.abs() >= EXACT_INTEGERS)
-                yield Reading(pl.Int64, text, text.cast(pl.Int64, strict=False))
-                yield Reading(pl.UInt64, text, text.cast(pl.UInt64, strict=False))
-                yield Reading(pl.Float64, text, pl.when(~large).then(floats))
+                large = floats.abs().is_between(EXACT_INTEGERS, sys.float_info.max)
+                yield _parsed(pl.Int64, text, text.cast(pl.Int64, strict=False))
+                yield _parsed(pl.UInt64, text, text.cast(pl.UInt64, strict=False))
+                yield _parsed(pl.Float64, text, floats, unless=large)
             truths = present.str.to_lowercase().replace_strict(_TRUTH, default=None)
-            yield Reading(pl.Boolean, present, truths)
-            if not self._has((numbers := Reading(pl.Float64, present, floats)).misfits):
+            yield _parsed(pl.Boolean, present, truths)
+            if not self._has((numbers := _parsed(pl.Float64, present, floats)).misfits):
                 self._check_floats_keep_apart(at)
             yield numbers
         if role is not Role.NUMBER:
@@ -162,8 +164,10 @@ class Interpreter:
             text = pl.when(~text.str.contains(_MISSING_CODE)).then(text)
         elif is_label and self._dialect.na_labels is None:
             doubts.append(_MISSING_CODE)
-        sure = ~text.str.contains("|".join(f"({d})" for d in doubts)) if doubts else True
-        return Reading(pl.String, text, pl.when(sure).then(text.str.normalize("NFC")))
+        misfits = (
+            text.str.contains("|".join(f"({doubt})" for doubt in doubts)) if doubts else _NEVER
+        )
+        return Reading(pl.String, text.str.normalize("NFC"), misfits)
 
     def _is_utf8(self) -> bool:
         return all(c.decode(errors="ignore").encode() == c for c in self._scan.file.chunks())
