@@ -204,7 +204,8 @@ def _numbered(columns: Sequence[Column], most: int) -> tuple[Classes, list[Colum
         raise too_many_classes("data", most)
     lookups = np.split(places, np.cumsum([len(values) for values, _ in own[:-1]], dtype=int))
     return Classes(found[examples], 0, most), [
-        _recoded(codes, 0, lookup) for (_, codes), lookup in zip(own, lookups, strict=True)
+        codes if np.array_equal(lookup, range(len(lookup))) else _recoded(codes, 0, lookup)
+        for (_, codes), lookup in zip(own, lookups, strict=True)
     ]
 
 

@@ -16,7 +16,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
-from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.column import TEXT, Column, to_numpy
 from scoresweep.inputs.vectors import is_vector_object, one_score, spark_vectors
 
 _EXACT_INTEGERS = 2**53
@@ -242,14 +242,14 @@ def _from_series(series: pl.Series, name: str) -> Column:
             raise InputError(f"The {name} has type {kind}. Pass one value for each row.")
     # Polars gives NaN for a null float, so floats need no mask.
     masked = series.null_count() and (dtype is None or dtype.kind != "f")
-    nulls = series.is_null().to_numpy() if masked else None
+    nulls = to_numpy(series.is_null()) if masked else None
     if dtype is None:
         return Column(name, series, TEXT, nulls)
-    if nulls is not None:
+    if nulls is not None and dtype.kind != "b":  # a null boolean is read as false
         require_polars_threads()
-        series = series.fill_null(False if dtype.kind == "b" else 0)
+        series = series.fill_null(0)
     if len(series) <= tuning.BLOCK_ROWS or dtype.kind == "b" or _is_a_view(series):
-        return Column(name, series.to_numpy(), dtype, nulls)
+        return Column(name, to_numpy(series), dtype, nulls)
     return Column(name, series, dtype, nulls)
 
 

@@ -41,7 +41,7 @@ class Column:
             part = self.values[rows]
         else:
             start, stop, _ = rows.indices(len(self.values))
-            part = self.values.slice(start, stop - start).to_numpy()
+            part = to_numpy(self.values.slice(start, stop - start))
         flags = part.flags
         if part.dtype != self.dtype or not (flags.c_contiguous and flags.aligned):
             part = part.astype(self.dtype, order="C")
@@ -122,6 +122,14 @@ class Column:
     def item(self, row: int) -> Any:
         value = self.values[row]
         return value.item() if isinstance(value, np.generic) else value
+
+
+def to_numpy(series: pl.Series) -> Array:
+    """Polars' own way unpacks booleans a bit at a time, over twenty times slower."""
+    if series.dtype != pl.Boolean:
+        return series.to_numpy()
+    one, zero = (pl.Series([byte], dtype=pl.UInt8) for byte in (1, 0))
+    return one.zip_with(series, zero).to_numpy().view(bool)
 
 
 def _flip_negatives(bits: Array) -> Array:

@@ -14,7 +14,7 @@ from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit, not_a_label
 from scoresweep.inputs.coercion import is_polars, without_categories
-from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.column import TEXT, Column, to_numpy
 from scoresweep.inputs.options import SHOWN_VALUES, described, is_data
 from scoresweep.kernels.scans import flag_ones
 from scoresweep.threads import slices, thread_map
@@ -61,7 +61,7 @@ def equals(values: Array | pl.Series, label: Any) -> Array:
         return np.asarray(values == label)
     if isinstance(values.dtype, pl.Enum) and label not in values.dtype.categories:
         return np.zeros(len(values), bool)
-    return np.asarray((values == label).to_numpy())
+    return to_numpy(values == label)
 
 
 def distinct_values(column: Column) -> list[Any]:

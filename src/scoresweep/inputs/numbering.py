@@ -11,7 +11,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.coercion import without_flags
-from scoresweep.inputs.column import Column
+from scoresweep.inputs.column import Column, to_numpy
 from scoresweep.kernels.counting import number_by_hashing, number_by_offset
 from scoresweep.threads import slices, thread_map
 
@@ -90,7 +90,7 @@ def _as_integers(key: pl.Series) -> Array | None:
     values = whole.fill_null(0).to_numpy()
     if values.dtype == np.uint64 or (low := int(values.min())) == -(2**63):
         return None
-    return np.where(whole.is_null().to_numpy(), np.int64(low - 1), values)
+    return np.where(to_numpy(whole.is_null()), np.int64(low - 1), values)
 
 
 def _as_places(texts: pl.Series) -> pl.Series:

@@ -65,11 +65,16 @@ class Entries(NamedTuple):
 Cells = Entries
 
 
+def _has_small_matrix(block: ClassBlock) -> bool:
+    size = len(block.classes.values)
+    return block.groups.codes is None and size * size <= len(block.target) // 4 + 1024
+
+
 def _entries(block: ClassBlock) -> Entries:
     """Gathered where that is cheap; otherwise each row is a cell of its own."""
     size, first = len(block.classes.values), block.classes.first
     true, predicted, weight = block.target, block.score, block.weight
-    if block.groups.codes is not None or size * size > 4 * len(true) + 1024:
+    if not _has_small_matrix(block):
         mass = np.ones(len(true)) if weight is None else weight
         return Entries(_places(true, block.classes), _places(predicted, block.classes), mass)
     counts = np.zeros((size, size), np.int64)
@@ -77,7 +82,7 @@ def _entries(block: ClassBlock) -> Entries:
     filled = counts.nonzero()
     if weight is None:
         return Entries(filled[0], filled[1], counts[filled].astype(np.float64))
-    slots = _places(true, block.classes) * size + _places(predicted, block.classes)
+    slots = ((true - first) * size + (predicted - first)).clip(0, size * size - 1)
     masses = group_sums(weight, Groups(slots.astype(np.int32), size * size)).reshape(size, size)
     return Entries(filled[0], filled[1], masses[filled])
 
@@ -100,6 +105,7 @@ def count_cells(rows: ClassRows) -> Entries:
 class ClassCounts(RowSummary):
     """`class, tp, fp, fn` for each class that is true or predicted in a group, in their order."""
 
+    one_pass = True
     most: int = MAX_CLASSES
 
     def read_rows(self, block: Block) -> Partial:
@@ -108,7 +114,8 @@ class ClassCounts(RowSummary):
 
     def _counts(self, block: ClassBlock) -> Partial:
         values, codes, groups = block.classes.values, block.groups.codes, block.groups.size
-        if block.weight is None and groups * len(values) <= 4 * len(block.target) + 1024:
+        few = groups * len(values) <= 4 * len(block.target) + 1024
+        if few and block.weight is None and not _has_small_matrix(block):
             counts = np.zeros((groups, len(values), 3), np.int64)
             count_classes(block.target, block.score, block.classes.first, codes, counts)
             group, place = np.nonzero(counts.sum(axis=2))
