@@ -34,6 +34,18 @@ def test_binary_cells_match_a_plain_sort(rows, k, cell):
     )
 
 
+def test_low_scores_may_be_the_positive_end():
+    frame = pl.DataFrame({"y": [0, 0, 1, 1, 0], "p": [6, 9, 2, 1, 5]}).with_columns(q=-pl.col("p"))
+    lower = worst_errors(frame, "y", "q", threshold=-5, direction="lower")
+    assert lower.equals(worst_errors(frame, "y", "p", threshold=5))
+    assert lower["row"].to_list() == [1, 0, 4, 3, 2]
+
+
+def test_columns_are_matched_to_classes_as_in_the_metrics():
+    frame = pl.DataFrame({"y": [1, 0, 1], "p1": [0.1, 0.8, 0.9], "p0": [0.9, 0.2, 0.1]})
+    assert worst_errors(frame, "y", ["p1", "p0"])["top_class"].to_list() == [0, 1]
+
+
 def test_the_threshold_is_rounded_as_in_confusion():
     frame = pl.DataFrame({"y": [0, 1], "p": np.float32([0.7, 0.6])})
     for table in (frame, frame.lazy(), frame.to_pandas(), frame.to_arrow()):
@@ -67,7 +79,7 @@ def test_numbered_classes():
         ("no score column for the label 'fox'", {"score": ["cat", "dog"]}),
         ("not a label", {"predicted": "guess", "cell": ("cat", "dgo")}),
         (r"must be \(true, predicted\)", {"predicted": "guess", "cell": "fp"}),
-        ("Cast them to one type", {"predicted": "cat"}),
+        ("of one type", {"predicted": pl.col("cat").cast(int)}),
         ("needs predicted", {"score": "cat", "cell": ("cat", "dog")}),
         ("more than two values", {"score": "cat"}),
         ("There is no column 'p'", {"score": "p"}),

@@ -54,7 +54,8 @@ class ClassRows(Rows):
         return ClassRows(true, predicted, rows.weight, rows.groups, rows.dropped, classes=classes)
 
     def block(self, rows: slice = slice(None)) -> ClassBlock:
-        block = ClassBlock(*Rows.block(self, rows))
+        plain = Rows.block(self, rows)
+        block = ClassBlock(plain.target, plain.score, plain.weight, plain.groups)
         block.classes = self.classes
         return block
 

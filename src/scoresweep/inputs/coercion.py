@@ -61,10 +61,6 @@ def without_flags(series: pl.Series) -> pl.Series:
     return pl.Series(SimpleNamespace(__arrow_c_stream__=series.__arrow_c_stream__))  # type: ignore[arg-type]
 
 
-def without_categories(series: pl.Series) -> pl.Series:
-    return series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series
-
-
 def as_column(data: Any, role: str) -> Column:
     """`role` ("label", "score", ...) names the column in errors, beside any name of its own."""
     if type(data) is np.ndarray:

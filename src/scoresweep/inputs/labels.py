@@ -13,7 +13,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit, not_a_label
-from scoresweep.inputs.coercion import is_polars, without_categories
+from scoresweep.inputs.coercion import is_polars
 from scoresweep.inputs.column import TEXT, Column, to_numpy
 from scoresweep.inputs.options import SHOWN_VALUES, described, is_data
 from scoresweep.kernels.scans import flag_ones
@@ -65,13 +65,11 @@ def equals(values: Array | pl.Series, label: Any) -> Array:
 
 
 def distinct_values(column: Column) -> list[Any]:
-    """The first few, for a message. Of categories, `unique` would need Polars' threads."""
-    return (
-        without_categories(column.series())
-        .unique(maintain_order=True)
-        .head(SHOWN_VALUES + 1)
-        .to_list()
-    )
+    """The first few, for a message."""
+    values = column.series()
+    if values.dtype in (pl.Categorical, pl.Enum):  # their `unique` would need Polars' threads
+        values = values.cast(pl.String)
+    return values.unique(maintain_order=True).head(SHOWN_VALUES + 1).to_list()
 
 
 def comparable(column: Column, pos_label: Any) -> Any:

@@ -10,10 +10,17 @@ import numpy as np
 from scoresweep.aliases import Array, IntoExpr, Missing, pl
 from scoresweep.backends.sources import as_frame, resolve
 from scoresweep.errors import InputError
-from scoresweep.inputs.classes import check_labels, classes_in
-from scoresweep.inputs.coercion import as_column, without_categories
-from scoresweep.inputs.column import TEXT, Column
-from scoresweep.inputs.labels import distinct_values, equals
+from scoresweep.inputs.classes import (
+    MAX_LISTED_CLASSES,
+    Classes,
+    check_labels,
+    classes_in,
+    encode,
+    first_fraction,
+    places_among,
+)
+from scoresweep.inputs.coercion import as_column
+from scoresweep.inputs.column import Column
 from scoresweep.inputs.options import (
     check_choice,
     check_count,
@@ -23,7 +30,7 @@ from scoresweep.inputs.options import (
     shown,
 )
 from scoresweep.inputs.reader import Reader, as_scores, numeric
-from scoresweep.inputs.score_type import ScoreType
+from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.multiclass.naming import classes_named
 from scoresweep.multiclass.scores import ClassScores
@@ -45,11 +52,13 @@ def worst_errors(
     weight: IntoExpr | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
+    direction: Direction = "higher",
 ) -> pl.DataFrame:
     """The rows that a model got wrong with most confidence, each with its position as `row`.
 
     With one score column: the `k` false positives with the highest scores, then the `k` false
     negatives with the lowest, or the rows of one `cell`, such as "fn". `k=None` gives them all.
+    With `direction="lower"`, low scores are flagged, and the ends change places.
 
     For many classes, `score` maps each label to its column (a list, where the columns are named
     after the labels) and the highest wins; or `predicted` holds the labels and `score`, if given,
@@ -70,7 +79,14 @@ def worst_errors(
             raise InputError(f"{source} gives {selected.width} columns. Name one.")
         return selected.to_series()
 
-    reader = Reader(None if weight is None else column(weight), missing, pos_label)
+    reader = Reader(
+        None if weight is None else column(weight), missing, pos_label, direction=direction
+    )
+    check_choice("direction", direction, DIRECTIONS)
+    if direction != "higher" and (
+        predicted is not None or isinstance(score, Mapping | list | tuple)
+    ):
+        raise InputError("direction is for one column of scores. Leave it out for classes.")
     labels = as_column(column(label), "label")
     if isinstance(score, Mapping | list | tuple):
         if predicted is not None:
@@ -78,7 +94,7 @@ def worst_errors(
         sources = listed([*score.values()] if isinstance(score, Mapping) else score, "score")
         scores = [numeric(column(source), "score") for source in sources]
         classes = list(score) if isinstance(score, Mapping) else _named_by(score, labels)
-        found = _by_highest_score(reader, labels, classes, scores, cell, k)
+        found = _by_highest_score(reader, labels, check_labels(classes), scores, cell, k)
     elif predicted is not None:
         scores = [] if score is None else [numeric(column(score), "score")]  # type: ignore[arg-type]
         guesses = as_column(column(predicted), "prediction")
@@ -121,13 +137,16 @@ def _at_threshold(
     check_choice("cell", cell, (None, *COUNTS))
     rows, [positions] = reader.complete(labels, scores, _positions(labels))
     rows = reader.as_binary(rows)
-    flagged = rows.score.block() >= rows.score_type.round(check_number("threshold", threshold))
+    rounded = rows.score_type.round(check_number("threshold", threshold))
+    flagged = rows.score_type.flags(rows.score.block(), rounded)
     right = flagged == (rows.target.block() != 0)
     names, places = ["fp", "fn"] if cell is None else [cell], []
     for name in names:
         is_right, is_flagged = name[0] == "t", name[1] == "p"
         wanted = (right == is_right) & (flagged == is_flagged)
-        places.append(_first(wanted, rows.score, k, highest=is_flagged))
+        places.append(
+            _first(wanted, rows.score, k, highest=is_flagged == (reader.direction == "higher"))
+        )
     cells = pl.Series(names).gather(np.repeat(range(len(names)), [len(p) for p in places]))
     return {"row": positions.block()[np.concatenate(places)], "cell": cells}
 
@@ -136,73 +155,54 @@ def _by_prediction(
     reader: Reader, labels: Column, guesses: Column, scores: list[Column], cell: Any, k: int | None
 ) -> Found:
     rows, [positions, *scores] = reader.complete(labels, guesses, _positions(labels), *scores)
-    wanted = _in_cell(rows.target, rows.score, cell)
+    fraction = first_fraction(rows.target)
+    if fraction is None and (stray := first_fraction(rows.score)) is not None:
+        raise InputError(
+            f"The {guesses.name} has values such as {stray}, which look like scores and not "
+            "classes. Pass it as score."
+        )
+    classes, (true, guessed) = encode([rows.target, rows.score], MAX_LISTED_CLASSES, fraction)
+    wanted = _in_cell(true, guessed, classes, cell)
     return {"row": positions.block()[_first(wanted, scores[0] if scores else None, k)]}
 
 
 def _named_by(names: Sequence[Any], labels: Column) -> list[Any]:
     """The class of each column. One that names no label is of a class without rows."""
-    classes = classes_named(names, classes_in(labels).tolist())
+    found = classes_in(labels).tolist()
+    classes = classes_named(names, found)
+    if absent := [label for label in found if label not in classes]:
+        raise InputError(
+            f"There is no score column for the label {absent[0]!r}. Pass score as a dict from "
+            "each label to its column."
+        )
     return [name if label is None else label for name, label in zip(names, classes, strict=True)]
 
 
 def _by_highest_score(
-    reader: Reader,
-    labels: Column,
-    classes: list[Any],
-    scores: list[Column],
-    cell: Any,
-    k: int | None,
+    reader: Reader, labels: Column, classes: Any, scores: list[Column], cell: Any, k: int | None
 ) -> Found:
     rows, scores = reader.complete(labels, _positions(labels), *scores)
-    if unknown := [x for x in rows.target.series().unique().to_list() if x not in classes]:
-        raise InputError(
-            f"There is no score column for the label {unknown[0]!r}. Pass score as a dict from "
-            "each label to its column."
-        )
     top, winners = ClassScores(rows, scores).top
-    guesses = as_column(check_labels(classes), "prediction").take(winners.block())
-    places = _first(_in_cell(rows.target, guesses, cell, classes), top, k)
+    wanted = _in_cell(places_among(rows.target, classes), winners, Classes(classes), cell)
+    places = _first(wanted, top, k)
     return {
         "row": rows.score.block()[places],
-        "top_class": guesses.take(places).series(),
+        "top_class": as_column(classes, "class").take(winners.block()[places]).series(),
         "top_score": top.block()[places],
     }
 
 
-def _in_cell(labels: Column, guesses: Column, cell: Any, classes: Sequence[Any] = ()) -> Array:
+def _in_cell(true: Column, guessed: Column, classes: Classes, cell: Any) -> Array:
     """The rows of the cell; with no cell, those off the diagonal."""
-    if cell is not None and not (isinstance(cell, tuple | list) and len(cell) == 2):
+    if cell is None or not len(true):
+        return np.not_equal(true.block(), guessed.block())
+    if not (isinstance(cell, tuple | list) and len(cell) == 2):
         raise InputError(f"With classes, cell must be (true, predicted), not {described(cell)}.")
-    if not len(labels):
-        return np.zeros(0, bool)
-    true, guessed = _plain(labels), _plain(guesses)
-    if TEXT in (labels.dtype, guesses.dtype) and true.dtype != guessed.dtype:
-        raise InputError(
-            f"The {labels.name} holds {true.dtype} and the {guesses.name} holds {guessed.dtype}. "
-            "Cast them to one type."
-        )
-    if guessed.dtype.is_float() and not classes:
-        fractions = guessed.filter(guessed != guessed.floor()).cast(pl.Float64)
-        if len(stray := fractions.filter(~fractions.is_in(true.cast(pl.Float64).implode()))):
-            raise InputError(
-                f"The {guesses.name} has values such as {stray[0]}, which look like scores and "
-                "not classes. Pass it as score."
-            )
-    if cell is None:
-        return ~equals(true, guessed)
-    known = [*classes, *true.unique().to_list(), *guessed.unique().to_list()]
+    known = classes.values.tolist()
     for value in cell:
         if is_data(value) or value not in known:
             raise InputError(
-                f"The cell has {described(value)}, which is not a label. Some are: "
-                f"{shown(distinct_values(labels))}."
+                f"The cell has {described(value)}, which is not a label. Some are: {shown(known)}."
             )
-    return np.asarray(equals(true, cell[0]) & equals(guessed, cell[1]))
-
-
-def _plain(labels: Column) -> Any:
-    """Categories compare as their text."""
-    if labels.dtype != TEXT:
-        return pl.Series(as_scores(labels).block())
-    return without_categories(labels.series())
+    row, column = (known.index(value) + classes.first for value in cell)
+    return np.logical_and(true.block() == row, guessed.block() == column)
