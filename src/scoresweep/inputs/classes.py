@@ -214,8 +214,9 @@ def _own_codes(column: Column, most: int) -> tuple[Array, Column]:
     """A column's distinct values, and each row's place among them."""
     values = column.values if column.dtype == TEXT else column.block()
     for part in (values[: 4 * most], values)[len(values) <= 4 * most :]:  # IDs show at the start
-        is_array = isinstance(part, np.ndarray)
-        examples, codes = number_array(part) if is_array else number_rows(part.to_frame())
+        examples, codes = (
+            number_array(part) if isinstance(part, np.ndarray) else number_rows(part.to_frame())
+        )
         if len(examples) > most:
             raise too_many_classes(column.name, most)
     return values_of(column.take(examples)), _codes(column, codes)

@@ -44,7 +44,7 @@ def as_array(data: Any) -> Array:
     if isinstance(data, list | tuple) and data and is_tensor(data[0]):
         data = [as_array(each) for each in data]
     if not is_tensor(data):
-        array = np.asanyarray(data)
+        array: Array = np.asanyarray(data)
         return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
     if data.device.type != "cpu":
         raise InputError(f"A tensor is on the device {data.device}. Pass tensor.cpu().")
@@ -58,7 +58,7 @@ def without_flags(series: pl.Series) -> pl.Series:
     """Polars believes `set_sorted`, and compares and groups wrongly where it is false."""
     if not (series.flags["SORTED_ASC"] or series.flags["SORTED_DESC"]):
         return series
-    return pl.Series(SimpleNamespace(__arrow_c_stream__=series.__arrow_c_stream__))  # type: ignore[arg-type]
+    return pl.Series(SimpleNamespace(__arrow_c_stream__=series.__arrow_c_stream__))
 
 
 def as_column(data: Any, role: str) -> Column:

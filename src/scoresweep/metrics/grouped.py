@@ -57,7 +57,7 @@ def _in_two_parts(values: Array) -> tuple[Array, Array | float]:
 def difference(first: Array, second: Array) -> Array:
     """In float64, without rounding large integers first."""
     if first.dtype.kind == second.dtype.kind == "f":
-        return np.subtract(first, second)  # type: ignore[no-any-return]
+        return np.subtract(first, second)
     (high, low), (other_high, other_low) = _in_two_parts(first), _in_two_parts(second)
     return np.add(high - other_high, low - other_low)  # type: ignore[no-any-return]
 

@@ -205,4 +205,4 @@ def _in_cell(true: Column, guessed: Column, classes: Classes, cell: Any) -> Arra
                 f"The cell has {described(value)}, which is not a label. Some are: {shown(known)}."
             )
     row, column = (known.index(value) + classes.first for value in cell)
-    return np.logical_and(true.block() == row, guessed.block() == column)
+    return np.asarray((true.block() == row) & (guessed.block() == column))
