@@ -7,13 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import contract
+import list_oracle
 import oracle
 import scoresweep as ss
 from scoresweep.catalogue import METRICS
 from scoresweep.metrics.formulas import CONFUSION_METRICS
 from sizes import SIZES, sized
 
-NAMES = [name for name, metric in METRICS.items() if metric.task in ("binary", "regression")]
+NAMES = list(METRICS)
+OF_PLACES = "ndcg", "reciprocal_rank"  # these count rows, so the weights' scale matters
+OF_ORDER = [*contract.RANKING, "equal_error_rate", *OF_PLACES]
 SCORES = st.one_of(st.sampled_from([0.0, 0.1, 0.3, 0.5, 1.0]), st.floats(0, 1))
 ROWS = st.lists(
     st.tuples(st.integers(0, 1), SCORES, st.integers(0, 3), st.integers(0, 2)), max_size=25
@@ -25,8 +28,8 @@ PATHS = st.sampled_from(list(SIZES))
 pytestmark = pytest.mark.filterwarnings("ignore::scoresweep.UndefinedMetricWarning")
 
 
-def values(frame, weight=None):
-    found = {name: getattr(ss, name)(frame["y"], frame["s"], weight=weight) for name in NAMES}
+def values(frame, weight=None, names=NAMES):
+    found = {name: getattr(ss, name)(frame["y"], frame["s"], weight=weight) for name in names}
     return {name: None if value != value else value for name, value in found.items()}
 
 
@@ -39,7 +42,8 @@ def test_every_metric_matches_the_oracle_and_its_range(frame, path):
     y, score, weight = frame["y"], frame["s"], frame["w"]
     rows = oracle.rows_of(y, score, weight)
     expected = oracle.ranking_metrics(rows) | oracle.probability_metrics(rows)
-    expected |= oracle.regression_metrics(y, score, weight)
+    expected |= oracle.regression_metrics(y, score, weight) | list_oracle.launch_metrics(rows)
+    expected |= list_oracle.mean_losses(rows)
     with sized(path):
         found = values(frame, weight)
     assert found == near(expected)
@@ -57,7 +61,8 @@ def test_row_order_does_not_matter(frame, path, random):
 @given(FRAMES, st.sampled_from([1, 0.1, 1e-100, 1e100]))
 def test_a_weight_is_that_many_copies_at_any_scale(frame, scale):
     copies = frame[np.repeat(np.arange(frame.height), frame["w"])]
-    assert values(frame, frame["w"] * float(scale)) == near(values(copies))
+    names = [name for name in NAMES if scale == 1 or name not in OF_PLACES]
+    assert values(frame, frame["w"] * float(scale), names) == near(values(copies, None, names))
 
 
 @given(FRAMES, PATHS)
@@ -78,8 +83,8 @@ def test_groups_give_what_their_rows_give_alone(frame, path):
 @given(FRAMES)
 def test_ranking_metrics_see_only_the_order(frame):
     ranked, plain = values(frame.with_columns(pl.col("s").rank("dense") / 100)), values(frame)
-    for name in NAMES:
-        assert not METRICS[name].is_ranking or ranked[name] == plain[name]
+    for name in OF_ORDER:
+        assert ranked[name] == plain[name]
 
 
 def test_the_direction_of_each_metric():
@@ -88,7 +93,7 @@ def test_the_direction_of_each_metric():
         for s in ([0.1, 0.9, 0.1, 0.9], [0.7, 0.8, 0.8, 0.7])
     )
     for name in NAMES:
-        assert (good[name] > bad[name]) == METRICS[name].higher_is_better
+        assert METRICS[name].higher_is_better in (None, good[name] > bad[name])
 
 
 @given(FRAMES, PATHS, st.sampled_from([0.01, 0.25, 0.5, 0.9, 1]))

@@ -16,10 +16,11 @@ from polars.testing import assert_frame_equal
 import class_oracle
 import scoresweep as ss
 from contract import by_key, close, streamed
-from scoresweep.catalogue import CLASS_METRICS
+from scoresweep.catalogue import CATALOGUE
 from scoresweep.inputs import classes
-from scoresweep.query.plan import Plan
-from scoresweep.query.plans import evaluate_plan
+from scoresweep.multiclass.views import PREDICTED
+from scoresweep.query.evaluation import evaluation_plan
+from scoresweep.query.plan import RowOptions
 
 LABEL_SETS = [
     [0, 1, 2],
@@ -29,7 +30,13 @@ LABEL_SETS = [
     [2.0, 5.0, 3.0],
     [datetime.date(2020, 1, day) for day in (3, 1, 2)],
 ]
-HARD = [name for name, metric in CLASS_METRICS.items() if metric.reads == "predictions"]
+NEED_OPTIONS = "precision", "recall", "f1", "top_k_accuracy"
+OF_PROBABILITIES = "log_loss", "brier", "calibration_error"
+CLASS_METRICS = [
+    name for name in CATALOGUE["multiclass"] if name not in NEED_OPTIONS + OF_PROBABILITIES
+]
+HARD = [n for n in CLASS_METRICS if getattr(CATALOGUE["multiclass"][n], "view", None) is PREDICTED]
+CLASS_METRICS += [f"top_{k}_accuracy" for k in (1, 2, 3, 5, 10)]
 HPC = ["VF", "F", "M", "L"]
 
 
@@ -233,7 +240,7 @@ def test_a_plan_pickles_and_its_schema_needs_no_rows(shop):
     for score, options in (({c: c for c in "abc"}, {}), ("y", {"task": "multiclass"})):
         table = ss.evaluate(shop, "y", score, **options)
         assert ss.evaluate(shop.clear(), "y", score, **options).schema == table.schema
-        plan = evaluate_plan(Plan(), "y", score, None, None, None, **options)
+        plan = evaluation_plan("y", score, RowOptions(), **options)
         assert len(pickle.loads(pickle.dumps(plan.lanes))) == len(plan.lanes)
 
 
@@ -294,9 +301,9 @@ def test_the_matrix_shows_and_normalises():
     assert "<th>&lt;b&gt;</th><td>2</td><td>1</td>" in matrix._repr_html_()
     assert repr(matrix).splitlines() == [
         "ConfusionMatrix of 2 classes, 4 rows",
-        r"true \ predicted  '\x1b'  <b>",
-        r"          '\x1b'       0    1",
-        r"             <b>       2    1",
+        r"true \ predicted  \x1b  <b>",
+        r"            \x1b     0    1",
+        r"             <b>     2    1",
     ]
 
 

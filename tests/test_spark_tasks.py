@@ -10,8 +10,8 @@ import pytest
 import scoresweep as ss
 from scoresweep.engine.ranges import Cuts
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.query.plan import Plan
-from scoresweep.query.plans import evaluate_plan
+from scoresweep.query.evaluation import evaluation_plan
+from scoresweep.query.plan import RowOptions
 
 pytest.importorskip("pyspark")
 
@@ -23,7 +23,7 @@ SCHEMA = pa.schema([(tasks.NOTE, pa.binary())])
 
 def reports(*readings):
     """Range 0 is swept from the first reading of one partition, and range 1 from the second."""
-    plan = evaluate_plan(Plan(), "y", "s", None, 0.5, None)
+    plan = evaluation_plan("y", "s", RowOptions(), cutoff=0.5)
     frames = [pl.DataFrame(rows, list(plan.sources), orient="row") for rows in readings]
     cuts = Cuts(np.zeros(1, np.int64), ScoreType.FLOAT64.keys(np.array([0.5])))
     job = Job(plan, frames[0].clear(), [cuts])

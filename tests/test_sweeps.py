@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import scoresweep as ss
-from scoresweep.api import sweep as sweep_module
+from scoresweep.engine import adding as sweep_module
 
 Y, SCORE = [0, 1, 0, 1], [0.25, 0.5, 0.5, 3.0]
 FORMAT_1 = Path(__file__).with_name("format_1")

@@ -1,204 +1,326 @@
-"""Every metric that is one number: its name, the summary that it needs, its range and direction.
+"""Every metric that is one number, by task and name.
 
-The catalogue feeds `metrics=`, the command line, the law tests and the benchmarks.
+An entry is a `Metric`, or a function from options to one. It then serves calls on data,
+expressions, tables on every back end, the bootstrap, the command line, the laws and the benchmarks.
 """
 
 from __future__ import annotations
 
+import inspect
 import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
 from functools import partial as bind
-from typing import Literal
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from scoresweep.aliases import Array, Value
-from scoresweep.engine.summary import Partial, StepSummary, Summary, by_group
-from scoresweep.inputs.options import check_choice, check_count, check_number
-from scoresweep.metrics import losses
+from scoresweep.engine.summary import Partial
+from scoresweep.errors import InputError
+from scoresweep.inputs.options import check_choice, check_count, check_number, described
+from scoresweep.metrics import bins as binning
+from scoresweep.metrics import lists, losses
 from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
-from scoresweep.metrics.bins import EqualWidthBins, calibration_gap
-from scoresweep.metrics.formulas import CONFUSION_METRICS
+from scoresweep.metrics.equal_errors import EqualErrors
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS
+from scoresweep.metrics.metric import ANY_ROW, BOTH_CLASSES, TARGETS, Combined, Metric, Task
 from scoresweep.multiclass import areas as class_areas
-from scoresweep.multiclass import counts as classes
+from scoresweep.multiclass import counts, views
+from scoresweep.rules import Fixed
 
+Entry: TypeAlias = Metric | Callable[..., Metric]
 
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    task: Literal["binary", "regression"]
-    summary: Summary
-    # From the summary to a value for each of its rows, or to the columns "group" and "value".
-    formula: Callable[[Partial], Array | Partial]
-    low: float = 0.0
-    high: float = 1.0
-    higher_is_better: bool = True
-    needs: str = "at least one row"
+_TWO_CLASSES = "rows of two classes"
+_TOP_K = re.compile(r"top_([1-9][0-9]{0,8})_accuracy")
 
-    @property
-    def is_ranking(self) -> bool:
-        """Whether it depends on the order of the scores alone."""
-        return isinstance(self.summary, StepSummary) and not self.summary.needs_probabilities
-
-    def values(self, partial: Partial, groups: int) -> Array:
-        """NaN where undefined."""
-        with np.errstate(all="ignore"):
-            found = self.formula(partial)
-        if not isinstance(found, dict):
-            found = {"group": partial["group"], "value": found}
-        return by_group(found, "value", groups)
-
-
-BOTH_CLASSES = "both a positive and a negative row"
-
-
-def _area(name: str, partial: Partial) -> Array:
-    return np.where((partial["negatives"] > 0) & (partial["positives"] > 0), partial[name], np.nan)
+_loss = bind(Metric, formula=losses.mean_loss, high=math.inf, higher_is_better=False)
+_error = bind(_loss, view=TARGETS)
 
 
 def gini_of(roc_auc: Value) -> Value:
     return 2 * roc_auc - 1
 
 
-def _gini(partial: Partial) -> Array:
-    return gini_of(_area("roc_auc", partial))
+def _summary_of(area: str) -> RocAreas:
+    return RocAreas() if area in ("roc_auc", "ks") else Areas()
 
 
-def _root_mean_loss(partial: Partial) -> Array:
-    return np.sqrt(losses.mean_loss(partial))
+def _area(name: str, scale: Callable[[Array], Array] = np.asarray, low: float = 0.0) -> Metric:
+    def formula(found: Partial) -> Array:
+        both = (found["negatives"] > 0) & (found["positives"] > 0)
+        return scale(np.where(both, found[name], np.nan))
+
+    return Metric(_summary_of(name), formula, low=low, defined_by=BOTH_CLASSES)
 
 
-def _ranking(name: str) -> Metric:
-    summary = RocAreas() if name in ("roc_auc", "gini", "ks") else Areas()
-    return Metric(name, "binary", summary, bind(_area, name), needs=BOTH_CLASSES)
+def _roc_auc(max_fpr: float | None = None) -> Metric:
+    if max_fpr is None or check_number("max_fpr", max_fpr, 0, 1, "(]") == 1:
+        return _area("roc_auc")
+    area = PartialArea(float(max_fpr))
+    return Metric(area, lambda found: area.standardised(found["area"]), defined_by=BOTH_CLASSES)
 
 
-_loss = bind(Metric, formula=losses.mean_loss, high=math.inf, higher_is_better=False)
+def _log_loss(class_weight: Any = None, *, pos_label: Any = ...) -> Metric:
+    if class_weight is None:
+        return _loss(losses.LogLoss())
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        by_class = losses.LogLossByClass()
+        return _loss(by_class, formula=by_class.balanced, defined_by=BOTH_CLASSES)
+    weights = dict(class_weight) if isinstance(class_weight, Mapping) else {}
+    # Until a call gives its `pos_label`, either label may be the positive one.
+    positive = next(iter(weights), 1) if pos_label is ... else 1 if pos_label is None else pos_label
+    if len(weights) != 2 or positive not in weights:
+        raise InputError(
+            f'class_weight must be "balanced" or a dict with a weight for {positive!r} and one for '
+            f"the other label, not {described(class_weight)}."
+        )
+    pos, neg = (
+        float(check_number("A class weight", weight, 0, math.inf, "[)"))
+        for weight in (weights.pop(positive), *weights.values())
+    )
+    return _loss(losses.LogLoss((neg, pos)))
 
-METRICS: dict[str, Metric] = {
-    metric.name: metric
-    for metric in (
-        _ranking("roc_auc"),
-        _ranking("average_precision"),
-        _ranking("pr_auc"),
-        _ranking("ks"),
-        replace(_ranking("gini"), formula=_gini, low=-1.0),
-        _loss("log_loss", "binary", losses.LogLoss()),
-        _loss("brier", "binary", losses.Brier(), high=1.0),
-        _loss("calibration_error", "binary", EqualWidthBins(10), formula=calibration_gap, high=1.0),
-        _loss("mae", "regression", losses.AbsoluteError()),
-        _loss("mse", "regression", losses.SquaredError()),
-        _loss("rmse", "regression", losses.SquaredError(), formula=_root_mean_loss),
-        Metric(
-            "r2",
-            "regression",
+
+def _calibration_error(bins: Any = 10, strategy: str = "uniform") -> Metric:
+    return _loss(
+        binning.calibration_bins(bins, strategy), formula=binning.calibration_gap, high=1.0
+    )
+
+
+def _at_k(formula: Callable[[lists.TopPositives, Partial], Array], k: int) -> Metric:
+    top = lists.TopPositives(check_count("k", k, 1))
+    return Metric(top, bind(formula, top), defined_by="a positive row")
+
+
+def _ndcg(k: int | None = None) -> Metric:
+    return Combined(
+        lists.DiscountedGain(None if k is None else check_count("k", k, 1)),
+        lists.DiscountedGain.normalised,
+        lists.GRADED,
+        views=lambda _: [lists.GRADED, lists.IDEAL],
+        defined_by="a row with some relevance",
+    )
+
+
+def _at_threshold(name: str) -> Callable[..., Metric]:
+    rate = CONFUSION_METRICS[name]
+
+    def entry(threshold: float | None = None) -> Metric:
+        return Metric(
+            Fixed(0.5 if threshold is None else check_number("threshold", threshold)),
+            lambda found: rate.formula(*(found[count] for count in COUNTS)),
+            low=rate.low,
+            higher_is_better=rate.direction > 0 if rate.direction else None,
+            defined_by="rows in its denominator",
+            at_cutoff=threshold is None,
+        )
+
+    return entry
+
+
+def _of_predictions(formula: Callable[[Partial], Partial]) -> Metric:
+    return Metric(counts.ClassCounts(), formula, views.PREDICTED)
+
+
+def _class_rate(name: str, average: str) -> Metric:
+    check_choice("average", average, counts.AVERAGES)
+    return _of_predictions(bind(counts.averaged_rate, name, average))
+
+
+def _class_area(name: str, average: str = "macro") -> Metric:
+    check_choice("average", average, counts.AVERAGES)
+    return Combined(
+        _summary_of(name),
+        bind(class_areas.mean_against_rest, name, average == "weighted"),
+        views=views.pooled if average == "micro" else views.against_rest,
+        defined_by={"macro": "rows of every class", "weighted": _TWO_CLASSES}.get(average, ANY_ROW),
+    )
+
+
+def _class_auc(average: str = "macro", multiclass: str = "ovr") -> Metric:
+    check_choice("multiclass", multiclass, ("ovr", "ovo"))
+    if multiclass == "ovr":
+        return _class_area("roc_auc", average)
+    check_choice("average", average, ("macro", "weighted"))
+    formula = bind(class_areas.mean_against_one, average == "weighted")
+    return Combined(RocAreas(), formula, views=views.against_one, defined_by=_TWO_CLASSES)
+
+
+def _top_k(k: int = 2) -> Metric:
+    return Metric(class_areas.TopK(check_count("k", k, 1)), losses.mean_loss, views.RANKS)
+
+
+# Where tasks share a name, the first that takes the options is meant, unless the task is known.
+CATALOGUE: dict[Task, dict[str, Entry]] = {
+    "binary": {
+        "roc_auc": _roc_auc,
+        "average_precision": _area("average_precision"),
+        "pr_auc": _area("pr_auc"),
+        "ks": _area("ks"),
+        "gini": _area("roc_auc", gini_of, low=-1.0),
+        "equal_error_rate": _loss(EqualErrors(), formula=dict, high=1.0, defined_by=BOTH_CLASSES),
+        "log_loss": _log_loss,
+        "brier": _loss(losses.Brier(), high=1.0),
+        "calibration_error": _calibration_error,
+        "mean_score": Metric(losses.MeanScore(), losses.MeanScore.mean, higher_is_better=None),
+        "calibration_ratio": _loss(
+            losses.MeanScore(),
+            formula=losses.MeanScore.calibration_ratio,
+            higher_is_better=None,
+            defined_by="a positive row",
+        ),
+        "normalized_entropy": _loss(
+            losses.Entropy(), formula=losses.Entropy.normalized, defined_by=BOTH_CLASSES
+        ),
+        "ndcg": _ndcg,
+        "reciprocal_rank": Metric(
+            lists.ReciprocalRank(), lists.ReciprocalRank.mean, defined_by="a positive row"
+        ),
+        "precision_at_k": bind(_at_k, lists.TopPositives.precision),
+        "recall_at_k": bind(_at_k, lists.TopPositives.recall),
+        **{name: _at_threshold(name) for name in CONFUSION_METRICS},
+    },
+    "regression": {
+        "mae": _error(losses.AbsoluteError()),
+        "mse": _error(losses.SquaredError()),
+        "rmse": _error(losses.SquaredError(), formula=lambda p: np.sqrt(losses.mean_loss(p))),
+        "mape": _error(losses.RelativeError()),
+        "msle": _error(losses.SquaredLogError()),
+        "pinball": lambda quantile=0.5: _error(losses.Pinball(quantile)),
+        "huber": lambda delta=1.0: _error(losses.Huber(delta)),
+        "tweedie": lambda power=0.0: _error(losses.Tweedie(power)),
+        "r2": Metric(
             losses.ExplainedScatter(),
             losses.ExplainedScatter.r2,
+            TARGETS,
             low=-math.inf,
-            needs="targets that are not all equal",
+            defined_by="targets that are not all equal",
         ),
-    )
+    },
+    "multiclass": {
+        "accuracy": _class_rate("recall", "micro"),
+        "majority_accuracy": _of_predictions(counts.majority_accuracy),
+        "balanced_accuracy": _class_rate("recall", "macro"),
+        **{rate: bind(_class_rate, rate) for rate in counts.CLASS_RATES},
+        **{f"{a}_{r}": _class_rate(r, a) for a in counts.AVERAGES for r in counts.CLASS_RATES},
+        "roc_auc": _class_auc,
+        "ovo_roc_auc": _class_auc("macro", "ovo"),
+        "weighted_ovo_roc_auc": _class_auc("weighted", "ovo"),
+        "average_precision": bind(_class_area, "average_precision"),
+        **{
+            f"{average}_{area}": _class_area(area, average)
+            for area in ("roc_auc", "average_precision")
+            for average in ("weighted", "micro")
+        },
+        "top_k_accuracy": _top_k,
+        "log_loss": _loss(losses.LogLoss(), view=views.TRUE_PROBABILITIES),
+        "brier": _loss(losses.MeanValue(), view=views.SQUARED_ERRORS, high=2.0),
+        "calibration_error": lambda bins=10, strategy="uniform": replace(
+            _calibration_error(bins, strategy), view=views.CONFIDENCES
+        ),
+    },
 }
 
 
-def roc_auc_up_to(max_fpr: float | None) -> Metric:
-    if max_fpr is None or check_number("max_fpr", max_fpr, 0, 1, "(]") == 1:
-        return METRICS["roc_auc"]
-    summary = PartialArea(float(max_fpr))
-    return Metric(
-        "roc_auc",
-        "binary",
-        summary,
-        lambda found: summary.standardised(found["area"]),
-        needs=BOTH_CLASSES,
-    )
+def metric(name: str, alias: str | None = None, **options: Any) -> Metric:
+    """A metric with options, for `metrics=` and the bootstrap. Its column is `alias`, or `name`.
+
+    The options are those of the function of that name. A confusion metric takes a `threshold`.
+
+    >>> metric("roc_auc", max_fpr=0.01, alias="pauc")
+    metric('roc_auc', max_fpr=0.01, alias='pauc')
+    """
+    if not (alias is None or (isinstance(alias, str) and alias)):
+        raise InputError(f"alias must be the name of a column, not {described(alias)}.")
+    return _build(tasks_of(name, options)[0], name, alias, options, ...)
 
 
-@dataclass(frozen=True)
-class ClassMetric:
-    """A multiclass metric. Each runs from 0 to 1, and higher is better."""
-
-    name: str
-    # The rows that it summarises, as `ClassScores` draws them. Only "predictions" can also be
-    # read from a column of predicted classes.
-    reads: Literal["predictions", "against_rest", "against_one", "pooled", "ranks"]
-    summary: Summary
-    # From the summary of each set of rows, and the number of groups, to a value for each group.
-    formula: Callable[[list[Partial], int], Array]
-    needs: str = "at least one row"
-
-    def values(self, parts: list[Partial], groups: int) -> Array:
-        """NaN where undefined."""
-        with np.errstate(all="ignore"):
-            return self.formula(parts, groups)
+def resolve(wanted: str | Metric, task: Task, pos_label: Any = None) -> Metric:
+    """A name or a metric as this task means it."""
+    if not isinstance(wanted, Metric):
+        return lookup(task, wanted, pos_label)
+    return lookup(task, wanted.name, pos_label, wanted.alias, **wanted.options)
 
 
-def _of_counts(formula: Callable[[Partial], Partial], parts: list[Partial], groups: int) -> Array:
-    return by_group(formula(parts[0]), "value", groups)
+def lookup(
+    task: Task, name: str, pos_label: Any = None, alias: str | None = None, /, **options: Any
+) -> Metric:
+    if task not in tasks_of(name, options):
+        if name in CATALOGUE[task]:
+            raise _wrong_options(name, options, [task])
+        raise InputError(
+            f"{name} is not a {task} metric. Leave it out, or evaluate once for each task."
+        )
+    return _build(task, name, alias, options, pos_label)
 
 
-def _of_ranks(parts: list[Partial], groups: int) -> Array:
-    return by_group({**parts[0], "value": losses.mean_loss(parts[0])}, "value", groups)
+def tasks_of(name: Any, options: Mapping[str, Any]) -> list[Task]:
+    """The tasks that have a metric of this name, with these options."""
+    known = _signatures(name) if isinstance(name, str) else {}
+    if not known:
+        check_choice("Each metric", name, NAMES)
+    tasks = [task for task, (takes, needs) in known.items() if needs <= options.keys() <= takes]
+    if not tasks:
+        raise _wrong_options(name, options, list(known))
+    return tasks
 
 
-def _predicted(name: str, formula: Callable[[Partial], Partial]) -> ClassMetric:
-    return ClassMetric(name, "predictions", classes.ClassCounts(), bind(_of_counts, formula))
+def is_metric(name: str) -> bool:
+    return bool(_signatures(name))
 
 
-def _class_areas(name: str) -> list[ClassMetric]:
-    plain, weighted = (bind(class_areas.mean_against_rest, name, w) for w in (False, True))
-    return [
-        ClassMetric(name, "against_rest", Areas(), plain, "rows of every class"),
-        ClassMetric(f"weighted_{name}", "against_rest", Areas(), weighted, TWO_CLASSES),
-        ClassMetric(f"micro_{name}", "pooled", Areas(), plain),
-    ]
+def _entry(task: Task, name: str) -> Entry | None:
+    if task == "multiclass" and (top := _TOP_K.fullmatch(name)):
+        return _top_k(int(top[1]))
+    return CATALOGUE[task].get(name)
 
 
-def _paired(name: str, weighted: bool) -> ClassMetric:
-    formula = bind(class_areas.mean_against_one, weighted)
-    return ClassMetric(name, "against_one", Areas(), formula, TWO_CLASSES)
+@cache
+def _parameters(entry: Callable[..., Metric]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(entry).parameters
 
 
-def top_k(k: int) -> ClassMetric:
-    k = check_count("k", k, 1)
-    return ClassMetric(f"top_{k}_accuracy", "ranks", class_areas.TopK(k), _of_ranks)
+@cache
+def _signatures(name: str) -> dict[Task, tuple[set[str], set[str]]]:
+    """For each task with this name, the options that it takes and those that it needs."""
+    found = {}
+    for task in CATALOGUE:
+        if (entry := _entry(task, name)) is not None:
+            given = {} if isinstance(entry, Metric) else _parameters(entry)
+            needed = {option for option, about in given.items() if about.default is about.empty}
+            found[task] = set(given) - {"pos_label"}, needed
+    return found
 
 
-TWO_CLASSES = "rows of two classes"
+def _build(
+    task: Task, name: str, alias: str | None, options: Mapping[str, Any], pos_label: Any
+) -> Metric:
+    entry = _entry(task, name)
+    assert entry is not None
+    if not isinstance(entry, Metric):
+        labelled = {"pos_label": pos_label} if "pos_label" in _parameters(entry) else {}
+        entry = entry(**options, **labelled)
+    return replace(entry, name=name, task=task, alias=alias, options=options)
 
-# Where a name is also that of a binary metric, the task decides.
-CLASS_METRICS: dict[str, ClassMetric] = {
-    metric.name: metric
-    for metric in (
-        _predicted("accuracy", bind(classes.averaged_rate, "recall", "micro")),
-        _predicted("majority_accuracy", classes.majority_accuracy),
-        _predicted("balanced_accuracy", bind(classes.averaged_rate, "recall", "macro")),
-        *(
-            _predicted(f"{average}_{rate}", bind(classes.averaged_rate, rate, average))
-            for average in classes.AVERAGES
-            for rate in classes.CLASS_RATES
-        ),
-        *_class_areas("roc_auc"),
-        _paired("ovo_roc_auc", weighted=False),
-        _paired("weighted_ovo_roc_auc", weighted=True),
-        *_class_areas("average_precision"),
-        *map(top_k, (1, 2, 3, 5, 10)),
-    )
+
+def _wrong_options(name: str, options: Mapping[str, Any], tasks: list[Task]) -> InputError:
+    ways = []
+    for task in tasks:
+        takes, needs = _signatures(name)[task]
+        names = ", ".join(sorted(takes)) or "no options"
+        ways.append(f"As a {task} metric it {'needs' if needs else 'takes'} {names}.")
+    given = ", ".join(options) or "no options"
+    return InputError(f"{name} cannot be used with {given}. {' '.join(ways)}")
+
+
+NAMES = tuple(dict.fromkeys(name for entries in CATALOGUE.values() for name in entries))
+# The binary and regression metrics with their default options, but for those of a cutoff.
+METRICS = {
+    name: found
+    for task in ("binary", "regression")
+    for name in CATALOGUE[task]
+    if not _signatures(name)[task][1] and not (found := lookup(task, name)).at_cutoff
 }
-
-# What `metrics=` takes, beside `top_<k>_accuracy` for any other k.
-METRIC_NAMES = tuple({**METRICS, **CONFUSION_METRICS, **CLASS_METRICS})
-
-
-def top_k_named(name: str) -> ClassMetric | None:
-    found = re.fullmatch(r"top_([1-9][0-9]{0,8})_accuracy", name)
-    return top_k(int(found[1])) if found else None
-
-
-def class_metric(name: str) -> ClassMetric:
-    if metric := top_k_named(name):
-        return metric
-    check_choice("Each multiclass metric", name, CLASS_METRICS)
-    return CLASS_METRICS[name]

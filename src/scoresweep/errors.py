@@ -63,3 +63,7 @@ def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "scoresweep":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_undefined(what: str, needs: str) -> None:
+    warn(f"{what} is undefined, so it is NaN: it needs {needs}.")

@@ -1,9 +1,11 @@
 """The public names. `scoresweep` loads this module when one is first used."""
 
 from scoresweep.api.cutoffs import best_cutoff, best_fbeta, confusion
+from scoresweep.api.lists import ndcg, precision_at_k, recall_at_k, reciprocal_rank
 from scoresweep.api.multiclass import (
     accuracy,
     classification_report,
+    confusion_matrix,
     f1,
     precision,
     recall,
@@ -13,13 +15,25 @@ from scoresweep.api.probability import (
     brier,
     calibration_curve,
     calibration_error,
+    calibration_ratio,
     lift_table,
     log_loss,
+    mean_score,
+    normalized_entropy,
 )
-from scoresweep.api.ranking import average_precision, gini, ks, pr_auc, pr_curve, roc_auc, roc_curve
-from scoresweep.api.regression import mae, mse, r2, rmse
+from scoresweep.api.ranking import (
+    average_precision,
+    equal_error_rate,
+    gini,
+    ks,
+    pr_auc,
+    pr_curve,
+    roc_auc,
+    roc_curve,
+)
+from scoresweep.api.regression import huber, mae, mape, mse, msle, pinball, r2, rmse, tweedie
 from scoresweep.api.sweep import Sweep, sweep
-from scoresweep.api.tables import GroupMean, apply_thresholds, curves, evaluate, mean_group_auc
+from scoresweep.api.tables import apply_thresholds, curves, evaluate, mean_group_auc
 from scoresweep.api.uncertainty import (
     bootstrap,
     bootstrap_cutoff,
@@ -28,16 +42,19 @@ from scoresweep.api.uncertainty import (
     cross_fit_cutoff,
     roc_auc_ci,
 )
+from scoresweep.backends.calls import GroupMean
+from scoresweep.catalogue import metric
 from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, NoCutoffError, SpillError, UndefinedMetricWarning
-from scoresweep.multiclass.matrix import ConfusionMatrix, confusion_matrix
-from scoresweep.rules import AtPrevalence, Budget, MaxFBeta, Maximize, MinCost, Rule
+from scoresweep.metrics.metric import Metric
+from scoresweep.multiclass.matrix import ConfusionMatrix
+from scoresweep.query.resampled import CrossFit
+from scoresweep.rules import AtPrevalence, Budget, MaxFBeta, Maximize, MinCost, Rule, SharedBudget
 from scoresweep.threads import get_threads, set_threads
 from scoresweep.training.imbalance import class_weights, correct_prior, downsample
 from scoresweep.training.learning import FitDiagnosis, diagnose_fit
 from scoresweep.training.mistakes import worst_errors
 from scoresweep.uncertainty.intervals import Comparison, Interval
-from scoresweep.uncertainty.resampled import CrossFit
 
 __all__ = [
     "AtPrevalence",
@@ -52,9 +69,11 @@ __all__ = [
     "Interval",
     "MaxFBeta",
     "Maximize",
+    "Metric",
     "MinCost",
     "NoCutoffError",
     "Rule",
+    "SharedBudget",
     "SpillError",
     "Sweep",
     "UndefinedMetricWarning",
@@ -69,6 +88,7 @@ __all__ = [
     "brier",
     "calibration_curve",
     "calibration_error",
+    "calibration_ratio",
     "class_weights",
     "classification_report",
     "compare",
@@ -79,21 +99,33 @@ __all__ = [
     "curves",
     "diagnose_fit",
     "downsample",
+    "equal_error_rate",
     "evaluate",
     "f1",
     "get_threads",
     "gini",
+    "huber",
     "ks",
     "lift_table",
     "log_loss",
     "mae",
+    "mape",
     "mean_group_auc",
+    "mean_score",
+    "metric",
     "mse",
+    "msle",
+    "ndcg",
+    "normalized_entropy",
+    "pinball",
     "pr_auc",
     "pr_curve",
     "precision",
+    "precision_at_k",
     "r2",
     "recall",
+    "recall_at_k",
+    "reciprocal_rank",
     "rmse",
     "roc_auc",
     "roc_auc_ci",
@@ -101,5 +133,6 @@ __all__ = [
     "set_threads",
     "sweep",
     "top_k_accuracy",
+    "tweedie",
     "worst_errors",
 ]

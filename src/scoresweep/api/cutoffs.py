@@ -5,15 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.dispatch import choose
 from scoresweep.api.signatures import on_scores
 from scoresweep.cutoff import Cutoff
 from scoresweep.inputs.options import check_number
-from scoresweep.inputs.reader import Reader
-from scoresweep.query.expressions import cutoff_expression, names_a_column
-from scoresweep.query.plan import Plan
-from scoresweep.query.plans import read_rows
-from scoresweep.query.subject import RowSubject
+from scoresweep.inputs.score_type import Direction
+from scoresweep.metrics.metric import DECISIONS, SCORES
+from scoresweep.query.asking import choose
+from scoresweep.query.plan import RowOptions
 from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
 
 
@@ -21,9 +19,12 @@ from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
 def best_cutoff(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    rule: Rule | float,
+    rule: Rule | Cutoff | float,
     *,
+    direction: Direction | None = None,
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
+    amount: Data | IntoExpr | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Cutoff | pl.Expr:
@@ -35,7 +36,8 @@ def best_cutoff(
     >>> best_cutoff([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8], MinCost(fp=3, fn=1))
     Cutoff(threshold=0.8, tp=1, fp=0, fn=1, tn=2, value=1.0)
     """
-    return choose(as_rule(rule), "best_cutoff", y, score, weight, missing, pos_label)
+    rows = RowOptions(weight, missing, pos_label, direction, trials, amount)
+    return choose(as_rule(rule), "best_cutoff", y, score, rows)
 
 
 @on_scores
@@ -44,7 +46,10 @@ def best_fbeta(
     score: Data | IntoExpr,
     *,
     beta: float = 1.0,
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
+    amount: Data | IntoExpr | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Cutoff | pl.Expr:
@@ -53,7 +58,8 @@ def best_fbeta(
     >>> best_fbeta([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
     Cutoff(threshold=0.4, tp=2, fp=1, fn=0, tn=1, value=0.8)
     """
-    return choose(MaxFBeta(beta), "best_fbeta", y, score, weight, missing, pos_label)
+    rows = RowOptions(weight, missing, pos_label, direction, trials, amount)
+    return choose(MaxFBeta(beta), "best_fbeta", y, score, rows)
 
 
 class _Default(float):
@@ -69,7 +75,10 @@ def confusion(
     score: Data | IntoExpr,
     *,
     threshold: float = _HALF,
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
+    amount: Data | IntoExpr | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Cutoff | pl.Expr:
@@ -84,10 +93,5 @@ def confusion(
     1
     """
     rule = Fixed(check_number("threshold", threshold))
-    task = "decisions" if threshold is _HALF else "binary"
-    if names_a_column(y):
-        return cutoff_expression(
-            Plan(weight, missing, pos_label), rule, y, score, "confusion", task
-        )
-    rows = read_rows(Reader(weight, missing, pos_label), task, [rule], y, score)
-    return RowSubject(rows).cutoff(rule)
+    rows = RowOptions(weight, missing, pos_label, direction, trials, amount)
+    return choose(rule, "confusion", y, score, rows, DECISIONS if threshold is _HALF else SCORES)

@@ -2,73 +2,73 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, Literal, TypeAlias
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.class_scores import ask, defined, measure_class_scores
-from scoresweep.api.probability import Keys
-from scoresweep.api.signatures import ClassScoreSource, on_class_scores, on_predictions
-from scoresweep.catalogue import CLASS_METRICS, top_k
-from scoresweep.engine.answering import answer
-from scoresweep.inputs.classes import check_labels, read_predictions
-from scoresweep.inputs.groups import key_columns, number_groups, with_keys
-from scoresweep.inputs.options import check_choice
-from scoresweep.inputs.reader import Reader
-from scoresweep.multiclass.counts import AVERAGES, CLASS_RATES, class_counts
-from scoresweep.query.class_report import report_table
-from scoresweep.query.expressions import class_expression, names_a_column
-from scoresweep.query.plan import Outcome, Plan
-from scoresweep.query.subject import warn_undefined
+from scoresweep.api.signatures import (
+    ClassScoreSource,
+    Folder,
+    IntoColumn,
+    on_class_scores,
+    on_predictions,
+)
+from scoresweep.backends.calls import TableCall
+from scoresweep.inputs.classes import check_labels
+from scoresweep.multiclass.matrix import ConfusionMatrix, count_matrix
+from scoresweep.query.asking import measure_classes
+from scoresweep.query.class_report import ClassReport
+from scoresweep.query.plan import RowOptions
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 
 
-def classification_report(
+def confusion_matrix(
     y: Data,
     predicted: Data,
     *,
     labels: Data | None = None,
-    by: Keys | None = None,
     weight: Data | None = None,
     missing: Missing = "raise",
-) -> pl.DataFrame:
+) -> ConfusionMatrix:
+    """Count the rows by true and predicted class.
+
+    The classes are those found in either column, sorted. `labels` sets their order and may add
+    some that have no rows; it must list every class that has.
+
+    >>> matrix = confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"])
+    >>> matrix.labels, matrix.counts.tolist()
+    (['cat', 'dog'], [[1, 1], [0, 1]])
+    """
+    return count_matrix(RowOptions(weight, missing).reader(), y, predicted, labels)
+
+
+def classification_report(
+    data: Any = None,
+    label: Any = None,
+    score: Any = None,
+    *,
+    y: Data | None = None,
+    predicted: Any = None,
+    labels: Data | None = None,
+    by: Any = None,
+    weight: Data | IntoColumn | None = None,
+    missing: Missing = "raise",
+    memory_limit: int | str | None = None,
+    spill_dir: Folder | None = None,
+) -> Any:
     """`precision, recall, f1, support` for each `class`, then for each `average`.
 
-    The rows of the averages (macro, micro, weighted) also have `accuracy` and `majority_accuracy`,
-    that of always answering the most common class. In an average, a class that is never predicted
-    has precision 0. `by` is a column, or a dict or frame of them.
+    Pass a table and the names of the true and the predicted classes, or `y` and `predicted` as
+    data. The rows of the averages (macro, micro, weighted) also have `accuracy` and
+    `majority_accuracy`, that of always answering the most common class. In an average, a class
+    that is never predicted has precision 0.
 
     >>> report = classification_report(["a", "a", "b"], ["a", "b", "b"])
     >>> report.select("class", "average", "recall").rows()[:3]
     [('a', None, 0.5), ('b', None, 1.0), (None, 'macro', 0.75)]
     """
-    names = check_labels(labels)
-    keys, groups = number_groups(pl.DataFrame() if by is None else key_columns(by, "group"))
-    rows = read_predictions(Reader(weight, missing, groups=groups), y, predicted, names)
-    summary = class_counts(names)
-    outcome = Outcome.of(rows, answer(rows, [summary]))
-    table = report_table(outcome.answers[summary], outcome, names, missing == "drop")
-    if by is None and any(table.get_column(name).has_nulls() for name in CLASS_RATES):
-        warn_undefined("Part of the report", "true and predicted rows of each class")
-        table = table.with_columns(pl.col(*CLASS_RATES).fill_null(math.nan))
-    return with_keys(keys, table)
-
-
-def _of_predictions(
-    name: str, y: Any, predicted: Any, labels: Any, weight: Any, missing: Missing
-) -> float | pl.Expr:
-    metric = CLASS_METRICS[name]
-    if names_a_column(y):
-        return class_expression(Plan(weight, missing), metric, y, predicted, labels)
-    names = check_labels(labels)
-    rows = read_predictions(Reader(weight, missing), y, predicted, names)
-    return defined(metric, float(metric.values([ask(rows, class_counts(names))], 1)[0]))
-
-
-def _averaged(rate: str, average: str) -> str:
-    check_choice("average", average, AVERAGES)
-    return f"{average}_{rate}"
+    call = TableCall(by, RowOptions(weight, missing), memory_limit, spill_dir)
+    return call.on_either(ClassReport(check_labels(labels)), y, data, label, score, predicted)
 
 
 @on_predictions
@@ -85,7 +85,7 @@ def accuracy(
     >>> accuracy(["a", "b", "c", "c"], ["a", "b", "c", "a"])
     0.75
     """
-    return _of_predictions("accuracy", y, predicted, labels, weight, missing)
+    return measure_classes("accuracy", y, predicted, labels, RowOptions(weight, missing))
 
 
 @on_predictions
@@ -103,7 +103,8 @@ def precision(
     >>> precision([0, 1, 1], [0, 0, 1], average="macro")
     0.75
     """
-    return _of_predictions(_averaged("precision", average), y, predicted, labels, weight, missing)
+    rows = RowOptions(weight, missing)
+    return measure_classes("precision", y, predicted, labels, rows, average=average)
 
 
 @on_predictions
@@ -121,7 +122,8 @@ def recall(
     >>> recall([0, 1, 1], [0, 0, 1], average="macro")
     0.75
     """
-    return _of_predictions(_averaged("recall", average), y, predicted, labels, weight, missing)
+    rows = RowOptions(weight, missing)
+    return measure_classes("recall", y, predicted, labels, rows, average=average)
 
 
 @on_predictions
@@ -139,7 +141,8 @@ def f1(
     >>> f1([0, 1, 2, 3], [0, 1, 3, 2], average="macro")
     0.5
     """
-    return _of_predictions(_averaged("f1", average), y, predicted, labels, weight, missing)
+    rows = RowOptions(weight, missing)
+    return measure_classes("f1", y, predicted, labels, rows, average=average)
 
 
 @on_class_scores
@@ -159,4 +162,4 @@ def top_k_accuracy(
     >>> top_k_accuracy([0, 1, 2], [[5, 3, 2], [4, 3, 3], [1, 2, 7]], k=2)
     0.8333333333333334
     """
-    return measure_class_scores(top_k(k), y, score, labels, Reader(weight, missing))
+    return measure_classes("top_k_accuracy", y, score, labels, RowOptions(weight, missing), k=k)

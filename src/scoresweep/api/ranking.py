@@ -4,32 +4,18 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-import numpy as np
-
 from scoresweep.aliases import Data, Floats, IntoExpr, Missing, pl
-from scoresweep.api.class_scores import class_area, has_class_scores
-from scoresweep.api.dispatch import measure_area
-from scoresweep.api.signatures import ClassScoreSource, on_class_scores, on_scores
-from scoresweep.catalogue import METRICS, roc_auc_up_to
-from scoresweep.errors import InputError
-from scoresweep.inputs.options import check_choice
-from scoresweep.inputs.reader import Reader
+from scoresweep.api.signatures import (
+    ClassScoreSource,
+    changed,
+    on_class_scores,
+    on_scores,
+)
+from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.points import pr_points, roc_points
-from scoresweep.query.subject import RowSubject
-
-
-def _is_multiclass(y: Any, score: Any, labels: Any, average: Any, multiclass: Any = "ovr") -> bool:
-    one_column = labels is None and type(score) is np.ndarray and score.ndim == 1
-    if not one_column and has_class_scores(y, score, labels):
-        return True
-    if average != "macro" or multiclass != "ovr":
-        check_choice("average", average, ("macro", "weighted", "micro", None))
-        check_choice("multiclass", multiclass, ("ovr", "ovo"))
-        raise InputError(
-            "average and multiclass are for a column of scores for each class. Pass those, with "
-            "labels, or leave the option out."
-        )
-    return False
+from scoresweep.query.asking import measure, measure_any, on_data
+from scoresweep.query.curves import Curve
+from scoresweep.query.plan import RowOptions
 
 
 @on_class_scores
@@ -40,8 +26,10 @@ def roc_auc(
     max_fpr: float | None = None,
     labels: Data | None = None,
     multiclass: Literal["ovr", "ovo"] = "ovr",
-    average: Literal["macro", "weighted", "micro"] | None = "macro",
+    average: Literal["macro", "weighted", "micro", "samples"] | None = "macro",
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> float | Floats | pl.Expr:
@@ -58,13 +46,12 @@ def roc_auc(
 
     >>> roc_auc(["a", "b", "c"], [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.1, 0.2, 0.7]])
     1.0
+
+    For many labels, `y` is an indicator matrix of the same shape as `score`.
     """
-    if _is_multiclass(y, score, labels, average, multiclass):
-        if max_fpr is not None:
-            raise InputError("max_fpr is for one column of scores. Leave it out for class scores.")
-        reader = Reader(weight, missing, pos_label)
-        return class_area("roc_auc", multiclass, average, y, score, labels, reader)
-    return measure_area(roc_auc_up_to(max_fpr), y, score, weight, missing, pos_label)
+    rows = RowOptions(weight, missing, pos_label, direction, trials)
+    options = changed(roc_auc, max_fpr=max_fpr, average=average, multiclass=multiclass)
+    return measure_any("roc_auc", y, score, labels, rows, **options)
 
 
 @on_class_scores
@@ -73,22 +60,24 @@ def average_precision(
     score: ClassScoreSource,
     *,
     labels: Data | None = None,
-    average: Literal["macro", "weighted", "micro"] | None = "macro",
+    average: Literal["macro", "weighted", "micro", "samples"] | None = "macro",
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> float | Floats | pl.Expr:
     """The step-wise area under the PR curve: the mean precision at the positives' scores.
 
-    With class scores, as in `roc_auc`, it averages each class against the rest.
+    With class scores, as in `roc_auc`, it averages each class against the rest; with an indicator
+    matrix, each label.
 
     >>> average_precision([0, 1, 0, 1], [0.9, 0.8, 0.7, 0.6])
     0.5
     """
-    if _is_multiclass(y, score, labels, average):
-        reader = Reader(weight, missing, pos_label)
-        return class_area("average_precision", "ovr", average, y, score, labels, reader)
-    return measure_area(METRICS["average_precision"], y, score, weight, missing, pos_label)
+    rows = RowOptions(weight, missing, pos_label, direction, trials)
+    options = changed(average_precision, average=average)
+    return measure_any("average_precision", y, score, labels, rows, **options)
 
 
 @on_scores
@@ -96,7 +85,9 @@ def pr_auc(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
     *,
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> float | pl.Expr:
@@ -107,7 +98,7 @@ def pr_auc(
     >>> pr_auc([1, 0, 1, 0], [0.9, 0.9, 0.1, 0.1])
     0.5
     """
-    return measure_area(METRICS["pr_auc"], y, score, weight, missing, pos_label)
+    return measure("pr_auc", y, score, RowOptions(weight, missing, pos_label, direction, trials))
 
 
 @on_scores
@@ -115,7 +106,9 @@ def ks(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
     *,
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> float | pl.Expr:
@@ -124,7 +117,7 @@ def ks(
     >>> ks([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    return measure_area(METRICS["ks"], y, score, weight, missing, pos_label)
+    return measure("ks", y, score, RowOptions(weight, missing, pos_label, direction, trials))
 
 
 @on_scores
@@ -132,7 +125,9 @@ def gini(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
     *,
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> float | pl.Expr:
@@ -141,7 +136,27 @@ def gini(
     >>> gini([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    return measure_area(METRICS["gini"], y, score, weight, missing, pos_label)
+    return measure("gini", y, score, RowOptions(weight, missing, pos_label, direction, trials))
+
+
+@on_scores
+def equal_error_rate(
+    y: Data | IntoExpr,
+    score: Data | IntoExpr,
+    *,
+    direction: Direction = "higher",
+    weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The FPR where it equals the FNR, on the straight line between two points of the ROC curve.
+
+    >>> equal_error_rate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.5
+    """
+    rows = RowOptions(weight, missing, pos_label, direction, trials)
+    return measure("equal_error_rate", y, score, rows)
 
 
 def roc_curve(
@@ -149,7 +164,9 @@ def roc_curve(
     score: Data,
     *,
     max_points: int | None = None,
+    direction: Direction = "higher",
     weight: Data | None = None,
+    trials: Data | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
@@ -160,8 +177,8 @@ def roc_curve(
     >>> roc_curve([0, 1, 1], [1, 2, 2]).rows()
     [(3, 0.0, 0.0), (2, 0.0, 1.0), (1, 1.0, 1.0)]
     """
-    points = roc_points(max_points)
-    return RowSubject(Reader(weight, missing, pos_label).binary(y, score)).curve(points)
+    rows = RowOptions(weight, missing, pos_label, direction, trials)
+    return on_data(Curve(roc_points(max_points)), rows, y, score)  # type: ignore[no-any-return]
 
 
 def pr_curve(
@@ -169,7 +186,9 @@ def pr_curve(
     score: Data,
     *,
     max_points: int | None = None,
+    direction: Direction = "higher",
     weight: Data | None = None,
+    trials: Data | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
@@ -178,5 +197,5 @@ def pr_curve(
     >>> pr_curve([0, 1], [0.2, 0.7]).rows()
     [(0.7, 1.0, 1.0), (0.2, 0.5, 1.0)]
     """
-    points = pr_points(max_points)
-    return RowSubject(Reader(weight, missing, pos_label).binary(y, score)).curve(points)
+    rows = RowOptions(weight, missing, pos_label, direction, trials)
+    return on_data(Curve(pr_points(max_points)), rows, y, score)  # type: ignore[no-any-return]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.dispatch import measure
 from scoresweep.api.signatures import on_predictions
-from scoresweep.catalogue import METRICS
+from scoresweep.query.asking import measure
+from scoresweep.query.plan import RowOptions
 
 
 @on_predictions
@@ -21,7 +21,7 @@ def mae(
     >>> mae([1, 2], [2, 5])
     2.0
     """
-    return measure(METRICS["mae"], y, predicted, weight, missing)
+    return measure("mae", y, predicted, RowOptions(weight, missing))
 
 
 @on_predictions
@@ -37,7 +37,7 @@ def mse(
     >>> mse([1, 2], [2, 5])
     5.0
     """
-    return measure(METRICS["mse"], y, predicted, weight, missing)
+    return measure("mse", y, predicted, RowOptions(weight, missing))
 
 
 @on_predictions
@@ -53,7 +53,7 @@ def rmse(
     >>> rmse([1, 2], [4, 5])
     3.0
     """
-    return measure(METRICS["rmse"], y, predicted, weight, missing)
+    return measure("rmse", y, predicted, RowOptions(weight, missing))
 
 
 @on_predictions
@@ -69,4 +69,87 @@ def r2(
     >>> r2([0, 1, 2], [0, 1, 3])
     0.5
     """
-    return measure(METRICS["r2"], y, predicted, weight, missing)
+    return measure("r2", y, predicted, RowOptions(weight, missing))
+
+
+@on_predictions
+def mape(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The mean of |error| / |target|. As in scikit-learn, |target| is at least 2**-52.
+
+    >>> mape([2, 4], [1, 5])
+    0.375
+    """
+    return measure("mape", y, predicted, RowOptions(weight, missing))
+
+
+@on_predictions
+def msle(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The mean of (ln(1 + target) - ln(1 + prediction))². Both must be above -1.
+
+    >>> round(msle([0, 3], [1, 3]), 4)
+    0.2402
+    """
+    return measure("msle", y, predicted, RowOptions(weight, missing))
+
+
+@on_predictions
+def pinball(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    quantile: float = 0.5,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The mean quantile loss: `quantile` times a shortfall, or 1 - `quantile` times an excess.
+
+    >>> pinball([4, 4], [0, 8], quantile=0.75)
+    2.0
+    """
+    return measure("pinball", y, predicted, RowOptions(weight, missing), quantile=quantile)
+
+
+@on_predictions
+def huber(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    delta: float = 1.0,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The mean Huber loss: half the squared error up to `delta`, and linear beyond it.
+
+    >>> huber([0, 0], [1, 3])
+    1.5
+    """
+    return measure("huber", y, predicted, RowOptions(weight, missing), delta=delta)
+
+
+@on_predictions
+def tweedie(
+    y: Data | IntoExpr,
+    predicted: Data | IntoExpr,
+    *,
+    power: float = 0.0,
+    weight: Data | IntoExpr | None = None,
+    missing: Missing = "raise",
+) -> float | pl.Expr:
+    """The mean Tweedie deviance: `power` 0 is normal, 1 is Poisson and 2 is gamma.
+
+    >>> tweedie([0, 2], [1, 2], power=1)
+    1.0
+    """
+    return measure("tweedie", y, predicted, RowOptions(weight, missing), power=power)

@@ -2,12 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 from scoresweep.aliases import Data, Floats, IntoExpr, pl
+from scoresweep.cutoff import Cutoff
+from scoresweep.metrics.metric import Metric
+from scoresweep.rules import Rule
 
 ClassScoreSource: TypeAlias = "Data | IntoExpr | Mapping[Any, Data | IntoExpr]"
+
+Folder: TypeAlias = str | os.PathLike[str]
+
+
+class SparkColumn(Protocol):
+    def isNull(self) -> Any: ...
+
+
+IntoColumn: TypeAlias = "IntoExpr | SparkColumn"
+IntoColumns: TypeAlias = "IntoColumn | Sequence[IntoColumn]"
+Metrics: TypeAlias = str | Metric | Sequence[str | Metric]
+_OneRule: TypeAlias = "Rule | Cutoff | float | pl.DataFrame"
+Rules: TypeAlias = "_OneRule | Sequence[_OneRule]"
 
 Options = ParamSpec("Options")
 Value = TypeVar("Value")
@@ -68,3 +85,13 @@ def on_predictions(
     function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
 ) -> OnPredictions[Options, Value]:
     return cast("OnPredictions[Options, Value]", function)
+
+
+def changed(function: Any, **options: Any) -> dict[str, Any]:
+    """The options that differ from the function's defaults, as each task takes only some."""
+    defaults = function.__kwdefaults__
+    return {
+        name: value
+        for name, value in options.items()
+        if type(value) is not type(defaults[name]) or value != defaults[name]
+    }

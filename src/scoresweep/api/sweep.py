@@ -3,83 +3,84 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
-
+from scoresweep import catalogue
 from scoresweep.aliases import Data, Missing, Number, pl
-from scoresweep.catalogue import METRICS, roc_auc_up_to
 from scoresweep.cutoff import Cutoff
-from scoresweep.engine.ordering import order_rows
-from scoresweep.engine.runs import Runs, unite
-from scoresweep.errors import InputError
-from scoresweep.inputs.options import check_number
-from scoresweep.inputs.reader import Reader
+from scoresweep.engine.adding import RunsSum
+from scoresweep.engine.answering import runs_of
+from scoresweep.engine.runs import Runs
+from scoresweep.inputs.options import check_count, check_number
+from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics import saving
 from scoresweep.metrics.formulas import COUNTS
+from scoresweep.metrics.metric import Metric
 from scoresweep.metrics.points import Points, pr_points, roc_points
-from scoresweep.query.subject import RunSubject
+from scoresweep.query import resampled
+from scoresweep.query.asking import on_runs
+from scoresweep.query.curves import Curve
+from scoresweep.query.plan import RowOptions
+from scoresweep.query.question import Question
+from scoresweep.query.scalars import AucInterval, Choice, Measure
 from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
-from scoresweep.uncertainty import resampled
-from scoresweep.uncertainty.delong import DeLong
-from scoresweep.uncertainty.intervals import Confidence, Interval, WeightsAre
+from scoresweep.uncertainty.bootstrap import metric_interval
+from scoresweep.uncertainty.intervals import Confidence, Interval, Method, WeightsAre
 from scoresweep.uncertainty.resampling import Draws
-
-_MAX_EXACT_ROWS = 2**53
 
 
 class Sweep:
     """Scores in order with their classes. Make one with `sweep` or `Sweep.load`; it never changes.
 
     Each method gives what the function of the same name gives on the rows. `a + b` is the sweep of
-    both sets of rows, and `sum(sweeps)` works too.
+    both sets of rows, `sum(sweeps)` works too, and `Sweep()` is the sweep of no rows.
     """
 
-    def __init__(self, *parts: Runs) -> None:
-        self._parts = parts
-        self._united: RunSubject | None = None
+    __slots__ = "__weakref__", "_kept", "_sum"
+
+    def __init__(self, _sum: RunsSum | None = None) -> None:
+        if not isinstance(_sum, RunsSum | None):
+            raise TypeError(
+                "Sweep() is the empty sweep. For that of some rows, call sweep(y, score)."
+            )
+        self._sum = _sum or RunsSum(runs_of(RowOptions().reader().binary([], [])))
+        self._kept: dict[Any, Any] = {}
 
     @property
-    def _subject(self) -> RunSubject:
-        if self._united is None:
-            parts = self._parts
-            if len(parts) > 1:
-                parts = (unite(parts, [np.zeros(1, np.int64)] * len(parts), 1).without_ties(),)
-                if not parts[0].weighted and parts[0].mass.sum() >= _MAX_EXACT_ROWS:
-                    raise InputError("A sweep counts up to 2**53 rows exactly. Merge fewer.")
-            self._parts, self._united = parts, RunSubject(parts[0])
-        return self._united
+    def _runs(self) -> Runs:
+        return self._sum.united()
+
+    def _ask(self, question: Question) -> Any:
+        return on_runs(question, self._runs, self._kept)
+
+    def _measure(self, name: str, **options: Any) -> float:
+        return float(self._ask(Measure(catalogue.lookup("binary", name, **options))))
 
     def __add__(self, other: Sweep) -> Sweep:
-        if not isinstance(other, Sweep):
-            return NotImplemented
-        for one, rest in ((self, other), (other, self)):
-            if not len(one._parts[0].keys):  # with no scores, it has no say in their type
-                return rest
-        total = Sweep(*self._parts, *other._parts)
-        sizes = [len(part.keys) + 64 for part in total._parts]
-        # Sorting only when the size has doubled keeps a long chain of additions at n log n. Mixed
-        # types are merged at once, so that an error comes from the addition that caused it.
-        if sum(sizes) >= 2 * max(sizes) or self._parts[0].score_type != other._parts[0].score_type:
-            total._subject  # noqa: B018
-        return total
+        return Sweep(self._sum + other._sum) if isinstance(other, Sweep) else NotImplemented
 
     def __radd__(self, other: int) -> Sweep:
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __repr__(self) -> str:
-        kind = self._subject.score_type.value
-        return f"<Sweep of {self.rows:,} rows, {self.positives:,} positive, {kind} scores>"
+        kind = self._runs.score_type.value
+        lower = ", direction lower" * (self.direction == "lower")
+        return f"<Sweep of {self.rows:,} rows, {self.positives:,} positive, {kind} scores{lower}>"
+
+    @property
+    def direction(self) -> Direction:
+        """Which end of the scores is positive."""
+        return self._sum.score_type.direction
 
     @property
     def positives(self) -> Number:
         """The positive rows, or their weight."""
-        return self.at(-np.inf).tp
+        return self.at(self._runs.score_type.loosest).tp
 
     @property
     def negatives(self) -> Number:
         """The negative rows, or their weight."""
-        return self.at(-np.inf).fp
+        return self.at(self._runs.score_type.loosest).fp
 
     @property
     def rows(self) -> Number:
@@ -87,54 +88,67 @@ class Sweep:
         return self.positives + self.negatives
 
     def roc_auc(self, *, max_fpr: float | None = None) -> float:
-        return self._subject.value(roc_auc_up_to(max_fpr))
+        return self._measure("roc_auc", max_fpr=max_fpr)
 
     def average_precision(self) -> float:
-        return self._subject.value(METRICS["average_precision"])
+        return self._measure("average_precision")
 
     def pr_auc(self) -> float:
-        return self._subject.value(METRICS["pr_auc"])
+        return self._measure("pr_auc")
 
     def ks(self) -> float:
-        return self._subject.value(METRICS["ks"])
+        return self._measure("ks")
 
     def gini(self) -> float:
-        return self._subject.value(METRICS["gini"])
+        return self._measure("gini")
+
+    def equal_error_rate(self) -> float:
+        return self._measure("equal_error_rate")
 
     def roc_curve(self, *, max_points: int | None = None) -> pl.DataFrame:
-        return self._subject.curve(roc_points(max_points))
+        return cast("pl.DataFrame", self._ask(Curve(roc_points(max_points))))
 
     def pr_curve(self, *, max_points: int | None = None) -> pl.DataFrame:
-        return self._subject.curve(pr_points(max_points))
+        return cast("pl.DataFrame", self._ask(Curve(pr_points(max_points))))
 
     def counts(self, *, max_points: int | None = None) -> pl.DataFrame:
-        """`threshold, tp, fp, fn, tn` at each distinct score, from the highest down."""
-        return self._subject.curve(Points(COUNTS, max_points))
+        """`threshold, tp, fp, fn, tn` at each distinct score, from the strictest threshold on."""
+        return cast("pl.DataFrame", self._ask(Curve(Points(COUNTS, max_points))))
 
     def at(self, threshold: float) -> Cutoff:
-        """The counts when rows with `score >= threshold` are flagged."""
-        return self._subject.cutoff(Fixed(check_number("threshold", threshold)))
+        """The counts when the rows that reach `threshold` are flagged."""
+        return self.best_cutoff(Fixed(check_number("threshold", threshold)))
 
     def best_fbeta(self, *, beta: float = 1.0) -> Cutoff:
-        return self._subject.cutoff(MaxFBeta(beta))
+        return self.best_cutoff(MaxFBeta(beta))
 
-    def best_cutoff(self, rule: Rule | float) -> Cutoff:
-        return self._subject.cutoff(as_rule(rule))
+    def best_cutoff(self, rule: Rule | Cutoff | float) -> Cutoff:
+        rule = as_rule(rule)
+        rule.check(self.direction, self._runs.has_amounts)
+        return cast(Cutoff, self._ask(Choice(rule)))
 
-    def roc_auc_ci(self, *, level: float = 0.95, weights_are: WeightsAre = "sampling") -> Interval:
-        return self._subject.interval(DeLong(Confidence(level, weights_are)))
+    def roc_auc_ci(
+        self,
+        *,
+        level: float = 0.95,
+        method: Method = "adjusted",
+        weights_are: WeightsAre = "sampling",
+    ) -> Interval:
+        return cast(Interval, self._ask(AucInterval(Confidence(level, weights_are, method))))
 
     def bootstrap(
         self,
-        metric: str,
+        metric: str | Metric,
         *,
+        threshold: float | None = None,
         resamples: int = 1000,
         seed: int | None = None,
         level: float = 0.95,
         weights_are: WeightsAre = "sampling",
     ) -> Interval:
         draws, confidence = Draws.resamples(resamples, seed), Confidence(level, weights_are)
-        return resampled.metric_interval(self._subject, metric, draws, confidence)
+        asked = resampled.resampled_metric(metric, threshold, None)
+        return metric_interval(self._runs, asked, draws, confidence)
 
     def bootstrap_cutoff(
         self,
@@ -146,7 +160,9 @@ class Sweep:
         weights_are: WeightsAre = "sampling",
     ) -> dict[str, Interval]:
         draws, confidence = Draws.resamples(resamples, seed), Confidence(level, weights_are)
-        return resampled.cutoff_intervals(self._subject, as_rule(rule), draws, confidence)
+        return resampled.cutoff_intervals(
+            self._runs, self.best_cutoff(rule), as_rule(rule), draws, confidence
+        )
 
     def cross_fit_cutoff(
         self,
@@ -157,23 +173,31 @@ class Sweep:
         seed: int | None = None,
         weights_are: WeightsAre = "sampling",
     ) -> resampled.CrossFit:
-        return resampled.cross_fit(self._subject, as_rule(rule), folds, repeats, seed, weights_are)
+        folds, confidence = check_count("folds", folds, 2, 100), Confidence(weights_are=weights_are)
+        draws, cutoff = (
+            Draws(check_count("repeats", repeats, 1, 10_000), seed),
+            self.best_cutoff(rule),
+        )
+        return resampled.cross_fit(self._runs, cutoff, as_rule(rule), folds, draws, confidence)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one Parquet file. An existing file is replaced only when the new one is whole."""
-        saving.save(self._subject.runs, path)
+        saving.save(self._runs, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Sweep:
         """Read a file that `save` wrote."""
-        return cls(saving.load(path))
+        return cls(RunsSum(saving.load(path)))
 
 
 def sweep(
     y: Data,
     score: Data,
     *,
+    direction: Direction = "higher",
     weight: Data | None = None,
+    trials: Data | int | None = None,
+    amount: Data | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Sweep:
@@ -183,4 +207,5 @@ def sweep(
     >>> ordered.roc_auc(), ordered.best_fbeta().threshold
     (0.75, 0.35)
     """
-    return Sweep(order_rows(Reader(weight, missing, pos_label).binary(y, score)))
+    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
+    return Sweep(RunsSum(runs_of(options.reader().binary(y, score))))

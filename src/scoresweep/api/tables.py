@@ -2,55 +2,58 @@
 
 from __future__ import annotations
 
-import math
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, overload
 
-import numpy as np
-
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.backends import DEFAULT_MEMORY_LIMIT, open_table
+from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, Metrics, Rules
+from scoresweep.backends.calls import GroupMean, TableCall
 from scoresweep.backends.sources import as_frame, as_keys
 from scoresweep.backends.thresholds import flag_rows
-from scoresweep.catalogue import BOTH_CLASSES
 from scoresweep.inputs.options import check_choice
-from scoresweep.query.plan import Plan, column_name
-from scoresweep.query.plans import DEFAULT_CUTOFF, Task, curves_plan, evaluate_plan
-from scoresweep.query.subject import warn_undefined
-from scoresweep.rules import Rule
+from scoresweep.inputs.score_type import Direction
+from scoresweep.metrics.metric import Task
+from scoresweep.metrics.points import Points
+from scoresweep.query.curves import CURVE_COLUMNS, Curve
+from scoresweep.query.evaluation import DEFAULT_CUTOFF, evaluation_plan
+from scoresweep.query.plan import RowOptions
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
 def evaluate(
     data: Any,
-    label: IntoExpr,
-    score: IntoExpr | Mapping[Any, IntoExpr] | Sequence[IntoExpr | Mapping[Any, IntoExpr]],
+    label: IntoColumns,
+    score: IntoColumns | Mapping[Any, IntoColumn] | Sequence[Mapping[Any, IntoColumn]],
     *,
-    by: IntoExpr | Sequence[IntoExpr] | None = None,
-    metrics: str | Sequence[str] | None = None,
+    by: IntoColumns | None = None,
+    metrics: Metrics | None = None,
     task: Task | None = None,
     labels: Data | None = None,
-    cutoff: Rule | float | Sequence[Rule | float] | None = DEFAULT_CUTOFF,
+    cutoff: Rules | None = DEFAULT_CUTOFF,
     ci: float | None = None,
-    weight: IntoExpr | None = None,
+    direction: Direction | None = None,
+    weight: IntoColumn | None = None,
     weights_are: WeightsAre = "sampling",
+    trials: IntoColumn | int | None = None,
+    amount: IntoColumn | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-    memory_limit: int | str = DEFAULT_MEMORY_LIMIT,
-    spill_dir: str | os.PathLike[str] | None = None,
-) -> pl.DataFrame:
+    memory_limit: int | str | None = None,
+    spill_dir: Folder | None = None,
+) -> Any:
     """Metrics and a cutoff for each group, from one sort for each score column.
 
-    `data` is a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table. A LazyFrame is
-    read once, in batches, within `memory_limit` (bytes, or text such as "4GiB"); what does not
-    fit goes to temporary files in `spill_dir`.
+    A Polars or pandas frame or an Arrow table is evaluated in memory. A LazyFrame or an Arrow
+    stream is read once, in batches, within `memory_limit` (bytes, or text such as "4GiB"); what
+    does not fit goes to temporary files in `spill_dir`. A Spark frame gives a Spark frame.
 
     The columns are the keys, `rows`, `positives`, the `metrics`, then `threshold, tp, fp, fn, tn,
     accuracy, precision, recall, fpr` and the rule's `value`; `cutoff=None` leaves those out. A list
-    of scores adds `model`, a list of cutoffs adds `cutoff`, and a level as `ci` adds the AUC's
-    interval. An undefined value is null.
+    of scores or a selector adds `model`, a list of labels pairs with it and adds `label`, a list of
+    cutoffs adds `cutoff`, and a level as `ci` adds intervals. An undefined value is null.
+
+    `cutoff` may be a table that `evaluate` returned earlier, whose `direction` then holds.
 
     For several classes, `score` is a dict from each class to its column, an Array or List column
     with `labels`, or a column of predicted classes with `task="multiclass"`. Multiclass and
@@ -61,24 +64,35 @@ def evaluate(
     (4, 0.75, 0.4, 0.8)
     """
     confidence = None if ci is None else Confidence(ci, weights_are)
-    plan = Plan(weight, missing, pos_label)
-    evaluate_plan(plan, label, score, metrics, cutoff, confidence, task=task, labels=labels)
-    return open_table(data, memory_limit, spill_dir).run(plan, by)
+    plan = partial(
+        evaluation_plan,
+        metrics=metrics,
+        task=task,
+        labels=labels,
+        cutoff=cutoff,
+        confidence=confidence,
+    )
+    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
+    call = TableCall(by, options, memory_limit, spill_dir)
+    return call.on_table(plan, data, label, score, whole_vectors=labels is not None)
 
 
 def curves(
     data: Any,
-    label: IntoExpr,
-    score: IntoExpr | Sequence[IntoExpr],
+    label: IntoColumns,
+    score: IntoColumns,
     *,
-    by: IntoExpr | Sequence[IntoExpr] | None = None,
+    by: IntoColumns | None = None,
     max_points: int | None = None,
-    weight: IntoExpr | None = None,
+    direction: Direction = "higher",
+    weight: IntoColumn | None = None,
+    trials: IntoColumn | int | None = None,
+    amount: IntoColumn | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-    memory_limit: int | str = DEFAULT_MEMORY_LIMIT,
-    spill_dir: str | os.PathLike[str] | None = None,
-) -> pl.DataFrame:
+    memory_limit: int | str | None = None,
+    spill_dir: Folder | None = None,
+) -> Any:
     """The keys and `threshold, tp, fp, fn, tn, precision, recall, fpr` at each distinct score.
 
     `max_points` keeps at most that many real points of each curve. The rest is as in `evaluate`.
@@ -87,29 +101,25 @@ def curves(
     >>> curves(frame, "y", "p").select("threshold", "tp", "fp").rows()
     [(0.7, 1, 0), (0.2, 1, 1)]
     """
-    plan = curves_plan(Plan(weight, missing, pos_label), label, score, max_points)
-    return open_table(data, memory_limit, spill_dir).run(plan, by)
-
-
-@dataclass(frozen=True)
-class GroupMean:
-    """A mean over the `groups` that have a value; `left_out` more had only one class."""
-
-    value: float
-    groups: int
-    left_out: int
+    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
+    call = TableCall(by, options, memory_limit, spill_dir)
+    return call.on_table(Curve(Points(CURVE_COLUMNS, max_points)).plan, data, label, score)
 
 
 def mean_group_auc(
     data: Any,
-    label: IntoExpr,
-    score: IntoExpr,
+    label: IntoColumn,
+    score: IntoColumn,
     *,
-    by: IntoExpr | Sequence[IntoExpr],
+    by: IntoColumns,
     average: Literal["plain", "rows"] = "plain",
-    weight: IntoExpr | None = None,
+    direction: Direction = "higher",
+    weight: IntoColumn | None = None,
+    trials: IntoColumn | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
+    memory_limit: int | str | None = None,
+    spill_dir: Folder | None = None,
 ) -> GroupMean:
     """The mean of the groups' ROC AUCs (GAUC), plain or weighted by their rows.
 
@@ -117,18 +127,9 @@ def mean_group_auc(
     >>> mean_group_auc(frame, "y", "p", by="user")
     GroupMean(value=0.5, groups=2, left_out=1)
     """
-    check_choice("average", average, ("plain", "rows"))
-    column_name(score, "score")  # refuses a list of columns
-    options: dict[str, Any] = {"weight": weight, "pos_label": pos_label, "missing": missing}
-    table = evaluate(data, label, score, by=by, metrics="roc_auc", cutoff=None, **options)
-    defined = table.drop_nulls("roc_auc")
-    value = math.nan
-    if defined.height:
-        shares = defined["rows"].to_numpy() if average == "rows" else None
-        value = float(np.average(defined["roc_auc"].to_numpy(), weights=shares))
-    else:
-        warn_undefined("The mean AUC", f"a group with {BOTH_CLASSES}")
-    return GroupMean(value, defined.height, table.height - defined.height)
+    options = RowOptions(weight, missing, pos_label, direction, trials)
+    call = TableCall(by, options, memory_limit, spill_dir)
+    return call.mean_of_groups("roc_auc", data, label, score, average)
 
 
 @overload

@@ -2,38 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.signatures import on_scores
+from scoresweep.api.signatures import Folder, IntoColumn, on_scores
 from scoresweep.api.sweep import sweep
-from scoresweep.errors import InputError
-from scoresweep.inputs.coercion import as_column
-from scoresweep.inputs.column import Column
-from scoresweep.inputs.groups import key_columns, number_groups
-from scoresweep.inputs.reader import Reader, as_scores, numeric
-from scoresweep.inputs.rows import Groups, Rows
-from scoresweep.query.expressions import interval_expression, names_a_column
-from scoresweep.query.plan import Plan
-from scoresweep.query.subject import RowSubject
+from scoresweep.backends.calls import TableCall
+from scoresweep.engine.answering import runs_of
+from scoresweep.inputs.score_type import Direction
+from scoresweep.metrics.metric import Metric
+from scoresweep.query.comparing import PairedTest, auc_interval, read_models
+from scoresweep.query.plan import RowOptions
+from scoresweep.query.resampled import CrossFit, resampled_metric
 from scoresweep.rules import Rule
-from scoresweep.uncertainty.bootstrap import binary_metric, metric_difference
-from scoresweep.uncertainty.clusters import clustered_comparison, clustered_interval
-from scoresweep.uncertainty.delong import DeLong
+from scoresweep.uncertainty.bootstrap import metric_difference, metric_interval
 from scoresweep.uncertainty.intervals import (
     Comparison,
     Confidence,
     Interval,
     Method,
     WeightsAre,
-    single,
 )
-from scoresweep.uncertainty.paired import Paired
-from scoresweep.uncertainty.resampled import CrossFit
 from scoresweep.uncertainty.resampling import Draws
-
-_MAX_FOLLOWED_ROWS = 2**29  # a row's cell is a 32-bit code
 
 
 @on_scores
@@ -44,7 +34,9 @@ def roc_auc_ci(
     level: float = 0.95,
     method: Method = "adjusted",
     cluster: Data | None = None,
+    direction: Direction = "higher",
     weight: Data | IntoExpr | None = None,
+    trials: Data | IntoExpr | int | None = None,
     weights_are: WeightsAre = "sampling",
     pos_label: Any = None,
     missing: Missing = "raise",
@@ -58,56 +50,57 @@ def roc_auc_ci(
     >>> round(found.estimate, 2), round(found.low, 2), round(found.high, 2)
     (0.89, 0.2, 1.0)
     """
-    confidence = Confidence(level, weights_are, method)
-    if names_a_column(y):
-        if cluster is not None:
-            raise InputError("cluster works on data, not in an expression. Pass the columns.")
-        return interval_expression(Plan(weight, missing, pos_label), DeLong(confidence), y, score)
-    reader = Reader(weight, missing, pos_label)
-    if cluster is None:
-        return RowSubject(reader.binary(y, score)).interval(DeLong(confidence))
-    [rows], clusters = _read_together(reader, y, {"score": score}, cluster)
-    assert clusters is not None
-    return single(Interval, clustered_interval(rows, clusters, confidence))
+    options = RowOptions(weight, missing, pos_label, direction, trials)
+    return auc_interval(Confidence(level, weights_are, method), y, score, cluster, options)
 
 
 def compare(
-    y: Data,
-    score_a: Data,
-    score_b: Data,
+    data: Any = None,
+    label: Any = None,
+    score_a: Any = None,
+    score_b: Any = None,
     *,
+    y: Data | None = None,
+    by: Any = None,
     level: float = 0.95,
     method: Method = "adjusted",
     cluster: Data | None = None,
-    weight: Data | None = None,
+    direction: Direction = "higher",
+    weight: Data | IntoColumn | None = None,
+    trials: Data | IntoColumn | int | None = None,
     weights_are: WeightsAre = "sampling",
     pos_label: Any = None,
     missing: Missing = "raise",
-) -> Comparison:
+    memory_limit: int | str | None = None,
+    spill_dir: Folder | None = None,
+) -> Any:
     """The paired DeLong test of two models' ROC AUCs on the same rows: a minus b.
 
+    With `y`, `score_a` and `score_b` as data it gives a `Comparison`. With a table and names, as
+    in `evaluate`, it gives a row for each group: the keys, `rows`, `positives` and those fields.
     It allows for few rows; `method="delong"` gives the textbook interval and test.
 
     >>> compare([0, 0, 1, 1], [1, 3, 2, 4], [1, 3, 2, 4]).p_value
     1.0
     """
-    confidence, reader = Confidence(level, weights_are, method), Reader(weight, missing, pos_label)
-    (a, b), clusters = _read_together(reader, y, {"score_a": score_a, "score_b": score_b}, cluster)
-    if clusters is not None:
-        return single(Comparison, clustered_comparison(a, b, clusters, confidence))
-    paired = Paired(confidence)
-    return single(Comparison, paired.comparison(paired.of_rows(a, b)))
+    options = RowOptions(weight, missing, pos_label, direction, trials)
+    test = PairedTest(Confidence(level, weights_are, method))
+    call = TableCall(by, options, memory_limit, spill_dir)
+    return call.compare(test, cluster, y, data, label, score_a, score_b)
 
 
 def bootstrap(
     y: Data,
     score: Data,
-    metric: str,
+    metric: str | Metric,
     *,
+    threshold: float | None = None,
     resamples: int = 1000,
     seed: int | None = None,
     level: float = 0.95,
+    direction: Direction = "higher",
     weight: Data | None = None,
+    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
     pos_label: Any = None,
     missing: Missing = "raise",
@@ -121,10 +114,10 @@ def bootstrap(
     >>> found.low < found.estimate < found.high
     True
     """
-    ordered = sweep(y, score, weight=weight, pos_label=pos_label, missing=missing)
-    return ordered.bootstrap(
-        metric, resamples=resamples, seed=seed, level=level, weights_are=weights_are
-    )
+    options = RowOptions(weight, missing, pos_label, direction, trials)
+    confidence, draws = Confidence(level, weights_are), Draws.resamples(resamples, seed)
+    asked = resampled_metric(metric, threshold, pos_label)
+    return metric_interval(runs_of(options.reader().binary(y, score)), asked, draws, confidence)
 
 
 def bootstrap_cutoff(
@@ -135,7 +128,9 @@ def bootstrap_cutoff(
     resamples: int = 1000,
     seed: int | None = None,
     level: float = 0.95,
+    direction: Direction = "higher",
     weight: Data | None = None,
+    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
     pos_label: Any = None,
     missing: Missing = "raise",
@@ -145,7 +140,7 @@ def bootstrap_cutoff(
     The rule chooses again in each resample, so the metrics are as hopeful as the in-sample ones;
     `cross_fit_cutoff` says what to expect of new rows.
     """
-    ordered = sweep(y, score, weight=weight, pos_label=pos_label, missing=missing)
+    ordered = sweep(y, score, **RowOptions(weight, missing, pos_label, direction, trials)._asdict())
     return ordered.bootstrap_cutoff(
         rule, resamples=resamples, seed=seed, level=level, weights_are=weights_are
     )
@@ -155,20 +150,24 @@ def bootstrap_difference(
     y: Data,
     score_a: Data,
     score_b: Data,
-    metric: str = "average_precision",
+    metric: str | Metric = "average_precision",
     *,
+    threshold: float | None = None,
     resamples: int = 1000,
     seed: int | None = None,
     level: float = 0.95,
+    direction: Direction = "higher",
     weight: Data | None = None,
+    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
     pos_label: Any = None,
     missing: Missing = "raise",
 ) -> Comparison:
     """The paired bootstrap of a binary metric on the same rows: a minus b."""
+    options = RowOptions(weight, missing, pos_label, direction, trials)
     confidence, draws = Confidence(level, weights_are), Draws.resamples(resamples, seed)
-    asked, reader = binary_metric(metric), Reader(weight, missing, pos_label)
-    (a, b), _ = _read_together(reader, y, {"score_a": score_a, "score_b": score_b}, None)
+    asked = resampled_metric(metric, threshold, pos_label)
+    a, b = read_models(options.reader(), y, score_a, score_b)
     return metric_difference(a, b, asked, draws, confidence)
 
 
@@ -180,7 +179,9 @@ def cross_fit_cutoff(
     folds: int = 5,
     repeats: int = 10,
     seed: int | None = None,
+    direction: Direction = "higher",
     weight: Data | None = None,
+    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
     pos_label: Any = None,
     missing: Missing = "raise",
@@ -190,32 +191,7 @@ def cross_fit_cutoff(
     Each fold is counted at the threshold that the other folds choose, and the counts are pooled.
     A fold for which the rule finds no threshold flags nothing.
     """
-    ordered = sweep(y, score, weight=weight, pos_label=pos_label, missing=missing)
+    ordered = sweep(y, score, **RowOptions(weight, missing, pos_label, direction, trials)._asdict())
     return ordered.cross_fit_cutoff(
         rule, folds=folds, repeats=repeats, seed=seed, weights_are=weights_are
     )
-
-
-def _read_together(
-    reader: Reader, y: Any, scores: dict[str, Any], cluster: Any
-) -> tuple[list[Rows], Groups | None]:
-    """Rows for each model; a row that is missing anything is missing from them all."""
-    columns = [as_column(y, "label"), *(numeric(data, role) for role, data in scores.items())]
-    if len(columns[0]) > _MAX_FOLLOWED_ROWS:
-        raise InputError(
-            f"Paired and clustered methods take up to {_MAX_FOLLOWED_ROWS:,} rows. Pass a sample; "
-            "downsample() keeps every positive."
-        )
-    if cluster is not None:
-        keys = key_columns(cluster, "cluster")
-        codes, count = number_groups(keys)[1]
-        if codes is None:
-            raise InputError("cluster has no columns. Pass a key for each row, or leave it out.")
-        unknown = keys.fill_nan(None).select(pl.any_horizontal(pl.all().is_null())).to_series()
-        columns.append(
-            Column("cluster", codes, codes.dtype, unknown.to_numpy() if unknown.any() else None)
-        )
-    rows, others = reader.complete(*columns)
-    rows = reader.as_binary(rows)
-    clusters = None if cluster is None else Groups(others.pop().block(), count)
-    return [rows, *(replace(rows, score=as_scores(other)) for other in others)], clusters

@@ -45,7 +45,7 @@ class StreamedLane:
         self._tickets.append(self._slabs.put((slab, numbers)))
         self._rows += len(rows)
         self._sample(slab, numbers)
-        if self._types.grouped or self._types.weighted:
+        if self._types.grouped or not self._types.whole_counts or not rows.plain:
             self._positives = None
         if self._positives is not None:
             self._positives.append(slab.of_class(1).copy())

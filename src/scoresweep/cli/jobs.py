@@ -11,7 +11,7 @@ import click
 import polars as pl
 
 import scoresweep as ss
-from scoresweep.catalogue import METRIC_NAMES, METRICS, top_k_named
+from scoresweep.catalogue import METRICS, is_metric
 from scoresweep.cli.delimited import Dialect
 from scoresweep.cli.exits import GATE_FAILED
 from scoresweep.cli.files import find_files
@@ -21,10 +21,8 @@ from scoresweep.cli.reading import Result, over_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice
-from scoresweep.metrics.formulas import CONFUSION_METRICS
 from scoresweep.printing import printable
-from scoresweep.query.multiclass import DEFAULT_OF_PREDICTIONS, DEFAULT_OF_SCORES
-from scoresweep.query.plans import DEFAULT_CUTOFF, DEFAULT_METRICS, DEFAULT_OF_REGRESSION
+from scoresweep.query.evaluation import DEFAULT_CUTOFF, default_metrics, task_of
 
 Given: TypeAlias = dict[str, Any]
 
@@ -34,11 +32,9 @@ def evaluate(given: Given) -> None:
     if given["no_cutoff"] and rules:
         raise InputError("--no-cutoff contradicts the other cutoff option. Leave one out.")
     metrics = [name.strip() for names in given["metrics"] for name in names.split(",")]
-    gated = [name for gate in gates for name in gate.needs() if _is_metric(name)]
-    task = _task(given, metrics + gated)
-    of_classes = DEFAULT_OF_SCORES if given["class_scores"] else DEFAULT_OF_PREDICTIONS
-    defaults = {"binary": DEFAULT_METRICS, "regression": DEFAULT_OF_REGRESSION}
-    metrics = [*(metrics or defaults.get(task, of_classes)), *gated]
+    gated = [name for gate in gates for name in gate.needs() if is_metric(name)]
+    task = task_of(metrics + gated, given["task"], given["class_scores"])
+    metrics = [*(metrics or default_metrics(task, given["class_scores"])), *gated]
 
     def work(rows: pl.LazyFrame) -> pl.DataFrame:
         options: dict[str, Any] = _table_options(given, rows) | {
@@ -69,22 +65,6 @@ def evaluate(given: Given) -> None:
     _finish(table, destination, gates, [*given["by"], "model", "cutoff"])
 
 
-def _is_metric(name: str) -> bool:
-    return name in METRIC_NAMES or top_k_named(name) is not None
-
-
-def _task(given: Given, metrics: list[str]) -> str:
-    """The task decides how the columns are read, so it is needed before the library sees them."""
-    for name in metrics:
-        if not _is_metric(name):
-            check_choice("Each of --metrics", name, METRIC_NAMES)
-    if given["task"]:
-        return str(given["task"])
-    if given["class_scores"] or set(metrics) - {*METRICS, *CONFUSION_METRICS}:
-        return "multiclass"
-    return next((METRICS[name].task for name in metrics if name in METRICS), "binary")
-
-
 def curves(given: Given) -> None:
     table, destination = _run(
         given,
@@ -99,7 +79,7 @@ def compare(given: Given) -> None:
         gates_from(given["fail_under"], given["fail_over"]),
         given["metric"] or "roc_auc",
     )
-    check_choice("--metric", metric, [name for name in METRICS if METRICS[name].is_ranking])
+    check_choice("--metric", metric, [name for name in METRICS if METRICS[name].task == "binary"])
     first, *others = given["scores"]
     if not others:
         raise InputError("compare needs two models. Give --score once for each.")

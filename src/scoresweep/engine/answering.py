@@ -21,6 +21,7 @@ from scoresweep.engine.steps import Steps, steps_of
 from scoresweep.engine.summary import (
     Answers,
     Dropped,
+    Partial,
     RowSummary,
     StepSummary,
     Summary,
@@ -57,6 +58,10 @@ def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
     from_rows, from_steps = divide(summaries)
     answers = answer_unordered(rows, from_rows)
     return answers | _answer_in_order(rows, from_steps) if from_steps else answers
+
+
+def answer_one(rows: Rows, summary: Summary) -> Partial:
+    return answer(rows, [summary])[summary]
 
 
 def runs_of(rows: Rows) -> Runs:

@@ -40,11 +40,15 @@ class Reader:
     amount: Any = None
 
     def binary(self, y: Any, score: Any, *, probabilities: bool = False) -> Rows:
-        scores = numeric(score, "score")
-        if scores.rounded and self.audit.in_batches:
-            raise too_precise(scores.name)  # a tie with another batch could not be seen
+        scores = self.scores(score)
         rows, _ = self.complete(as_column(y, "label"), scores)
         return self.as_binary(rows, probabilities=probabilities)
+
+    def scores(self, data: Any, role: str = "score") -> Column:
+        scores = numeric(data, role)
+        if scores.rounded and self.audit.in_batches:
+            raise too_precise(scores.name)  # a tie with another batch could not be seen
+        return scores
 
     def decisions(self, y: Any, score: Any) -> Rows:
         from scoresweep.inputs.decisions import read_decisions

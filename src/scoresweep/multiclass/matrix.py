@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import html
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from scoresweep.aliases import Array, Data, Floats, Missing, pl
-from scoresweep.errors import InputError
+from scoresweep.aliases import Array, Floats, pl
+from scoresweep.errors import InputError, warn_undefined
 from scoresweep.inputs.classes import MAX_CLASSES, check_labels, read_predictions
 from scoresweep.inputs.options import check_choice, check_count
 from scoresweep.inputs.reader import Reader
-from scoresweep.multiclass.counts import Cells, count_cells
-from scoresweep.query.columns import class_series, typed
-from scoresweep.query.subject import warn_undefined
+from scoresweep.multiclass.counts import Entries, count_cells
+from scoresweep.printing import html_table, printable, text_table
 
 _SHOWN_CLASSES = 12
 _SHOWN_IN_HTML = 30
@@ -26,11 +24,32 @@ class ConfusionMatrix:
     """Rows, or their weight, by true and predicted class. Make one with `confusion_matrix`.
 
     Only the cells that have rows are kept, so many classes cost little until `counts` is read.
+    `a + b` counts the rows of both, and `sum(matrices)` works too.
     """
 
-    def __init__(self, labels: Array, cells: Cells, weighted: bool) -> None:
-        self._labels = labels
-        self._cells = cells._replace(mass=typed("rows", cells.mass, weighted))
+    def __init__(self, labels: Array, cells: Entries, weighted: bool, listed: bool = False) -> None:
+        self._labels, self._weighted, self._listed = labels, weighted, listed
+        self._cells = cells._replace(mass=cells.mass.astype(np.float64 if weighted else np.int64))
+
+    def __add__(self, other: ConfusionMatrix) -> ConfusionMatrix:
+        if not isinstance(other, ConfusionMatrix):
+            return NotImplemented
+        both = [matrix for matrix in (self, other) if len(matrix._labels)]
+        if len(both) < 2:
+            return both[0] if both else self
+        true, predicted = (
+            _joined([class_series(m._labels)[m._cells[side]] for m in both]) for side in (0, 1)
+        )
+        # The cells are rows with weights; classes that `labels` listed keep their order.
+        listed = [label for m in both if m._listed for label in m.labels]
+        labels = list(dict.fromkeys([*listed, *self.labels, *other.labels])) if listed else None
+        mass = np.concatenate([matrix._cells.mass for matrix in both])
+        total = count_matrix(Reader(mass), true, predicted, labels)
+        weighted = self._weighted or other._weighted
+        return ConfusionMatrix(total._labels, total._cells, weighted, total._listed)
+
+    def __radd__(self, other: int) -> ConfusionMatrix:
+        return self if isinstance(other, int) and other == 0 else NotImplemented
 
     @property
     def labels(self) -> list[Any]:
@@ -47,6 +66,7 @@ class ConfusionMatrix:
     def normalized(self, over: Literal["true", "predicted", "all"] = "true") -> Floats:
         """Shares of each true class (a row sums to 1), of each predicted class, or of all rows.
 
+        >>> from scoresweep import confusion_matrix
         >>> confusion_matrix([0, 0, 1], [0, 1, 1]).normalized("true").tolist()
         [[0.5, 0.5], [0.0, 1.0]]
         """
@@ -71,24 +91,12 @@ class ConfusionMatrix:
         )
 
     def __repr__(self) -> str:
-        names, *rows = self._texts(_SHOWN_CLASSES, _LONGEST_NAME)
-        lines = [["true \\ predicted", *names]]
-        lines += [[name, *row] for name, row in zip(names, rows, strict=True)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        table = ["  ".join(map(str.rjust, line, widths)) for line in lines]
-        return "\n".join([self._title(_SHOWN_CLASSES), *table])
+        table = text_table(self._texts(_SHOWN_CLASSES, _LONGEST_NAME), to_left=())
+        return f"{self._title(_SHOWN_CLASSES)}\n{table}"
 
     def _repr_html_(self) -> str:
-        names, *rows = self._texts(_SHOWN_IN_HTML, 4 * _LONGEST_NAME)
-        heads = [f"<th>{html.escape(name)}</th>" for name in names]
-        body = "".join(
-            f"<tr>{head}{''.join(f'<td>{cell}</td>' for cell in row)}</tr>"
-            for head, row in zip(heads, rows, strict=True)
-        )
-        return (
-            f"<table><caption>{self._title(_SHOWN_IN_HTML)}</caption><thead><tr>"
-            f"<th>true \\ predicted</th>{''.join(heads)}</tr></thead><tbody>{body}</tbody></table>"
-        )
+        rows = self._texts(_SHOWN_IN_HTML, 4 * _LONGEST_NAME)
+        return html_table(rows, self._title(_SHOWN_IN_HTML))
 
     def _dense(self, mass: Array, size: int) -> Array:
         """The first `size` rows and columns."""
@@ -109,46 +117,43 @@ class ConfusionMatrix:
         return f"ConfusionMatrix of {size:,} class{'es' * (size != 1)}, {rows} rows{part}"
 
     def _texts(self, most: int, longest: int) -> list[list[str]]:
-        """The names of the first classes, and then their rows."""
-        names = [str(label) for label in self._labels[:most].tolist()]
-        # Control characters would act on a terminal.
-        names = [name if name.isprintable() else repr(name) for name in names]
+        """The corner of the first classes, with their names above and beside it."""
+        names = [printable(str(label)) for label in self._labels[:most].tolist()]
         names = [name if len(name) <= longest else name[: longest - 3] + "..." for name in names]
         corner = self._dense(self._cells.mass, len(names)).tolist()
-        return [names, *([_number(cell) for cell in row] for row in corner)]
+        rows = ([name, *map(_number, row)] for name, row in zip(names, corner, strict=True))
+        return [["true \\ predicted", *names], *rows]
+
+
+def _joined(labels: list[pl.Series]) -> pl.Series:
+    if len({one.dtype.is_numeric() or one.dtype == pl.Boolean for one in labels}) > 1:
+        raise InputError(
+            f"The classes are {labels[0].dtype} and {labels[1].dtype}. Give them one type."
+        )
+    return pl.concat([one.to_frame("") for one in labels], how="vertical_relaxed").to_series()
 
 
 def _number(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:,.6g}"
 
 
-def confusion_matrix(
-    y: Data,
-    predicted: Data,
-    *,
-    labels: Data | None = None,
-    weight: Data | None = None,
-    missing: Missing = "raise",
-) -> ConfusionMatrix:
-    """Count the rows by true and predicted class.
-
-    The classes are those found in either column, sorted. `labels` sets their order and may add
-    some that have no rows; it must list every class that has.
-
-    >>> matrix = confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"])
-    >>> matrix.labels, matrix.counts.tolist()
-    (['cat', 'dog'], [[1, 1], [0, 1]])
-    """
+def count_matrix(reader: Reader, y: Any, predicted: Any, labels: Any) -> ConfusionMatrix:
     names = check_labels(labels)
-    rows = read_predictions(Reader(weight, missing), y, predicted, names)
+    rows = read_predictions(reader, y, predicted, names)
     cells = count_cells(rows)
     if names is None:
         names, cells = without_empty_classes(rows.classes.values, cells)
-    return ConfusionMatrix(names, cells, weight is not None)
+    return ConfusionMatrix(names, cells, rows.weight is not None, listed=labels is not None)
 
 
-def without_empty_classes(values: Array, cells: Cells) -> tuple[Array, Cells]:
+def class_series(labels: Array) -> pl.Series:
+    if labels.dtype != object:
+        return pl.Series(labels)
+    return pl.Series(labels.tolist(), dtype=None if len(labels) else pl.String)
+
+
+def without_empty_classes(values: Array, cells: Entries) -> tuple[Array, Entries]:
     used = np.zeros(len(values), bool)
     used[cells.true] = used[cells.predicted] = True
     places = used.cumsum() - 1
-    return values[used], Cells(places[cells.true], places[cells.predicted], cells.mass)
+    return values[used], Entries(places[cells.true], places[cells.predicted], cells.mass)

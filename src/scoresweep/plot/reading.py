@@ -11,8 +11,8 @@ from scoresweep.aliases import Missing
 from scoresweep.backends.sources import as_frame, as_keys, select_inputs, split_keys
 from scoresweep.errors import InputError
 from scoresweep.public import confusion
-from scoresweep.query.plan import Plan
-from scoresweep.query.plans import listed
+from scoresweep.query.models import listed
+from scoresweep.query.plan import FIELD_PREFIX, Field
 
 
 @dataclass(frozen=True)
@@ -39,22 +39,27 @@ def read_table(
     data: Any, label: Any, score: Any, by: Any, weight: Any, pos_label: Any, missing: Missing
 ) -> Table:
     """A LazyFrame is collected once: a second reading might give other rows."""
-    plan, keys = Plan(None, missing), as_keys(by)
-    label_field = plan.add_field(label, "label")
-    score_fields = [plan.add_field(source, "score") for source in listed(score, "score")]
-    weight_field = None if weight is None else plan.add_field(weight, "weight")
+    label_field, keys = Field(label, "label"), as_keys(by)
+    score_fields = [Field(source, "score") for source in listed(score, "score")]
+    weight_field = None if weight is None else Field(weight, "weight")
     names = [field.name for field in score_fields]
     if len(set(names)) < len(names):
         raise InputError(f"The score columns need different names, but they are {names}.")
-    frame = as_frame(data, [*keys, *plan.sources.values()])
-    batch = select_inputs(frame, keys, plan.sources).lazy().collect()
+    fields = [
+        one for one in (label_field, *score_fields, weight_field) if one and one.name is not None
+    ]
+    sources = {f"{FIELD_PREFIX}{at}": one.source for at, one in enumerate(fields)}
+    batch = (
+        select_inputs(as_frame(data, [*keys, *sources.values()]), keys, sources).lazy().collect()
+    )
+    found = {one: batch[key].alias(one.name) for one, key in zip(fields, sources, strict=True)}
     if batch.is_empty():
         raise InputError("The table has no rows, so there is nothing to show.")
     table = Table(
-        label_field.of(batch),
-        [field.of(batch) for field in score_fields],
+        found[label_field],
+        [found[field] for field in score_fields],
         split_keys(batch),
-        None if weight_field is None else weight_field.of(batch),
+        None if weight_field is None else found[weight_field],
         pos_label,
         missing,
     )

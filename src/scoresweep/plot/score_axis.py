@@ -17,7 +17,7 @@ from scoresweep.metrics.formulas import COUNTS, confusion_metric, fbeta
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import colour, kind_channels, layered
 from scoresweep.public import MaxFBeta, NoCutoffError, Rule, Sweep
-from scoresweep.query.plans import DEFAULT_CUTOFF
+from scoresweep.query.evaluation import DEFAULT_CUTOFF
 from scoresweep.rules.optimal import check_beta
 
 CLASSES = "Negatives", "Positives"

@@ -1,55 +1,86 @@
-"""The layout of a classification report."""
+"""The classification report: for each group, a row for each class and then for each average."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from scoresweep.aliases import Array, pl
 from scoresweep.engine.summary import Partial, by_group
-from scoresweep.inputs.groups import GROUP
+from scoresweep.inputs.classes import check_labels
+from scoresweep.metrics.metric import Need
 from scoresweep.multiclass import counts as classes
-from scoresweep.multiclass.counts import AVERAGES, CLASS_COUNTS, CLASS_RATES
-from scoresweep.query import columns
-from scoresweep.query.plan import Outcome
+from scoresweep.multiclass.counts import AVERAGES, CLASS_COUNTS, CLASS_RATES, ClassCounts
+from scoresweep.multiclass.matrix import class_series
+from scoresweep.multiclass.views import PREDICTED
+from scoresweep.query.models import Tabular, Tags, class_arguments
+from scoresweep.query.plan import Field, Model
+from scoresweep.query.question import Columns, Findings
+from scoresweep.query.results import with_nans
 
 
-def report_table(
-    counts: Partial, outcome: Outcome, labels: Array | None, with_dropped: bool
-) -> pl.DataFrame:
-    """For each group, a row for each class and then for each average."""
-    totals = classes.group_totals(counts)
-    support = by_group(totals, "tp", outcome.groups, 0) + by_group(totals, "fn", outcome.groups, 0)
-    dropped = columns.dropped_rows(outcome)
-    # A group whose rows all have zero weight is as absent as they are.
-    groups = ((support > 0) | (dropped > 0) | (not outcome.grouped)).nonzero()[0]
+@dataclass(frozen=True, eq=False)
+class ClassReport(Tabular):
+    labels: Array | None
 
-    def spread(found: Partial) -> Array:
-        return by_group(found, "value", outcome.groups)[groups]
+    whole_vectors = True
 
-    listed = counts if labels is None else _with_every_class(counts, groups, labels)
-    by_class = {
-        "group": listed["group"],
-        **{name: classes.class_rate(name, listed) for name in CLASS_RATES},
-        "support": listed["tp"] + listed["fn"],
-    }
-    tables = [
-        columns.table_of(by_class, outcome.weighted).with_columns(
-            columns.class_series(listed["class"]).alias("class")
-        )
-    ]
-    with np.errstate(all="ignore"):
+    def model(self, y: Field, score: Any, tags: Tags) -> Model:
+        arguments, _ = class_arguments(y, score, self.labels, [])
+        classes = check_labels(list(arguments[1])) if isinstance(score, Mapping) else self.labels
+        return Model(ClassReport(classes), arguments, tags)
+
+    def model_of_data(self, y: Any, score: Any) -> Model:
+        named = isinstance(score, Mapping) and self.labels is None
+        question = ClassReport(check_labels(list(score))) if named else self
+        return Model(question, (y, score, self.labels))
+
+    def with_nans(self, table: pl.DataFrame) -> pl.DataFrame:
+        needed = "true and predicted rows of each class"
+        return with_nans(table, CLASS_RATES, "Part of the report", needed)
+
+    def needs(self) -> list[Need]:
+        return [(PREDICTED, ClassCounts())]
+
+    def parts(self, found: Findings) -> list[Columns]:
+        counts = found.of(ClassCounts(), PREDICTED)
+        totals = classes.group_totals(counts)
+        support = by_group(totals, "tp", found.groups, 0) + by_group(totals, "fn", found.groups, 0)
+        groups = found.present(support)
+
+        def spread(values: Partial) -> Array:
+            return by_group(values, "value", found.groups)[groups]
+
         whole = {
             "support": support[groups],
             "accuracy": spread(classes.averaged_rate("recall", "micro", counts)),
             "majority_accuracy": spread(classes.majority_accuracy(counts)),
-            **({"dropped": dropped[groups]} if with_dropped else {}),
+            **found.dropped(groups),
         }
-        for average in AVERAGES:
-            rates = {n: spread(classes.averaged_rate(n, average, counts)) for n in CLASS_RATES}
-            table = columns.table_of({"group": groups, **rates, **whole}, outcome.weighted)
-            tables.append(columns.labelled(table, average=average))
-    table = pl.concat(tables, how="diagonal").sort(GROUP, maintain_order=True)
-    return table.select(GROUP, "class", "average", *CLASS_RATES, *whole)
+        listed = counts if self.labels is None else _with_every_class(counts, groups, self.labels)
+        names, size = class_series(listed["class"]), len(listed["group"])
+        by_class: Columns = {
+            "group": listed["group"],
+            "class": names,
+            "average": pl.Series(dtype=pl.String).clear(size),
+            **{name: classes.class_rate(name, listed) for name in CLASS_RATES},
+            **{name: pl.Series(values[:0]).clear(size) for name, values in whole.items()},
+            "support": listed["tp"] + listed["fn"],
+        }
+        averages: list[Columns] = [
+            {
+                "group": groups,
+                "class": names.clear(len(groups)),
+                "average": pl.repeat(average, len(groups), dtype=pl.String, eager=True),
+                **{n: spread(classes.averaged_rate(n, average, counts)) for n in CLASS_RATES},
+                **whole,
+            }
+            for average in AVERAGES
+        ]
+        return [by_class, *averages]
 
 
 def _with_every_class(counts: Partial, groups: Array, labels: Array) -> Partial:

@@ -1,24 +1,31 @@
-"""A plan: what to read from a batch of rows, what to ask of it, and how to lay out the answers.
+"""A plan: the columns to read from a batch of rows, and the question to ask of each model.
 
-Every back end runs the same plan. Memory and expressions give it one batch; streaming and Spark
-give it many, and merge the answers.
+Every back end runs the same plan. Data and expressions give it one batch; streaming and Spark give
+it many, and merge the answers.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from scoresweep.aliases import IntoExpr, Missing, pl
+from scoresweep.aliases import Array, Missing, pl
 from scoresweep.engine.answering import answer
-from scoresweep.engine.summary import Answers, Summary
-from scoresweep.errors import InputError
+from scoresweep.engine.summary import Summary
+from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.options import check_choice
-from scoresweep.inputs.reader import Reader
+from scoresweep.inputs.reader import Reader, check_probability_rows
 from scoresweep.inputs.rows import Groups, Rows
-from scoresweep.inputs.score_type import ScoreType
+from scoresweep.inputs.score_type import DIRECTIONS, Direction
+from scoresweep.metrics.metric import View
+from scoresweep.query import results
+from scoresweep.query.question import Findings, Outcome, Question
+from scoresweep.rules import Rule
+from scoresweep.uncertainty.placements import placements as place
 
 FIELD_PREFIX = "__scoresweep_field_"
 
@@ -35,71 +42,184 @@ def column_name(source: Any, role: str) -> str:
     )
 
 
-class Field(NamedTuple):
-    """An input column: its key in a batch, and the name that users know it by."""
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A column of a table, given by its name or by an expression."""
 
-    key: str
-    name: str
+    source: Any
+    role: str
 
-    def of(self, batch: pl.DataFrame) -> pl.Series:
-        return batch.get_column(self.key).alias(self.name)
-
-
-class Lane(NamedTuple):
-    """One set of rows drawn from each batch, such as one model's, and its summaries."""
-
-    read: Callable[[Reader, pl.DataFrame], Rows]
-    summaries: list[Summary]
+    @cached_property
+    def name(self) -> str:
+        return column_name(self.source, self.role)
 
 
-class Outcome(NamedTuple):
-    """A lane's answers over the whole input."""
-
-    answers: Answers
-    groups: int
-    grouped: bool
-    score_type: ScoreType
-    weighted: bool
-
-    @staticmethod
-    def of(rows: Rows, answers: Answers, groups: int | None = None) -> Outcome:
-        """`rows` are any of the lane's rows, for their types."""
-        size = rows.groups.size if groups is None else groups
-        grouped, weighted = rows.groups.codes is not None, rows.weight is not None
-        return Outcome(answers, size, grouped, rows.score_type, weighted)
-
-
-@dataclass
-class Plan:
-    """Add fields and lanes, then set `finish`: it returns a table sorted by a `GROUP` column."""
+class RowOptions(NamedTuple):
+    """What every call that reads rows takes. The columns are given as the call's others are."""
 
     weight: Any = None
     missing: Missing = "raise"
     pos_label: Any = None
-    sources: dict[str, IntoExpr] = field(default_factory=dict, init=False)
-    lanes: list[Lane] = field(default_factory=list, init=False)
-    finish: Callable[[list[Outcome]], pl.DataFrame] = field(init=False)
-    copies: int = field(default=1, init=False)  # the most rows that a lane draws from one row
+    direction: Direction | None = "higher"  # None leaves it to a cutoff that has one
+    trials: Any = None
+    amount: Any = None
+
+    def columns(self) -> dict[str, Any]:
+        given = {"weight": self.weight, "trials": self.trials, "amount": self.amount}
+        if isinstance(self.trials, numbers.Number):  # the same for every row
+            del given["trials"]
+        return {role: source for role, source in given.items() if source is not None}
+
+    def following(self, rules: Sequence[Rule]) -> RowOptions:
+        """With the direction of the thresholds that were chosen earlier, unless one is given."""
+        known = (rule.direction for rule in rules if rule.direction is not None)
+        direction = next(known, "higher") if self.direction is None else self.direction
+        for rule in rules:
+            rule.check(direction, self.amount is not None)
+        return self._replace(direction=direction)
+
+    def checked_for(self, task: str) -> RowOptions:
+        """For a task that is not binary."""
+        given = {
+            name: getattr(self, name) is not None for name in ("pos_label", "trials", "amount")
+        }
+        given["direction"] = self.direction not in (None, "higher")
+        for name in filter(given.get, given):
+            raise InputError(f"{option(name)} is for binary metrics. Leave it out of {task} ones.")
+        return self._replace(direction="higher")
+
+    def reader(self, groups: Groups = Groups(), audit: Audit | None = None) -> Reader:  # noqa: B008
+        return Reader(**self._asdict(), groups=groups, audit=audit or Audit())
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One label and score, and what is asked of them."""
+
+    question: Question
+    # What its views read, in order: data, or fields and dicts of them; then any `labels`.
+    arguments: tuple[Any, ...]
+    tags: Mapping[str, str] = field(default_factory=dict)  # text columns that tell models apart
+
+
+class Lane(NamedTuple):
+    """One set of rows drawn from each batch, and its summaries."""
+
+    model: Model
+    view: View
+    summaries: list[Summary]
+
+
+@dataclass(frozen=True)
+class Plan:
+    models: Sequence[Model]
+    options: RowOptions
 
     def __post_init__(self) -> None:
-        check_choice("missing", self.missing, ("raise", "drop"))
-        self._weight = None if self.weight is None else self.add_field(self.weight, "weight")
+        check_choice("missing", self.options.missing, ("raise", "drop"))
+        check_choice("direction", self.options.direction, DIRECTIONS)
 
-    def add_field(self, source: Any, role: str) -> Field:
-        name = column_name(source, role)
-        key = f"{FIELD_PREFIX}{len(self.sources)}"
-        self.sources[key] = source
-        return Field(key, name)
+    @cached_property
+    def lanes(self) -> list[Lane]:
+        lanes: dict[tuple[Model, View], Lane] = {}
+        for model in self.models:
+            for view, summary in model.question.needs():
+                lanes.setdefault((model, view), Lane(model, view, [])).summaries.append(summary)
+        return list(lanes.values())
 
-    def read(self, batch: pl.DataFrame, groups: Groups, audit: Audit) -> Iterator[Rows]:
-        """Each lane's rows in turn, from a batch whose columns are named as in `sources`."""
-        weight = None if self._weight is None else self._weight.of(batch)
-        reader = Reader(weight, self.missing, self.pos_label, groups, audit)
+    @property
+    def copies(self) -> int:
+        """The most rows that a lane draws from one row."""
+        return max(lane.view.copies for lane in self.lanes)
+
+    @cached_property
+    def _row_fields(self) -> dict[str, Field]:
+        return {role: Field(source, role) for role, source in self.options.columns().items()}
+
+    @cached_property
+    def _keys(self) -> dict[Field, str]:
+        fields = [*self._row_fields.values()]
+        for argument in (argument for model in self.models for argument in model.arguments):
+            fields += argument.values() if isinstance(argument, dict) else [argument]
+        unique = dict.fromkeys(one for one in fields if isinstance(one, Field))
+        return {one: f"{FIELD_PREFIX}{at}" for at, one in enumerate(unique) if one.name is not None}
+
+    @property
+    def sources(self) -> dict[str, Any]:
+        """The name or expression behind each column of a batch."""
+        return {key: one.source for one, key in self._keys.items()}
+
+    @property
+    def places(self) -> int:
+        """How many sets of rows `to_place` gives."""
+        return sum(lane.view.places for lane in self.lanes)
+
+    def to_place(self, batch: pl.DataFrame, groups: Groups, audit: Audit) -> Iterator[Rows]:
+        """The rows whose placements in their whole groups `read` needs, if this is one batch."""
+        for lane, reading in self._readings(batch, groups, audit):
+            yield from reading if lane.view.places else ()
+
+    def read(
+        self,
+        batch: pl.DataFrame | None,
+        groups: Groups,
+        audit: Audit,
+        placements: Iterable[Array] | None = None,
+    ) -> Iterator[Rows]:
+        """Each lane's rows in turn, from a batch, or with None from arguments that are data."""
+        given = None if placements is None else iter(placements)
+        for lane, reading in self._readings(batch, groups, audit):
+            view, arguments = lane.view, lane.view.arguments
+            if view.places:
+                arguments = tuple(place(one) if given is None else next(given) for one in reading)
+            rows = reading if view.draw is None else view.draw(reading, *arguments)
+            if any(summary.needs_probabilities for summary in lane.summaries):
+                check_probability_rows(rows)
+            yield rows
+
+    def _readings(
+        self, batch: pl.DataFrame | None, groups: Groups, audit: Audit
+    ) -> Iterator[tuple[Lane, Any]]:
+        def filled(argument: Any) -> Any:
+            if isinstance(argument, dict):
+                return {key: filled(one) for key, one in argument.items()}
+            if batch is None or not isinstance(argument, Field):
+                return argument
+            return batch.get_column(self._keys[argument]).alias(argument.name)
+
+        columns = {} if batch is None else filled(self._row_fields)
+        reader = self.options._replace(**columns).reader(groups, audit)
+        model, readings = None, dict[Any, Any]()
         for lane in self.lanes:
-            yield lane.read(reader, batch)
-        audit.end_batch(batch.height)
+            if lane.model is not model:
+                model, readings = lane.model, {}
+            if lane.view.read not in readings:
+                readings[lane.view.read] = lane.view.read(reader, *map(filled, model.arguments))
+            yield lane, readings[lane.view.read]
+        if batch is not None:
+            audit.end_batch(batch.height)
 
-    def run(self, batch: pl.DataFrame, groups: Groups, audit: Audit | None = None) -> pl.DataFrame:
+    def findings(self, outcomes: Sequence[Outcome]) -> list[Findings]:
+        """For each model, from the outcome of each lane."""
+        by_model: dict[Model, dict[View, Outcome]] = {}
+        for lane, outcome in zip(self.lanes, outcomes, strict=True):
+            by_model.setdefault(lane.model, {})[lane.view] = outcome
+        return [Findings(found, self.options.missing == "drop") for found in by_model.values()]
+
+    def finish(self, outcomes: Sequence[Outcome]) -> pl.DataFrame:
+        """The table of all models, sorted by its column `GROUP`."""
+        findings, direction = self.findings(outcomes), self.options.direction
+        last = {} if direction == "higher" else {"direction": direction}
+        parts = [
+            {**model.tags, **part, **last}
+            for model, found in zip(self.models, findings, strict=True)
+            for part in model.question.parts(found)
+        ]
+        return results.table(parts, all(found.whole_counts for found in findings))
+
+    def run(
+        self, batch: pl.DataFrame | None, groups: Groups, audit: Audit | None = None
+    ) -> pl.DataFrame:
         """The table for a batch that is the whole input."""
         lanes = zip(self.read(batch, groups, audit or Audit()), self.lanes, strict=True)
         return self.finish([Outcome.of(rows, answer(rows, lane.summaries)) for rows, lane in lanes])

@@ -20,7 +20,7 @@ from scoresweep.plot.lines import quietly
 from scoresweep.plot.reading import read_table
 from scoresweep.plot.score_axis import beta_of
 from scoresweep.plot.style import COLOURS, shortened
-from scoresweep.query.plans import DEFAULT_CUTOFF
+from scoresweep.query.evaluation import DEFAULT_CUTOFF
 from scoresweep.report import figures, tables, wording
 from scoresweep.report.models import study
 from scoresweep.report.slider import slider_data

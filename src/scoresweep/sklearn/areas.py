@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from scoresweep import catalogue
 from scoresweep.aliases import Array
-from scoresweep.api.class_scores import ask, one_against_one
-from scoresweep.catalogue import roc_auc_up_to
+from scoresweep.engine.answering import answer_one
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError, warn
 from scoresweep.inputs.classes import check_labels, places_among, shown
@@ -20,6 +20,7 @@ from scoresweep.inputs.column import Column
 from scoresweep.inputs.reader import as_scores
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.metrics.areas import Areas
+from scoresweep.multiclass.areas import one_against_one
 from scoresweep.multiclass.scores import ClassScores, transposed
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import binary_rows, check_usual_labels, flags_of
@@ -29,8 +30,8 @@ _AVERAGES = "micro", "macro", "samples", "weighted", None
 
 
 def _roc_aucs(max_fpr: float | None, rows: Rows) -> Array:
-    metric = roc_auc_up_to(max_fpr)
-    areas = metric.values(ask(rows, metric.summary), rows.groups.size)
+    metric = catalogue.metric("roc_auc", max_fpr=max_fpr)
+    areas = metric.values(answer_one(rows, metric.summary), rows.groups.size)
     if np.isnan(areas).any():
         _warn_of_one_class()
     return areas
@@ -41,7 +42,7 @@ def _warn_of_one_class() -> None:
 
 
 def _average_precisions(rows: Rows) -> Array:
-    found, groups = ask(rows, Areas()), rows.groups.size
+    found, groups = answer_one(rows, Areas()), rows.groups.size
     positives, negatives = (by_group(found, n, groups, 0) > 0 for n in ("positives", "negatives"))
     if not positives.all():
         warn(NO_POSITIVES, UserWarning)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.api.class_scores import ask
+from scoresweep.engine.answering import answer_one
 from scoresweep.engine.summary import Partial, take
 from scoresweep.errors import InputError, warn
 from scoresweep.inputs.classes import (
@@ -39,7 +39,7 @@ class Predictions:
 
     @cached_property
     def _counts(self) -> Partial:
-        return ask(self.rows, ClassCounts(targets.ANY_NUMBER))
+        return answer_one(self.rows, ClassCounts(targets.ANY_NUMBER))
 
     @property
     def classes(self) -> Array:
@@ -171,7 +171,7 @@ def accuracy_score(
     parameters.check_flag("normalize", normalize)
     true, predicted, weight = _read_targets(y_true, y_pred, sample_weight)
     if isinstance(true, Column) and TEXT not in (true.dtype, predicted.dtype):
-        found = ask(Rows(true, predicted, weight, Groups()), Matches())
+        found = answer_one(Rows(true, predicted, weight, Groups()), Matches())
         right, total = found["right"][0], found["mass"][0]
     else:
         right, wrong = _pair(true, predicted, weight).right_and_wrong()

@@ -18,9 +18,7 @@ from scoresweep.spark.tables import evaluate
 
 _MLLIB_NAMES = {"areaUnderROC": "roc_auc", "areaUnderPR": "pr_auc"}
 _BEST_FBETA = "best_fbeta"
-_SCORE_METRICS = [
-    name for name, metric in METRICS.items() if metric.task in ("binary", "regression")
-]
+_SCORE_METRICS = [name for name, metric in METRICS.items() if metric.higher_is_better is not None]
 
 
 def _param(name: str, text: str, converter: Any) -> Param[Any]:
@@ -88,7 +86,7 @@ class Evaluator(
         return int(self.getOrDefault(self.numBins))
 
     def isLargerBetter(self) -> bool:
-        return self._metric() == _BEST_FBETA or METRICS[self._metric()].higher_is_better
+        return self._metric() == _BEST_FBETA or bool(METRICS[self._metric()].higher_is_better)
 
     def _metric(self) -> str:
         name = self.getMetricName()
@@ -110,7 +108,7 @@ class Evaluator(
         if value is None:
             raise InputError(
                 f"{self.getMetricName()} is undefined on these {row['rows']:,} rows: it needs "
-                f"{METRICS['roc_auc' if searched else name].needs}. Use fewer folds, or a foldCol "
-                "that spreads the classes."
+                f"{METRICS['roc_auc' if searched else name].defined_by}. Use fewer folds, or a "
+                "foldCol that spreads the classes."
             )
         return float(value)

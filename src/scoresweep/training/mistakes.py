@@ -34,7 +34,7 @@ from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.multiclass.naming import classes_named
 from scoresweep.multiclass.scores import ClassScores
-from scoresweep.query.plans import listed
+from scoresweep.query.models import listed
 
 Found = dict[str, Any]  # the columns that go in front of the rows; "row" has their positions
 

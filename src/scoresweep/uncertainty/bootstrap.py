@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.catalogue import METRICS, Metric
+from scoresweep.catalogue import METRICS
 from scoresweep.engine.answering import runs_of
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial
@@ -19,6 +19,7 @@ from scoresweep.inputs.reader import check_probability_rows
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.metrics.formulas import CONFUSION_METRICS, confusion_metric
 from scoresweep.metrics.grouped import group_mass
+from scoresweep.metrics.metric import Metric
 from scoresweep.rules import Rule
 from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.intervals import (

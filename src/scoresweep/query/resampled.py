@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from scoresweep import catalogue
 from scoresweep.cutoff import PRINTED_METRICS, Cutoff
-from scoresweep.inputs.options import check_count
+from scoresweep.engine.runs import Runs
+from scoresweep.errors import InputError
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
+from scoresweep.metrics.metric import Metric
 from scoresweep.printing import Printed, in_full, rounded
-from scoresweep.query.subject import RunSubject
 from scoresweep.rules import Rule
 from scoresweep.uncertainty import bootstrap
 from scoresweep.uncertainty.cross_fitting import held_out_metrics
-from scoresweep.uncertainty.intervals import Confidence, Interval, WeightsAre
+from scoresweep.uncertainty.intervals import Confidence, Interval
 from scoresweep.uncertainty.resampling import Draws
 
 
@@ -38,41 +41,34 @@ class CrossFit(Printed):
         return [["CrossFit", "in_sample", "held_out"], threshold, *rows]
 
 
-def metric_interval(
-    subject: RunSubject, name: str, draws: Draws, confidence: Confidence
-) -> Interval:
-    return bootstrap.metric_interval(subject.runs, bootstrap.binary_metric(name), draws, confidence)
+def resampled_metric(metric: str | Metric, threshold: float | None, pos_label: Any) -> Metric:
+    if threshold is not None:
+        given = metric if isinstance(metric, Metric) else catalogue.metric(metric)
+        metric = catalogue.metric(given.name, **{**given.options, "threshold": threshold})
+    found = catalogue.resolve(metric, "binary", pos_label)
+    if found.at_cutoff:
+        raise InputError(
+            f"{found.name} is measured at a threshold. Pass threshold, or let bootstrap_cutoff "
+            "choose one."
+        )
+    return found
 
 
 def cutoff_intervals(
-    subject: RunSubject, rule: Rule, draws: Draws, confidence: Confidence
+    runs: Runs, cutoff: Cutoff, rule: Rule, draws: Draws, confidence: Confidence
 ) -> dict[str, Interval]:
-    cutoff = subject.cutoff(rule)
     if cutoff.tp != cutoff.tp:
         return dict.fromkeys(bootstrap.CUTOFF_NAMES, Interval(*[np.nan] * 4))
-    return bootstrap.cutoff_intervals(subject.runs, rule, draws, confidence)
+    return bootstrap.cutoff_intervals(runs, rule, draws, confidence)
 
 
 def cross_fit(
-    subject: RunSubject,
-    rule: Rule,
-    folds: int,
-    repeats: int,
-    seed: int | None,
-    weights_are: WeightsAre,
+    runs: Runs, cutoff: Cutoff, rule: Rule, folds: int, draws: Draws, confidence: Confidence
 ) -> CrossFit:
-    folds, draws = (
-        check_count("folds", folds, 2, 100),
-        Draws(check_count("repeats", repeats, 1, 10_000), seed),
-    )
-    cutoff = subject.cutoff(rule)
     in_sample = _metrics_of(cutoff)
     if cutoff.tp != cutoff.tp:
         return CrossFit(cutoff, in_sample, dict(in_sample))
-    confidence = Confidence(weights_are=weights_are)
-    return CrossFit(
-        cutoff, in_sample, held_out_metrics(subject.runs, rule, folds, draws, confidence)
-    )
+    return CrossFit(cutoff, in_sample, held_out_metrics(runs, rule, folds, draws, confidence))
 
 
 def _metrics_of(cutoff: Cutoff) -> dict[str, float]:

@@ -1,0 +1,108 @@
+"""From a call's arguments to a table, whether they are a table and names or the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from scoresweep.aliases import pl
+from scoresweep.backends.opening import open_table
+from scoresweep.backends.tables import Table
+from scoresweep.errors import InputError, warn_undefined
+from scoresweep.inputs.alignment import check_row_order
+from scoresweep.inputs.groups import key_columns, number_groups, with_keys
+from scoresweep.inputs.options import check_choice
+from scoresweep.metrics.metric import BOTH_CLASSES
+from scoresweep.query.comparing import PairedTest
+from scoresweep.query.evaluation import evaluation_plan
+from scoresweep.query.expressions import names_a_column
+from scoresweep.query.models import Tabular
+from scoresweep.query.plan import Model, Plan, RowOptions, column_name
+
+
+@dataclass(frozen=True)
+class GroupMean:
+    """A mean over the `groups` that have a value; `left_out` more had only one class."""
+
+    value: float
+    groups: int
+    left_out: int
+
+
+class TableCall(NamedTuple):
+    """The arguments that every table function takes, beside its columns."""
+
+    by: Any
+    options: RowOptions
+    memory_limit: Any = None
+    spill_dir: Any = None
+
+    def on_table(
+        self, plan: Callable[..., Plan], data: Any, *columns: Any, whole_vectors: bool = False
+    ) -> Any:
+        """`plan` takes the columns and the options, as the table's back end names them."""
+        table = open_table(data, self.memory_limit, self.spill_dir)
+        return self._run(table, plan, columns, whole_vectors)
+
+    def _run(
+        self, table: Table, plan: Callable[..., Plan], columns: Sequence[Any], whole_vectors: bool
+    ) -> Any:
+        named = {role: table.resolve(one) for role, one in self.options.columns().items()}
+        resolved = [table.resolve(one, whole_vectors=whole_vectors) for one in columns]
+        return table.run(plan(*resolved, self.options._replace(**named)), self.by)
+
+    def mean_of_groups(
+        self, metric: str, data: Any, label: Any, score: Any, average: str
+    ) -> GroupMean:
+        check_choice("average", average, ("plain", "rows"))
+
+        def plan(y: Any, one: Any, options: RowOptions) -> Plan:
+            for source, role in ((y, "label"), (one, "score")):
+                column_name(source, role)  # refuses a list of columns
+            return evaluation_plan(y, one, options, metrics=metric, cutoff=None)
+
+        table = open_table(data, self.memory_limit, self.spill_dir)
+        result = self._run(table, plan, (label, score), False)
+        mean = GroupMean(*table.mean(result, metric, "rows" if average == "rows" else None))
+        if not mean.groups:
+            warn_undefined("The mean AUC", f"a group with {BOTH_CLASSES}")
+        return mean
+
+    def on_either(self, question: Tabular, *arguments: Any) -> Any:
+        """Of a table and names, or of the columns themselves, as `by` is then given too."""
+        is_table, given = given_columns(arguments, 2)
+        if is_table:
+            return self.on_table(question.plan, *given, whole_vectors=question.whole_vectors)
+        found = self._on_columns(question.model_of_data(*given))
+        return found if self.by is not None else question.with_nans(found)
+
+    def compare(self, test: PairedTest, cluster: Any, *arguments: Any) -> Any:
+        is_table, given = given_columns(arguments, 3)
+        if not is_table and self.by is None:
+            return test.of_data(given[0], given[1], given[2], cluster, self.options)
+        if cluster is not None:
+            raise InputError(
+                "cluster works on columns of data with no by, not in a table. Pass the columns."
+            )
+        return (
+            self.on_table(test.plan, *given)
+            if is_table
+            else self._on_columns(Model(test, (*given,)))
+        )
+
+    def _on_columns(self, model: Model) -> pl.DataFrame:
+        check_row_order(*model.arguments, self.by, *self.options.columns().values())
+        by = pl.DataFrame() if self.by is None else key_columns(self.by, "group")
+        keys, groups = number_groups(by)
+        return with_keys(keys, Plan([model], self.options).run(None, groups))
+
+
+def given_columns(arguments: Sequence[Any], columns: int) -> tuple[bool, list[Any]]:
+    """Whether the arguments that are not None start with a table, and those arguments."""
+    given = [argument for argument in arguments if argument is not None]
+    if len(given) != columns + 1 and (len(given) != columns or any(map(names_a_column, given))):
+        raise InputError(
+            f"Pass a table and then the names of {columns} columns, or those columns as data."
+        )
+    return len(given) > columns, given

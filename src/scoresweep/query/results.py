@@ -1,0 +1,94 @@
+"""Where columns of answers become what users get.
+
+Undefined is null in a table or an expression, and NaN with a warning from a call on data. Counts
+are integers unless rows have weights.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from scoresweep.aliases import Array, pl
+from scoresweep.errors import InputError, warn_undefined
+from scoresweep.inputs.groups import GROUP
+from scoresweep.metrics.formulas import COUNTS
+from scoresweep.query.question import Columns
+
+_COUNTED = {*COUNTS, "flagged", "rows", "positives", "support"}
+
+
+def table(parts: Sequence[Columns], whole_counts: bool) -> pl.DataFrame:
+    """Parts with the same columns, by group and then in the order given."""
+    sizes = [len(part["group"]) for part in parts]
+    series = [
+        _series(name, [part[name] for part in parts], sizes, whole_counts) for name in parts[0]
+    ]
+    found = pl.DataFrame(series).rename({"group": GROUP})
+    return found.sort(GROUP, maintain_order=True) if len(parts) > 1 else found
+
+
+def frame(columns: Columns, whole_counts: bool) -> pl.DataFrame:
+    """One group's rows for a call on data, which keeps its NaNs."""
+    return pl.DataFrame(_typed(columns, whole_counts))
+
+
+def with_nans(
+    found: pl.DataFrame, names: Iterable[str], what: str, defined_by: str
+) -> pl.DataFrame:
+    """A table of one group for a call on data: NaN for null in these columns, with a warning."""
+    undefined = [name for name in names if found.get_column(name).has_nulls()]
+    if undefined or found.is_empty():
+        warn_undefined(what, defined_by)
+    return found.with_columns(pl.col(undefined).fill_null(math.nan)) if undefined else found
+
+
+def where_known(columns: dict[str, Array], known: Array) -> Columns:
+    """Undefined in the other rows."""
+    if known.all():
+        return {**columns}
+    unknown = np.flatnonzero(~known)
+    return {
+        name: np.where(known, values, np.nan)
+        if values.dtype.kind == "f"
+        else pl.Series(values).scatter(unknown, None)
+        for name, values in columns.items()
+    }
+
+
+def _typed(columns: Columns, whole_counts: bool) -> dict[str, Array]:
+    return {
+        name: np.asarray(values, np.int64 if whole_counts and name in _COUNTED else None)
+        for name, values in columns.items()
+        if name != "group"
+    }
+
+
+def _series(name: str, pieces: list[Any], sizes: list[int], whole_counts: bool) -> pl.Series:
+    if isinstance(pieces[0], str):
+        return pl.Series(name, pieces).gather(np.repeat(np.arange(len(sizes)), sizes))
+    if not all(isinstance(one, np.ndarray) and one.dtype == pieces[0].dtype for one in pieces):
+        return _of_one_type([_as_series(one) for one in pieces]).alias(name)
+    series = _as_series(pieces[0] if len(pieces) == 1 else np.concatenate(pieces)).alias(name)
+    return series.cast(pl.Int64) if whole_counts and name in _COUNTED else series
+
+
+def _as_series(values: Array | pl.Series) -> pl.Series:
+    if not isinstance(values, np.ndarray):
+        return values
+    return pl.Series(values, nan_to_null=values.dtype.kind == "f" and bool(np.isnan(values).any()))
+
+
+def _of_one_type(pieces: list[pl.Series]) -> pl.Series:
+    """With integer and float scores side by side, the thresholds become floats."""
+    joined = pl.concat([one.to_frame("all") for one in pieces], how="vertical_relaxed").to_series()
+    integers = (one for one in pieces if one.dtype.is_integer() and joined.dtype.is_float())
+    if any((one.cast(pl.Float64).abs() >= 2**53).any() for one in integers):
+        raise InputError(
+            "An integer threshold above 2**53 cannot share a column with float thresholds. "
+            "Evaluate the integer scores in a call of their own."
+        )
+    return joined

@@ -1,0 +1,100 @@
+"""Quicker ways to the same value from data that is clean. Anything else takes the plan."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from scoresweep import tuning
+from scoresweep.catalogue import gini_of
+from scoresweep.engine.answering import answer
+from scoresweep.engine.fused import small_area
+from scoresweep.errors import InputError
+from scoresweep.inputs.coercion import as_column
+from scoresweep.inputs.column import Column
+from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.kernels.areas import AREAS
+from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
+from scoresweep.metrics.losses import AbsoluteError, ExplainedScatter, SquaredError
+from scoresweep.metrics.metric import TARGETS, Metric
+from scoresweep.multiclass.areas import one_against_one
+from scoresweep.multiclass.scores import read_class_scores
+from scoresweep.multiclass.views import against_one
+from scoresweep.query.plan import RowOptions
+from scoresweep.query.question import Findings, Outcome, Question
+from scoresweep.query.scalars import Measure
+from scoresweep.rules import Fixed
+
+_SHOW_MISSING = AbsoluteError, SquaredError, ExplainedScatter, Fixed
+_FUSED = RocAreas, Areas, PartialArea
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+
+
+def take(question: Question, options: RowOptions, *data: Any) -> Any:
+    """None where there is no short cut, or where the data turns out not to be clean."""
+    if type(question) is Measure and getattr(question.metric, "views", None) is against_one:
+        scores = read_class_scores(options.reader(), *data)  # a sort for each class, not each pair
+        weighted = question.metric.options.get("average") == "weighted"
+        return question.checked(one_against_one(scores, weighted))
+    weight, missing, pos_label, direction, trials, amount = options
+    plain = pos_label is None and trials is None and amount is None
+    if not (plain and len(data) == 2 and str(missing) == "raise" and str(direction) == "higher"):
+        return None
+    if type(question) is Measure and type(question.metric.summary) in _FUSED:
+        return _small_area(question.metric, data[0], data[1], weight)
+    return _unscanned(question, *data) if weight is None else None
+
+
+def _small_area(metric: Metric, y: Any, score: Any, weight: Any) -> float | None:
+    """One fused kernel, where Python's overhead would outweigh the work."""
+    labels, scores = _small_array(y), _small_array(score)
+    weights = None if weight is None else _small_array(weight)
+    if labels is None or scores is None or (weights is None) != (weight is None):
+        return None
+    place = AREAS.index("roc_auc" if metric.name == "gini" else metric.name)
+    area = metric.summary if isinstance(metric.summary, PartialArea) else None
+    value = small_area(labels, scores, weights, place, None if area is None else area.max_fpr)
+    if value is None:
+        return None
+    return area.standardised(value) if area else gini_of(value) if metric.name == "gini" else value
+
+
+def _small_array(data: Any) -> Any:
+    if type(data) is np.ndarray:
+        return data
+    if not hasattr(data, "__len__") or len(data) > tuning.FUSED_ROWS:
+        return None
+    column = _plain(data)
+    return column.values if column and column.is_plain() else None
+
+
+def _unscanned(question: Question, y: Any, score: Any) -> Any:
+    """A sum that a NaN would spoil needs no scan for one, which would take as long as the sum."""
+    [(view, summary), *more] = question.needs()
+    if more or not isinstance(summary, _SHOW_MISSING) or isinstance(y, list | tuple):
+        return None
+    target, scores = _plain(y), _plain(score)
+    if not (target and scores and len(target) == len(scores) and scores.dtype in _FLOATS):
+        return None
+    rows = Rows(target, scores, None, Groups())
+    if view is not TARGETS and target.dtype.kind in "biu":
+        rows = RowOptions().reader().as_binary(rows)
+    elif view is not TARGETS or not target.dtype == scores.dtype == np.float64:
+        return None
+    try:
+        answers = answer(rows, [summary])
+    except InputError:
+        return None
+    if not all(math.isfinite(values[0]) for values in answers[summary].values()):
+        return None
+    return question.value(Findings({view: Outcome.of(rows, answers)}), answers.__getitem__)
+
+
+def _plain(data: Any) -> Column | None:
+    try:
+        column = as_column(data, "data")
+    except InputError:  # the plan says what is wrong, with the column's role
+        return None
+    return column if column.nulls is None else None
