@@ -49,6 +49,8 @@ def measure_classes(
     name: str, y: Any, score: Any, labels: Any, rows: RowOptions, **options: Any
 ) -> float | pl.Expr:
     """A metric of predicted classes or of class scores; with no `average`, of each class."""
+    for unfit in options.keys() & {"max_fpr", "class_weight"}:
+        raise InputError(f"{unfit} is for one column of scores. Leave it out for class scores.")
     rows, each = (
         rows.checked_for("multiclass"),
         name in _AREAS and options.get("average", ...) is None,
