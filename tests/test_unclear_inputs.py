@@ -108,6 +108,33 @@ def test_confusion_reads_what_is_clear():
     assert ss.confusion([0.5, 1.5], [0.5, 1.5], pos_label=0.5).accuracy == 1
 
 
+@pytest.mark.parametrize("index", [range(4), list("wxyz"), [(0, 1), (0, 2), (1, 1), (1, 2)]])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda y, other: ss.roc_auc(y, other),
+        lambda y, other: ss.roc_auc(y, other.to_frame()),
+        lambda y, other: ss.roc_auc(y, y, weight=other + 1),
+        lambda y, other: ss.roc_auc(y, {0: 1 - y, 1: other}),
+        lambda y, other: ss.roc_auc(y, pd.concat([1 - other, other], axis=1), labels=[0, 1]),
+        lambda y, other: ss.best_fbeta(y, other),
+        lambda y, other: ss.mae(y, other),
+        lambda y, other: ss.sweep(y, other),
+        lambda y, other: ss.compare(y, y, other),
+        lambda y, other: ss.confusion_matrix(y, other),
+        lambda y, other: ss.lift_table(y, y, by=other),
+        lambda y, other: ss.classification_report(y, y, by={"g": other}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::scoresweep.UndefinedMetricWarning")
+def test_one_pandas_index_in_two_orders_is_refused(call, index):
+    y = pd.Series([0, 0, 1, 1], pd.Index(index))
+    with pytest.raises(ss.InputError, match=r"different orders.*reindex.*to_numpy"):
+        call(y, y[::-1])
+    call(y, y.copy())
+    call(y, y.set_axis([9, 3, 5, 7]))
+
+
 def test_the_drop_in_matches_by_position():
     from scoresweep.sklearn import roc_auc_score
 
@@ -324,3 +351,27 @@ def test_spark_columns_are_told_apart():
     for call in (ss.roc_auc, ss.best_fbeta, ss.confusion_matrix):
         with pytest.raises(ss.InputError, match=r"is a Spark Column.*evaluate\(frame"):
             call(column, column)
+
+
+@pytest.mark.parametrize("rows", [ROWS, ROWS.to_pandas(), ROWS.to_numpy(), ROWS.to_arrow()])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rows: ss.confusion(Y, Y, threshold=rows),
+        lambda rows: ss.best_fbeta(Y, Y, beta=rows),
+        lambda rows: ss.best_cutoff(Y, Y, rows),
+        lambda rows: ss.lift_table(Y, Y, by=Y, missing=rows),
+        lambda rows: ss.roc_curve(Y, Y, max_points=rows),
+        lambda rows: ss.roc_auc(Y, Y, max_fpr=rows),
+        lambda rows: ss.roc_auc(Y, Y, pos_label=rows),
+        lambda rows: ss.roc_auc(Y, Y, missing=rows),
+        lambda rows: ss.roc_auc(Y, Y, average=rows),
+        lambda rows: ss.log_loss(Y, Y, class_weight=rows),
+        lambda rows: ss.Budget(share=rows),
+    ],
+)
+def test_data_given_as_an_option_is_not_printed(call, rows):
+    with pytest.raises(ss.InputError) as caught:
+        call(rows)
+    assert "31337" not in str(caught.value)
+    assert "3.1337" not in str(caught.value)

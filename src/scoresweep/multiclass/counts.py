@@ -62,9 +62,6 @@ class Entries(NamedTuple):
     mass: Array
 
 
-Cells = Entries
-
-
 def _has_small_matrix(block: ClassBlock) -> bool:
     size = len(block.classes.values)
     return block.groups.codes is None and size * size <= len(block.target) // 4 + 1024
@@ -158,10 +155,6 @@ class Matches(RowSummary):
             right = group_sums(same, groups, weight)
         mass = group_mass(len(same), groups, weight)
         return {"group": np.arange(groups.size), "right": right, "mass": mass}
-
-
-def class_counts(labels: Array | None) -> ClassCounts:
-    return ClassCounts(MAX_CLASSES if labels is None else max(MAX_CLASSES, len(labels)))
 
 
 def _by_class(keys: Array, values: Array, counts: list[Array]) -> Partial:
