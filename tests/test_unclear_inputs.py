@@ -145,7 +145,8 @@ def test_the_drop_in_matches_by_position():
 @pytest.mark.parametrize(
     ("offset", "dtype"), [(2**62, np.int64), (-(2**63), np.int64), (2**64 - 10, np.uint64)]
 )
-def test_errors_of_large_integers_are_exact(offset, dtype, every_size):
+def test_errors_of_large_integers_are_exact(offset, dtype, every_size, monkeypatch):
+    monkeypatch.setattr(np, "longdouble", np.float64)  # as on Windows and Apple silicon
     y, p = (np.array([offset + x for x in xs], dtype) for xs in ([0, 3, 7, 9], [1, 3, 5, 9]))
     wanted = {"mae": 0.75, "mse": 1.25, "r2": 1 - 5 / 48.75}
     assert {name: getattr(ss, name)(y, p) for name in wanted} == pytest.approx(wanted, rel=1e-14)
