@@ -8,11 +8,11 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.errors import InputError
-from scoresweep.inputs.classes import shown
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.labels import equals
-from scoresweep.inputs.reader import as_scores
+from scoresweep.inputs.options import shown
+from scoresweep.inputs.reader import Reader, as_scores
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.multiclass.scores import flag_column
 
@@ -34,12 +34,9 @@ def check_usual_labels(classes: Array) -> None:
         )
 
 
-def binary_rows(
-    flags: Array, scores: Array, weight: Column | None, groups: Groups | None = None
-) -> Rows:
-    """Of inputs that are already checked. Rows of zero weight are left out here."""
+def binary_rows(flags: Array, scores: Array, weight: Column | None) -> Rows:
+    """Of labels and scores that are already checked."""
     target, score = flag_column(flags), as_scores(as_column(scores, "y_score"))
-    if weight is not None and len(weight) and weight.extent()[0] == 0:
-        kept = weight.mask(lambda block: block > 0)
-        target, score, weight = target.take(kept), score.take(kept), weight.take(kept)
-    return Rows(target, score, weight, groups or Groups())
+    if weight is None:
+        return Rows(target, score, None, Groups())
+    return Reader(weight).binary(target, score)

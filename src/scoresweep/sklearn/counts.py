@@ -12,15 +12,9 @@ from scoresweep.aliases import Array
 from scoresweep.engine.answering import answer_one
 from scoresweep.engine.summary import Partial, take
 from scoresweep.errors import InputError, warn
-from scoresweep.inputs.classes import (
-    MAX_CLASSES,
-    ClassRows,
-    encode,
-    places_of,
-    shown,
-    too_many_classes,
-)
+from scoresweep.inputs.classes import MAX_CLASSES, ClassRows, encode, places_of, too_many_classes
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.options import shown
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.multiclass.counts import CLASS_COUNTS, ClassCounts, Matches, count_cells
 from scoresweep.multiclass.matrix import without_empty_classes
@@ -39,7 +33,7 @@ class Predictions:
 
     @cached_property
     def _counts(self) -> Partial:
-        return answer_one(self.rows, ClassCounts(targets.ANY_NUMBER))
+        return answer_one(self.rows, ClassCounts())
 
     @property
     def classes(self) -> Array:

@@ -11,8 +11,9 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.errors import InputError, warn
-from scoresweep.inputs.classes import places_among, shown
+from scoresweep.inputs.classes import places_among
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.options import shown
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import check_usual_labels, flags_of
 from scoresweep.threads import slices, thread_map

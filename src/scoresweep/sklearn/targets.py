@@ -10,9 +10,11 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.errors import InputError
-from scoresweep.inputs.classes import distinct_classes, first_fraction, shown
+from scoresweep.inputs import coercion
+from scoresweep.inputs.classes import distinct_classes, first_fraction
 from scoresweep.inputs.coercion import as_column, is_pandas, is_polars
 from scoresweep.inputs.column import Column
+from scoresweep.inputs.options import shown
 from scoresweep.inputs.rows import MAX_WEIGHT
 from scoresweep.sklearn.parameters import check_arrays, is_sparse
 from scoresweep.threads import slices, thread_map
@@ -25,7 +27,7 @@ def as_array(data: Any, name: str) -> Array:
         raise InputError(f"{name} must be an array or a list, not a {type(data).__name__}.")
     if np.ma.is_masked(data):
         raise InputError(f"{name} has masked values. Fill them, or filter those rows out.")
-    array = np.asarray(data)
+    array = np.asarray(coercion.as_array(data))
     if not array.ndim:
         raise TypeError(f"{name} must be an array or a list, not the single value {data!r}.")
     if array.dtype.kind == "c" or array.ndim > 2:
