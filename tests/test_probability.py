@@ -1,5 +1,4 @@
 import math
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,11 +7,6 @@ from sklearn import calibration, metrics
 from sklearn.utils.class_weight import compute_sample_weight
 
 import scoresweep as ss
-from scoresweep.engine.answering import answer
-from scoresweep.inputs.reader import Reader
-from scoresweep.metrics import bins
-from scoresweep.uncertainty.intervals import Confidence
-from scoresweep.uncertainty.rates import bin_interval
 
 RNG = np.random.default_rng(0)
 SCORE = RNG.random(1000)
@@ -121,11 +115,10 @@ def test_tables_by_group(table, every_size):
 @pytest.mark.parametrize("weight", [None, np.where(Y, 1.0, 20.0)[:120]])
 @pytest.mark.parametrize("binning", [(4, "uniform"), (4, "quantile"), ([0.3, 0.8], "uniform")])
 def test_a_bins_interval_is_that_of_flagging_it_alone(binning, weight, every_size):
-    y, score, summary = Y[:120], SCORE[:120], bins.calibration_bins(*binning, with_squares=True)
-    found = answer(Reader(weight).binary(y, score), [summary])[summary]
-    curve = bins.calibration_columns(summary, found, partial(bin_interval, confidence=Confidence()))
+    y, score = Y[:120], SCORE[:120]
+    curve = ss.calibration_curve(y, score, bins=binning[0], strategy=binning[1], weight=weight)
     reached = np.cumsum((np.ones(120) if weight is None else weight)[score.argsort()])
-    places = curve["rows"].cumsum().searchsorted(reached)[score.argsort().argsort()]
+    places = np.cumsum(curve["rows"].to_numpy()).searchsorted(reached)[score.argsort().argsort()]
     for at, ends in enumerate(
         zip(curve["positive_rate_low"], curve["positive_rate_high"], strict=True)
     ):

@@ -172,3 +172,33 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 def test_an_empty_sweep_changes_nothing():
     total = ss.sweep([], []) + ss.sweep([0, 1], np.float32([0.1, 0.7])) + ss.sweep([], [])
     assert total.at(0.7).tp == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"direction": "lower"},
+        {"trials": 2.5},
+        {"amount": [5, 0, 7.5, 2]},
+        {
+            "direction": "lower",
+            "trials": [3, 1, 2, 2],
+            "amount": [5, 0, 7.5, 2],
+            "weight": [1, 2, 3, 4],
+        },
+    ],
+    ids=str,
+)
+def test_format_2_keeps_what_format_1_cannot(options, tmp_path):
+    ordered, path = ss.sweep(Y, SCORE, **options), tmp_path / "sweep"
+    ordered.save(path)
+    loaded = ss.Sweep.load(path)
+    assert loaded.counts().equals(ordered.counts())
+    assert (loaded + loaded).at(0.5) == (ordered + ordered).at(0.5)
+    assert (repr(loaded), loaded.roc_auc_ci()) == (repr(ordered), ordered.roc_auc_ci())
+
+    header = pl.read_parquet_metadata(path)["scoresweep.sweep"]
+    assert json.loads(header)["format_version"] == 2
+    pl.read_parquet(path.read_bytes()).write_parquet(path, metadata={"scoresweep.sweep": header})
+    with pytest.raises(ss.InputError, match="damaged"):  # it has lost the file's checksum
+        ss.Sweep.load(path)

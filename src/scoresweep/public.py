@@ -1,6 +1,7 @@
 """The public names. `scoresweep` loads this module when one is first used."""
 
 from scoresweep.api.cutoffs import best_cutoff, best_fbeta, confusion
+from scoresweep.api.drift import drift, psi
 from scoresweep.api.lists import ndcg, precision_at_k, recall_at_k, reciprocal_rank
 from scoresweep.api.multiclass import (
     accuracy,
@@ -99,6 +100,7 @@ __all__ = [
     "curves",
     "diagnose_fit",
     "downsample",
+    "drift",
     "equal_error_rate",
     "evaluate",
     "f1",
@@ -122,6 +124,7 @@ __all__ = [
     "pr_curve",
     "precision",
     "precision_at_k",
+    "psi",
     "r2",
     "recall",
     "recall_at_k",

@@ -33,7 +33,8 @@ def set_threads(count: int | None) -> None:
     """
     global _chosen
     if count is not None and (type(count) is not int or not 1 <= count <= MAX_THREADS):
-        raise InputError(f"threads must be None or from 1 to {MAX_THREADS}, not {count!r}.")
+        given = count if type(count) is int else f"a value of type {type(count).__name__}"
+        raise InputError(f"threads must be None or an int from 1 to {MAX_THREADS}, not {given}.")
     _chosen = count
 
 

@@ -199,19 +199,24 @@ def calibration_bins(bins: Binning, strategy: str, with_squares: bool = False) -
 
 
 def calibration_columns(
-    summary: Bins, partial: Partial, interval: Callable[..., Partial] | None = None
+    summary: Bins, partial: Partial, interval: Callable[..., Partial]
 ) -> Partial:
     """Bins from the lowest probabilities up. `interval` is `bin_interval` with its confidence."""
     if isinstance(summary, RankedBins):
         numbers = summary.numbered(partial)[1]
         partial = take({**partial, "bin": numbers - 1}, np.lexsort((numbers, partial["group"])))
     group, rows, positives = (partial[name] for name in ("group", "rows", "positives"))
-    columns = {"group": group, "bin": partial["bin"] + 1, "rows": rows, "positives": positives}
-    columns |= {"mean_score": partial["score_sum"] / rows, "positive_rate": positives / rows}
-    if interval is not None:
-        ends = interval(group, positives, rows, *map(partial.get, reversed(SQUARES)))
-        columns |= {f"positive_rate_{end}": ends[end] for end in ("low", "high")}
-    return columns
+    ends = interval(group, positives, rows, *map(partial.get, reversed(SQUARES)))
+    return {
+        "group": group,
+        "bin": partial["bin"] + 1,
+        "rows": rows,
+        "positives": positives,
+        "mean_score": partial["score_sum"] / rows,
+        "positive_rate": positives / rows,
+        "positive_rate_low": ends["low"],
+        "positive_rate_high": ends["high"],
+    }
 
 
 def calibration_gap(partial: Partial) -> Partial:

@@ -1,0 +1,1 @@
+"""How far scores have moved from a reference. No labels are needed."""

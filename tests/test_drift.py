@@ -1,0 +1,145 @@
+"""PSI and the drift table, against an oracle and SciPy."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+from scipy import stats
+
+import contract
+import oracle
+import samples
+import scoresweep as ss
+from sizes import SIZES, sized
+
+RNG = np.random.default_rng(0)
+REFERENCE, CURRENT = RNG.beta(2, 5, 3000), RNG.beta(2.4, 5, 2000)
+FRAME = pl.DataFrame({"s": CURRENT, "day": np.arange(2000) % 3})
+
+
+def rows_of(scores, sign, weights=None):
+    return oracle.rows_of([0] * len(scores), [sign * s for s in scores.tolist()], weights)
+
+
+def share_flagged(rows, threshold):
+    return oracle.confusion_metric("flag_rate", oracle.count_at(rows, threshold))
+
+
+def slow_psi(reference, current, bins):
+    edges = [point.threshold for _, point, _ in oracle.equal_mass_bins(reference, bins)][:-1]
+    p, q = (np.diff([0, *(share_flagged(r, e) for e in edges), 1]) for r in (reference, current))
+    return sum((b - a) * math.log(b / a) if b else math.inf for a, b in zip(p, q, strict=True))
+
+
+def slow_ks(reference, current):
+    scores = {row.score for row in reference + current}
+    return max(abs(share_flagged(reference, s) - share_flagged(current, s)) for s in scores)
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), st.sampled_from(list(SIZES)), st.integers(1, 6), st.booleans())
+def test_against_the_oracle(seed, path, bins, lower):
+    rng = np.random.default_rng(seed)
+    scores = samples.scores(rng, 50, samples.pick(rng, samples.SCORE_TYPES))
+    old, new = np.split(scores, [rng.integers(1, 25)])
+    weights, old_weights = (
+        samples.pick(rng, [None, rng.integers(1, 9, len(s)) / 4]) for s in (new, old)
+    )
+    sign, direction = (-1, "lower") if lower else (1, "higher")
+    reference, expected = old, rows_of(old, sign, old_weights)
+    if old_weights is not None:
+        reference = ss.sweep(
+            rng.random(len(old)) < 0.5, old, weight=old_weights, direction=direction
+        )
+    frame = pl.DataFrame(
+        {"s": new, "g": rng.integers(2, size=len(new)), "w": 1 if weights is None else weights}
+    )
+    options = {"direction": direction, "weight": None if weights is None else "w"}
+    threshold = old[0].item() + 0
+    with sized(path):
+        whole = ss.psi(reference, new, bins, direction=direction, weight=weights)
+        tables = [
+            drift(frame, "s", reference, "g", bins, threshold, **options)
+            for drift in (ss.drift, contract.streamed(ss.drift))
+        ]
+    assert whole == contract.close(slow_psi(expected, rows_of(new, sign, weights), bins))
+    for found in pl.concat(tables).iter_rows(named=True):
+        group = frame.filter(g=found["g"])
+        rows = rows_of(group["s"].to_numpy(), sign, group["w"])
+        assert found["rows"] == sum(row.weight for row in rows)
+        assert found["psi"] == contract.close(slow_psi(expected, rows, bins))
+        assert found["ks"] == contract.close(slow_ks(expected, rows))
+        assert found["flag_rate"] == contract.close(share_flagged(rows, sign * threshold))
+        if all(0 <= sign * row.score < math.inf for row in rows):
+            mean = sum(sign * Fraction(row.score) * row.weight for row in rows) / Fraction(
+                found["rows"]
+            )
+            assert found["mean_score"] == contract.close(mean)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+def test_ks_is_scipys_across_types(dtype):
+    reference, current = (REFERENCE * 50).round(1), (CURRENT * 50).round(1).astype(dtype)
+    for old, new in ((reference, current), (current, reference)):
+        found = ss.drift(pl.DataFrame({"s": new}), "s", old)
+        expected = stats.ks_2samp(old.astype(float), new.astype(float), method="asymp")
+        assert found["ks"].item() == pytest.approx(expected.statistic)
+
+
+@pytest.mark.parametrize("edges", [[0.1, 0.3, 0.5], np.linspace(0.1, 0.5, 60)])
+def test_edges(edges):
+    p, q = (np.histogram(s, [0, *edges, 1])[0] / len(s) for s in (REFERENCE, CURRENT))
+    expected = pytest.approx(((q - p) * np.log(q / p)).sum())
+    assert ss.psi(REFERENCE, CURRENT, edges) == expected
+    assert ss.drift(FRAME, "s", REFERENCE, bins=edges)["psi"].item() == expected
+
+
+@pytest.mark.parametrize(
+    ("current", "expected"), [([1, 5], 0), ([1, 1], math.inf), ([1, 3, 5], math.inf)]
+)
+def test_an_empty_bin_counts_only_if_the_other_sample_has_rows_there(current, expected):
+    assert ss.psi([1, 5], current, [2, 4]) == expected
+    assert ss.drift(pl.DataFrame({"s": current}), "s", [1, 5], bins=[2, 4])["psi"][0] == expected
+
+
+def test_trials_are_the_rows_written_out():
+    lines = FRAME[:50].with_columns(n=np.arange(50) % 4)
+    rows = lines[np.repeat(np.arange(50), lines["n"])]
+    found, expected = (
+        ss.drift(data, "s", REFERENCE, "day", 3, 0.3, trials=trials)
+        for data, trials in ((lines, "n"), (rows, None))
+    )
+    assert_frame_equal(found, expected, rel_tol=1e-12)
+
+
+def test_missing_and_absent_scores():
+    frame = pl.DataFrame({"s": [1, None, 2, None], "g": [0, 0, 0, 1]})
+    found = ss.drift(frame, "s", [1, 2, None], by="g", missing="drop", threshold=2)
+    assert found.columns == ["g", "rows", "dropped", "mean_score", "psi", "ks", "flag_rate"]
+    assert found.rows() == [(0, 2, 1, 1.5, 0, 0, 0.5), (1, 0, 1, None, None, None, None)]
+    assert ss.drift(frame[:0], "s", [1, 2]).rows() == [(0, None, None, None)]
+    with pytest.warns(ss.UndefinedMetricWarning):
+        assert math.isnan(ss.psi([1, 2], []))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ss.psi([], [1]), "reference has no rows"),
+        (lambda: ss.psi([1, None], [1]), "reference"),
+        (lambda: ss.psi([1], [math.nan]), "current"),
+        (lambda: ss.psi([1], [1], bins=0), "bins"),
+        (lambda: ss.psi([1], [1], direction="down"), "direction"),
+        (lambda: ss.drift(FRAME, "s", "s"), "not the name"),
+        (lambda: ss.drift(FRAME, "s", [2**53 + 1]), "Cast both"),
+        (lambda: ss.drift(FRAME, "s", REFERENCE, threshold=ss.MaxFBeta(1)), "chosen earlier"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ss.InputError, match=message):
+        call()
