@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from scoresweep.inputs.reader import check_probability_rows
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.metrics.formulas import CONFUSION_METRICS, confusion_metric
 from scoresweep.metrics.grouped import group_mass
-from scoresweep.metrics.metric import Metric
-from scoresweep.rules import Rule
+from scoresweep.rules import Fixed, Rule
 from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
@@ -39,7 +38,8 @@ CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
 # With more of the resamples undefined than this, the rest are not a fair sample.
 _MAX_UNDEFINED_SHARE = 0.1
-# On noise, resamples have sqrt(2) times the sample's distance, so they show only part of its bias.
+_NOISE_DRAWS, _FEW_ROWS = 400, 15
+# Resamples hold sqrt(2) times the sample's noise, so they show only a part of a maximum's bias.
 _BIAS_FACTOR = 1 / (math.sqrt(2) - 1)
 # A rule's value has no stated range. It takes the first of these that holds what was seen.
 _RANGES = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)
@@ -56,11 +56,17 @@ def metric_interval(runs: Runs, metric: Metric, draws: Draws, confidence: Confid
     if not _can_resample(table, estimate):
         return single(Interval, _undefined(estimate))
     values = table.resampled(read, draws)["value"]
-    unseen = table.with_unseen_rows(read, confidence, isinstance(metric.summary, Rule))["value"]
-    found = _interval(estimate, values, unseen, (metric.low, metric.high), confidence)
-    if found["low"] > metric.low and (null := _null_of(table, metric, confidence)):
-        noise = np.nanquantile(null.resampled(read, draws)["value"], confidence.level)
-        found["low"] = np.minimum(found["low"], np.maximum(estimate - noise, 0) + metric.low)
+    unseen = table.with_unseen_rows(read, confidence, metric.summary)["value"]
+    found = _interval(estimate, values, unseen, (metric.low, metric.high), table, confidence)
+    if found["low"] > metric.low and len(noise := _noise(table, metric, draws, confidence)):
+        # No skill is the noisiest case for a ranking, but true probabilities are not.
+        other = (
+            estimate - found["low"]
+            if metric.summary.needs_probabilities
+            else _reaches(estimate, unseen)[0]
+        )
+        fall = np.hypot(np.quantile(noise, confidence.level), other)
+        found["low"] = np.minimum(found["low"], np.maximum(estimate - fall, metric.low))
     return single(Interval, found)
 
 
@@ -81,16 +87,20 @@ def cutoff_intervals(
     if _can_resample(table, estimates["threshold"]):
         values, unseen = (
             table.resampled(read, draws),
-            table.with_unseen_rows(read, confidence, True),
+            table.with_unseen_rows(read, confidence, rule),
         )
         for name, estimate in estimates.items():
             samples = estimate, values[name], unseen[name]
             if name == "threshold":
                 found[name] = _threshold_interval(*samples, confidence)
-            elif name == "value":
-                found[name] = _interval(*samples, _range_of(np.concatenate(samples)), confidence)
-            else:
-                found[name] = _interval(*samples, (CONFUSION_METRICS[name].low, 1), confidence)
+                continue
+            metric = CONFUSION_METRICS.get(name)
+            bounds = (metric.low, 1.0) if metric else _range_of(np.concatenate(samples))
+            ends = found[name] = _interval(*samples, bounds, table, confidence)
+            if not isinstance(rule, Fixed) and ends["low"] == ends["low"]:
+                bias = _flattery(estimate, values[name], bounds, table)
+                side = "low" if bias > 0 else "high"
+                ends[side] = (ends[side] - bias).clip(*bounds)
     intervals = {n: Interval(*(v.item() for v in ends.values())) for n, ends in found.items()}
     if lacking := [n for n, i in intervals.items() if i.low != i.low and i.estimate == i.estimate]:
         warn(
@@ -107,26 +117,34 @@ def metric_difference(
     tables, read = [_table_for(runs_of(r), metric, confidence) for r in (a, b)], _reading(metric)
     estimates = [_as_seen(table, read)["value"] for table in tables]
     difference, rows = estimates[0] - estimates[1], tables[0].cells.class_rows.min(keepdims=True)
-    variance = apart = np.full(1, np.nan)
-    unseen, bias = np.zeros((2, 1)), 0.0
-    if _can_resample(tables[0], difference):
-        first, second, same_cells = _resampled_together((a, b), tables, read, draws, confidence)
-        variance = _error(first - second) ** 2
-        apart = _error(first) ** 2 + _error(second) ** 2
-        if same_cells and variance + difference**2 < NO_VARIANCE and apart >= NO_VARIANCE:
-            return Comparison(0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
-        if _null_of(tables[0], metric, confidence):
-            bias = _BIAS_FACTOR * (np.nanmean(first - second) - difference.item())
-        at_top = isinstance(metric.summary, Rule)
-        first, second = (
-            table.with_unseen_rows(read, Confidence(), at_top)["value"].reshape(2, 2)
-            for table in tables
-        )
-        # Each model may put the unseen rows of a class at either end.
-        unseen = np.array(_reaches(difference, (first[:, np.newaxis] - second).ravel()))
+    if not _can_resample(tables[0], difference):
+        nothing = dict.fromkeys((field.name for field in fields(Comparison)), np.full(1, np.nan))
+        return single(Comparison, nothing | {"difference": difference})
+    first, second = _resampled_together((a, b), tables, read, draws, confidence)
+    variance, apart = _error(first - second) ** 2, _error(first) ** 2 + _error(second) ** 2
+    # A few rows may well fall on the same side of a threshold, or be ranked perfectly, by luck.
+    agree = variance + difference**2 < NO_VARIANCE <= apart and not isinstance(metric.summary, Rule)
+    if agree or np.array_equal(a.score.block(), b.score.block()):
+        return Comparison(0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+    biases = np.zeros(2)
+    for at, (table, estimate, values) in enumerate(
+        zip(tables, estimates, (first, second), strict=True)
+    ):
+        if len(noise := _noise(table, metric, draws, confidence)) and noise.any():
+            # A distance that noise could explain may be too high by all of it.
+            usual = np.quantile(noise, 0.95)
+            biases[at] = noise.mean() * (usual / max(usual, estimate.item() - metric.low)) ** 2
+            flattery = _flattery(estimate, values, (metric.low, metric.high), table)
+            biases[at] = max(biases[at], flattery)
+    # Each model may put the unseen rows of a class at either end.
+    first, second = (
+        table.with_unseen_rows(read, Confidence(), metric.summary)["value"].reshape(-1, 2)
+        for table in tables
+    )
+    unseen = _reaches(difference, (first[:, np.newaxis] - second).ravel())
     span = metric.high - metric.low
     columns = difference_columns(
-        difference, variance, apart, rows, (unseen[0], unseen[1]), span, confidence, bias
+        difference, variance, apart, rows, unseen, span, confidence, biases
     )
     return single(Comparison, columns)
 
@@ -142,21 +160,24 @@ def _table_for(runs: Runs, metric: Metric, confidence: Confidence) -> Table:
     return table
 
 
-def _null_of(table: Table, metric: Metric, confidence: Confidence) -> Table | None:
-    """The rows as they would be with no skill, or for probabilities with true ones.
+def _noise(table: Table, metric: Metric, draws: Draws, confidence: Confidence) -> Array:
+    """Values on rows like these but with no skill or, for probabilities, with true ones.
 
-    It is None unless the metric is a distance from that, as KS and the calibration error are.
+    There are none unless the metric is a distance from that, as KS and the calibration error are.
     Noise alone gives a distance above 0, and resamples of the real rows cannot tell by how much.
     """
-    mass, squares = table.cells.mass, table.cells.squares
-    weights = (squares.sum(axis=1) / mass.sum(axis=1))[:, np.newaxis]
+    mass, weights = table.cells.mass, table.cells.class_weights[:, np.newaxis]
     if metric.summary.needs_probabilities:
         chances = np.array([1 - table.scores().astype(np.float64), table.scores()])
     else:
         chances = mass.sum(axis=1, keepdims=True) / mass.sum()
     expected = chances * mass.sum(axis=0)
     null = replace(table, cells=Cells(expected, expected * weights, confidence))
-    return null if _as_seen(null, _reading(metric))["value"] < metric.low + 1e-6 else None
+    read = _reading(metric)
+    if isinstance(metric.summary, Rule) or not _as_seen(null, read)["value"] < metric.low + 1e-6:
+        return np.zeros(0)
+    noise = null.resampled(read, replace(draws, count=min(draws.count, _NOISE_DRAWS)))["value"]
+    return np.asarray(noise[noise == noise] - metric.low)
 
 
 def _reading(metric: Metric) -> Read:
@@ -177,8 +198,8 @@ def _can_resample(table: Table, estimate: Array) -> bool:
 
 def _resampled_together(
     models: tuple[Rows, Rows], tables: list[Table], read: Read, draws: Draws, confidence: Confidence
-) -> tuple[Array, Array, bool]:
-    """Each model's resampled values, and whether the two put the rows in the same cells.
+) -> tuple[Array, Array]:
+    """Each model's resampled values.
 
     The cells that the tables share are redrawn, and added up into each one's own.
     """
@@ -207,7 +228,7 @@ def _resampled_together(
         return values
 
     found = draws.run(len(pairs), work)
-    return found["a"], found["b"], np.array_equal(first, second)
+    return found["a"], found["b"]
 
 
 def _error(values: Array) -> Array:
@@ -217,6 +238,14 @@ def _error(values: Array) -> Array:
         return np.full(1, np.nan)
     with np.errstate(all="ignore"):
         return np.asarray((defined - np.nan_to_num(defined[0])).std(ddof=1, keepdims=True))
+
+
+def _flattery(estimate: Array, values: Array, bounds: tuple[float, float], table: Table) -> float:
+    """How far a choice among thresholds has raised a value. It fades as the rows behind it grow."""
+    share = (estimate.item() - bounds[0]) / (bounds[1] - bounds[0])
+    rows = table.cells.class_rows.min() * (min(share, 1 - share) if 0 < share <= 1 else 0.5)
+    bias = np.nanmean(values) - estimate.item()
+    return float(_BIAS_FACTOR * bias * _FEW_ROWS / max(rows, _FEW_ROWS))
 
 
 def _reaches(estimate: Array, values: Array) -> tuple[Array, Array]:
@@ -234,12 +263,17 @@ def _interval(
     values: Array,
     unseen: Array,
     bounds: tuple[float, float],
+    table: Table,
     confidence: Confidence,
 ) -> Partial:
     error = _error(values)
     if np.isnan(error + estimate):
         return _undefined(estimate)
-    low, high = ends_within(bounds, estimate, error, _reaches(estimate, unseen), confidence)
+    unsure = 1 + 1 / table.cells.class_rows.min()  # a spread from few rows is too small
+    low, high = ends_within(
+        bounds, estimate, unsure * error, _reaches(estimate, unseen[:4]), confidence
+    )
+    low, high = np.fmin(low, np.fmin.reduce(unseen)), np.fmax(high, np.fmax.reduce(unseen))
     reported = error_or_reach(error, estimate, low, high, confidence)
     return {"estimate": estimate, "low": low, "high": high, "std_error": reported}
 

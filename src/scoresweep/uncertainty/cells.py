@@ -34,6 +34,11 @@ class Cells:
         """Each class's effective rows, where the class is the first axis."""
         return effective_rows(self.mass.sum(axis=1), self.squares.sum(axis=1))
 
+    @property
+    def class_weights(self) -> Array:
+        """What one of those rows weighs."""
+        return np.asarray(self.squares.sum(axis=1) / self.mass.sum(axis=1))
+
     def redraw(self, generator: np.random.Generator, resamples: int) -> Array:
         """The cells' masses in each resample, when each row is drawn Poisson(1) times."""
         size = resamples * self.mass.size

@@ -9,7 +9,7 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial
-from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.inputs.rows import MIN_WEIGHT, Groups, Rows
 from scoresweep.metrics.grouped import group_mass, group_sums
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
@@ -75,8 +75,13 @@ class _Design:
         typical = members if self._squares is weights else mass
         self._counts, self._sizes = _effective(typical / np.maximum(members, 1)), _effective(mass)
         self._adjusted = confidence.method == "adjusted"
-        few = 1 < self._present < min(_MANY_CLUSTERS, members.sum())
-        self.confidence = replace(confidence, degrees=self._present - 1) if few else confidence
+        degrees = self._present - 1
+        if self._adjusted:  # a variance that rests on a few large clusters is as unsure as of few
+            shares = mass / np.maximum(self._totals, MIN_WEIGHT)
+            worth = np.sqrt(self._sizes * _effective(shares * shares))
+            degrees = min(degrees, worth.min())
+        few = 0 < degrees < _MANY_CLUSTERS - 1 and self._present < members.sum()
+        self.confidence = replace(confidence, degrees=degrees) if few else confidence
 
     def mean_of(self, placed: Array) -> _Mean:
         with np.errstate(all="ignore"):

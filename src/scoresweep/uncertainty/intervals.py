@@ -26,8 +26,8 @@ Method: TypeAlias = Literal["adjusted", "delong"]
 FEWEST_ROWS = 1.5
 # A variance below this is rounding noise: one swapped pair among 10**12 gives more.
 NO_VARIANCE = 1e-28
-# Set by the coverage benchmark; see `difference_columns`.
-_DOUBT, _DISCORD = 0.5, 0.25
+# Errors smaller than this, in one row, say nothing of how alike two models are. Set by simulation.
+_DOUBT = 0.15
 
 
 @dataclass(frozen=True)
@@ -149,8 +149,8 @@ def ends_within(
             angle = np.arctan2(np.sqrt(above), np.sqrt(below))
             angle = (angle + reach / (2 * np.sqrt(above * below))).clip(0, math.pi / 2)
             seen = (most - least) * np.sin(angle) ** 2 - above
-        flat = (error * error < NO_VARIANCE) | ((error >= 0) & ((above <= 0) | (below <= 0)))
-        fall, rise = _together(np.abs(np.where(flat, 0, seen)), np.array(unseen))
+        flat = (error * error < NO_VARIANCE) | (above <= 0) | (below <= 0)
+        fall, rise = _together(np.abs(np.where(flat, reach, seen)), np.array(unseen))
     return np.maximum(estimate - fall, least), np.minimum(estimate + rise, most)
 
 
@@ -162,13 +162,13 @@ def difference_columns(
     unseen: tuple[Array, Array],
     span: float,
     confidence: Confidence,
-    bias: float = 0.0,
+    biases: Array | None = None,
 ) -> Partial:
     """The columns of a `Comparison`, for a difference that lies within `span` of zero.
 
     `apart` is the sum of the two models' own variances. `unseen` is how far the difference would
-    fall and rise, at 95%, with unseen rows that one model ranks worst and the other best. `bias` is
-    how far the difference may be too high.
+    fall and rise, at 95%, with unseen rows that one model ranks worst and the other best. `biases`
+    is how far the difference may be too high, and too low.
     """
     with np.errstate(all="ignore"):
         error = np.where(rows > FEWEST_ROWS, np.sqrt(variance), np.nan)
@@ -177,9 +177,10 @@ def difference_columns(
             # Models that agree on the errors seen will mostly agree on unseen rows. Where hardly
             # an error was seen, nothing says so.
             doubt = (_DOUBT / rows) ** 2
-            discord = np.sqrt((_DISCORD * variance + doubt) / (np.maximum(apart, 0) + doubt))
+            discord = np.sqrt((variance + doubt) / (np.maximum(apart, 0) + doubt))
             errors = _together(errors, np.array(unseen) * np.minimum(discord, 1) / Confidence().z)
-            errors += np.maximum([[bias], [-bias]], 0) / Confidence().z
+            if biases is not None:
+                errors += biases[:, np.newaxis] / Confidence().z
             error = np.where(error * error < NO_VARIANCE, errors.max(axis=0), error)
         low, high = difference + confidence.z * errors * [[-1], [1]]
         z, tested = (
@@ -221,12 +222,3 @@ def error_or_reach(
     """No variance is not certainty, so it gives way to the error that the interval implies."""
     reach = np.maximum(estimate - low, high - estimate)
     return np.where(error * error < NO_VARIANCE, reach / confidence.z, error)
-
-
-def wilson(rate, parts, counts, squares, confidence):  # type: ignore[no-untyped-def]
-    from scoresweep.uncertainty.rates import share_of_cells
-
-    cells = {n: np.atleast_1d(v) for n, v in counts.items()}
-    cells |= {f"{n}_squares": np.atleast_1d(v) for n, v in squares.items()}
-    found = share_of_cells(parts, cells, confidence)
-    return Interval(*(float(v[0]) for v in found.values()))

@@ -23,7 +23,25 @@ def rate_interval(name: str, cells: Mapping[str, Array], confidence: Confidence)
     `cells` has tp, fp, fn and tn and, if they are weighted, tp_squares and so on.
     """
     check_choice("metric", name, RATES)
-    return share_of_cells(RATES[name], cells, confidence)
+    parts = RATES[name]
+    mass = {name: np.atleast_1d(np.asarray(cells[name], np.float64)) for name in COUNTS}
+    hits, misses = (np.sum([mass[name] for name in part], axis=0) for part in parts)
+    if confidence.weights_are == "counts" or "tp_squares" not in cells:
+        return _wilson(hits, misses, np.ones((2, 1)), confidence)
+    both = {name: np.array([mass[name], np.ravel(cells[f"{name}_squares"])]) for name in COUNTS}
+
+    def total(names: tuple[str, ...]) -> Array:
+        return np.asarray(sum(both[name] for name in names))
+
+    weights = []
+    for part in parts:
+        related = [name for cells in _CLASSES if set(cells) & set(part) for name in cells]
+        usual = np.fmax.reduce([_row_weight(both[name]) for name in related])
+        usual = np.where(usual > 0, usual, _row_weight(total(COUNTS)))
+        # A side may lack the heavy rows of its class, until it has thrice enough rows.
+        own, unsure = _row_weight(total(part)), _fewness(effective_rows(*total(part)) / 3)
+        weights.append(np.where(own > 0, own + unsure * np.maximum(usual - own, 0), usual))
+    return _wilson(hits, misses, np.array(weights), confidence)
 
 
 def bin_interval(
@@ -44,31 +62,6 @@ def bin_interval(
     if positive_squares is not None and negative_squares is not None:
         found.update(zip(SQUARES, cells(positive_squares, negative_squares), strict=True))
     return rate_interval("precision", found, confidence)
-
-
-def share_of_cells(
-    parts: tuple[tuple[str, ...], tuple[str, ...]],
-    cells: Mapping[str, Array],
-    confidence: Confidence,
-) -> Partial:
-    mass = {name: np.atleast_1d(np.asarray(cells[name], np.float64)) for name in COUNTS}
-    hits, misses = (np.sum([mass[name] for name in part], axis=0) for part in parts)
-    if confidence.weights_are == "counts" or "tp_squares" not in cells:
-        return _wilson(hits, misses, np.ones((2, 1)), confidence)
-    both = {name: np.array([mass[name], np.ravel(cells[f"{name}_squares"])]) for name in COUNTS}
-
-    def total(names: tuple[str, ...]) -> Array:
-        return np.asarray(sum(both[name] for name in names))
-
-    weights = []
-    for part in parts:
-        classes = [_row_weight(total(c)) for c in _CLASSES if set(c) & set(part)]
-        usual = np.fmax.reduce(classes)
-        usual = np.where(usual > 0, usual, _row_weight(total(COUNTS)))
-        # A few rows may lack the heavy ones of their class.
-        own, unsure = _row_weight(total(part)), _fewness(effective_rows(*total(part)))
-        weights.append(np.where(own > 0, own + unsure * np.maximum(usual - own, 0), usual))
-    return _wilson(hits, misses, np.array(weights), confidence)
 
 
 def ratio_interval(rate: Partial, reference: Partial) -> Partial:

@@ -10,17 +10,15 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.answering import answer_runs
-from scoresweep.engine.runs import Runs
+from scoresweep.engine.runs import MASS, SQUARE, Runs
 from scoresweep.engine.steps import steps_from_masses
 from scoresweep.engine.summary import Partial, RowSummary, StepSummary, Summary, concatenate
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_count
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.metrics.formulas import COUNTS
-from scoresweep.metrics.formulas import SQUARES as CELL_SQUARES
-from scoresweep.metrics.masses import MASSES, SQUARES, Masses
-from scoresweep.rules import Fixed
+from scoresweep.metrics.masses import Masses
+from scoresweep.rules import Fixed, Rule
 from scoresweep.threads import slices, thread_map
 from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.intervals import Confidence
@@ -29,6 +27,7 @@ MAX_RESAMPLES = 1_000_000
 # Fixed, not tuned: the batches decide which random numbers each resample gets.
 _BATCH_CELLS = 131_072
 _BEST_SHARE = 0.1
+_RUNGS = 0.5 ** np.arange(1, 17)  # shares of a class
 
 
 @dataclass(frozen=True)
@@ -74,19 +73,13 @@ class Table:
             raise InputError(
                 f"{summary!r} is shared among groups, and resamples have none. Use Budget instead."
             )
-        if isinstance(summary, Fixed):
-            key = min(max(runs.score_type.key(summary.threshold), -(2**63)), 2**63 - 2)
-            cells = summary.read_runs(runs)
-            mass, squares = np.zeros((2, 2, 3))
-            for sums, names in (mass, COUNTS), (squares, CELL_SQUARES if runs.weighted else COUNTS):
-                tp, fp, fn, tn = (cells[name].item() for name in names)
-                sums[:, 1:] = [fp, tn], [tp, fn]
-            keys = np.array([key, key, key + 1])
-        else:
-            masses = Masses(isinstance(summary, StepSummary) and summary.corners_suffice)
-            found = answer_runs(runs, [masses])[masses]
-            mass, squares = (np.array([found[n] for n in names]) for names in (MASSES, SQUARES))
-            keys = found["key"]
+        keys = _keys_for(runs, summary).astype(np.int64)
+        marks = runs.marks_before(keys[:-1] + 1)
+        mass, squares = (
+            np.pad(runs.sums(ledger, marks)[:2], ((0, 0), (1, 0)))
+            for ledger in (MASS, SQUARE if runs.weighted else MASS)
+        )
+        keys = np.append(keys[0], keys) if len(keys) else np.zeros(2, np.int64)
         return Table(keys, Cells(mass, squares, confidence), runs.score_type)
 
     def read(self, summary: Summary, masses: Array) -> Partial:
@@ -111,23 +104,55 @@ class Table:
             self.cells.mass.size, lambda generator, n: read(self, self.cells.redraw(generator, n))
         )
 
-    def with_unseen_rows(self, read: Read, confidence: Confidence, at_top: bool) -> Partial:
-        """With the rows of one class that may be unseen, put above or below all the others.
+    def with_unseen_rows(self, read: Read, confidence: Confidence, summary: Summary) -> Partial:
+        """The results with as many rows of one class as may be unseen, put in each telling place.
 
-        The four results are of negatives and positives high, then of both low. Unless `at_top`,
-        the high negatives stay below the best of many positives: precision at the very top rests
-        on a few rows however many there are, and says nothing about them all.
+        They alternate between negatives and positives.
         """
         keys = np.concatenate([self.keys[:1], self.keys, self.keys[-1:]])
-        mass = np.pad(self.cells.mass, ((0, 0), (1, 1)))
-        behind = np.searchsorted(mass[1].cumsum(), _BEST_SHARE * mass[1].sum(), "right") - 1
-        places = [1 if at_top else max(int(behind), 1), 1, -1, -1]
-        with np.errstate(all="ignore"):
-            share = confidence.unseen_share(self.cells.class_rows)
-            unseen = mass.sum(axis=1) * share / (1 - share)
-            masses = np.array([mass] * len(places))
-            masses[range(4), [0, 1, 0, 1], places] += np.tile(np.nan_to_num(unseen), 2)
-            return read(replace(self, keys=keys), masses)
+        mass = np.pad(self.cells.mass, ((0, 0), (1, 1)))  # room above and below every row
+        places = np.array([1, 1, -1, -1])
+        if not isinstance(summary, Rule):
+            # Precision at the very top rests on a few rows however many there are, so negatives
+            # that are no heavier than the positives stay below the best of those.
+            negative, positive = self.cells.class_weights
+            best = _BEST_SHARE * min(positive / negative, 1)
+            places[0] = max(_reaching(mass[1], best) - 1, 1)
+        elif not isinstance(summary, Fixed):  # rows anywhere may draw the threshold to them
+            rungs = _reaching(mass[0], _RUNGS), _reaching(mass[1], np.append(_RUNGS, 1 - _RUNGS))
+            places = np.append(places, np.unique(np.concatenate(rungs)).repeat(2))
+        share, padded = confidence.unseen_share(self.cells.class_rows), replace(self, keys=keys)
+        unseen, sides = mass.sum(axis=1) * share / (1 - share), np.arange(len(places)) % 2
+
+        def read_part(part: slice) -> Partial:
+            masses = np.array([mass] * len(places[part]))
+            masses[range(len(masses)), sides[part], places[part]] += unseen[sides[part]]
+            with np.errstate(all="ignore"):
+                return read(padded, masses)
+
+        parts = slices(0, len(places), max(_BATCH_CELLS // mass.size, 1))
+        return concatenate(thread_map(read_part, parts, mass.size * len(places)))
+
+
+def _reaching(mass: Array, shares: Array | float) -> Array:
+    """Where these shares of the mass are passed."""
+    totals = mass.cumsum()
+    return np.asarray(totals.searchsorted(totals[-1] * shares * (1 - 1e-9)))
+
+
+def _keys_for(runs: Runs, summary: Summary) -> Array:
+    """The last key of each step."""
+    if isinstance(summary, Fixed):
+        limits = np.iinfo(runs.keys.dtype)
+        key = runs.score_type.key(summary.threshold)
+        return np.array([key, limits.max] if limits.min <= key < limits.max else [limits.max])
+    corners = isinstance(summary, StepSummary) and summary.corners_suffice
+    keys = answer_runs(runs, [Masses(corners)])[Masses(corners)]["key"][1:]
+    start, end = runs.bounds[0]
+    if corners and isinstance(summary, Rule) and start < end:  # a step at each rung
+        mass = runs.mass[0, start:end] if runs.depth else np.ones(end - start, np.int8)
+        return np.union1d(keys, runs.keys[start + _reaching(mass, _RUNGS)])
+    return keys
 
 
 # From a table and `masses[group, class, step]` to columns with a value for each group.
