@@ -8,17 +8,16 @@ from dataclasses import fields, replace
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.catalogue import METRICS
-from scoresweep.engine.answering import runs_of
+from scoresweep.engine.answering import answer_runs, runs_of
 from scoresweep.engine.runs import Runs
-from scoresweep.engine.summary import Partial
-from scoresweep.errors import warn
+from scoresweep.engine.summary import Partial, StepSummary
+from scoresweep.errors import InputError, warn
 from scoresweep.inputs.column import Column
-from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.reader import check_probability_rows
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.metrics.formulas import CONFUSION_METRICS, confusion_metric
 from scoresweep.metrics.grouped import group_mass
+from scoresweep.metrics.metric import SCORES, Metric
 from scoresweep.rules import Fixed, Rule
 from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.intervals import (
@@ -32,22 +31,18 @@ from scoresweep.uncertainty.intervals import (
     error_or_reach,
     single,
 )
-from scoresweep.uncertainty.resampling import Draws, Read, Table
+from scoresweep.uncertainty.resampling import EXTREMES, Draws, Read, Table
 
 CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
 # With more of the resamples undefined than this, the rest are not a fair sample.
 _MAX_UNDEFINED_SHARE = 0.1
-_NOISE_DRAWS, _FEW_ROWS = 400, 15
+_NOISE_DRAWS = 400
+_FEW_ROWS, _MANY_ROWS = 15, 100  # set by simulation
 # Resamples hold sqrt(2) times the sample's noise, so they show only a part of a maximum's bias.
 _BIAS_FACTOR = 1 / (math.sqrt(2) - 1)
 # A rule's value has no stated range. It takes the first of these that holds what was seen.
 _RANGES = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)
-
-
-def binary_metric(name: str) -> Metric:
-    check_choice("metric", name, [name for name, m in METRICS.items() if m.task == "binary"])
-    return METRICS[name]
 
 
 def metric_interval(runs: Runs, metric: Metric, draws: Draws, confidence: Confidence) -> Interval:
@@ -90,14 +85,17 @@ def cutoff_intervals(
             table.with_unseen_rows(read, confidence, rule),
         )
         for name, estimate in estimates.items():
-            samples = estimate, values[name], unseen[name]
-            if name == "threshold":
-                found[name] = _threshold_interval(*samples, confidence)
-                continue
-            metric = CONFUSION_METRICS.get(name)
+            samples, metric = (estimate, values[name], unseen[name]), CONFUSION_METRICS.get(name)
             bounds = (metric.low, 1.0) if metric else _range_of(np.concatenate(samples))
-            ends = found[name] = _interval(*samples, bounds, table, confidence)
-            if not isinstance(rule, Fixed) and ends["low"] == ends["low"]:
+            if isinstance(rule, Fixed) and metric:
+                found[name] = _interval(*samples, bounds, table, confidence)
+            elif name == "threshold" or (
+                table.cells.class_rows.min() > _MANY_ROWS
+                and _follows(values[name], values["flag_rate"])
+            ):
+                found[name] = _percentiles(*samples, confidence)
+            else:
+                ends = found[name] = _interval(*samples, bounds, table, confidence)
                 bias = _flattery(estimate, values[name], bounds, table)
                 side = "low" if bias > 0 else "high"
                 ends[side] = (ends[side] - bias).clip(*bounds)
@@ -141,7 +139,10 @@ def metric_difference(
         table.with_unseen_rows(read, Confidence(), metric.summary)["value"].reshape(-1, 2)
         for table in tables
     )
-    unseen = _reaches(difference, (first[:, np.newaxis] - second).ravel())
+    pairs, likely = first[:, np.newaxis] - second, slice(EXTREMES // 2)
+    unseen = np.maximum(
+        _reaches(difference, pairs[likely, likely]), np.divide(_reaches(difference, pairs), 2)
+    )
     span = metric.high - metric.low
     columns = difference_columns(
         difference, variance, apart, rows, unseen, span, confidence, biases
@@ -150,6 +151,13 @@ def metric_difference(
 
 
 def _table_for(runs: Runs, metric: Metric, confidence: Confidence) -> Table:
+    if metric.view != SCORES:
+        raise InputError(
+            f"{metric.name} reads more than a class and a score, so it cannot be resampled. For "
+            "many lists, take it by group and use the spread of their values."
+        )
+    if isinstance(metric.summary, StepSummary) and metric.summary.corners_suffice:
+        answer_runs(runs, [metric.summary])  # it may refuse the real rows, but never a resample
     table = Table.of(runs, metric.summary, confidence)
     if metric.summary.needs_probabilities:
         scores, direction = (
@@ -244,7 +252,7 @@ def _flattery(estimate: Array, values: Array, bounds: tuple[float, float], table
     """How far a choice among thresholds has raised a value. It fades as the rows behind it grow."""
     share = (estimate.item() - bounds[0]) / (bounds[1] - bounds[0])
     rows = table.cells.class_rows.min() * (min(share, 1 - share) if 0 < share <= 1 else 0.5)
-    bias = np.nanmean(values) - estimate.item()
+    bias = np.nansum(values - estimate) / len(values)
     return float(_BIAS_FACTOR * bias * _FEW_ROWS / max(rows, _FEW_ROWS))
 
 
@@ -271,17 +279,15 @@ def _interval(
         return _undefined(estimate)
     unsure = 1 + 1 / table.cells.class_rows.min()  # a spread from few rows is too small
     low, high = ends_within(
-        bounds, estimate, unsure * error, _reaches(estimate, unseen[:4]), confidence
+        bounds, estimate, unsure * error, _reaches(estimate, unseen[:EXTREMES]), confidence
     )
     low, high = np.fmin(low, np.fmin.reduce(unseen)), np.fmax(high, np.fmax.reduce(unseen))
     reported = error_or_reach(error, estimate, low, high, confidence)
     return {"estimate": estimate, "low": low, "high": high, "std_error": reported}
 
 
-def _threshold_interval(
-    estimate: Array, values: Array, unseen: Array, confidence: Confidence
-) -> Partial:
-    """Percentiles, so that both ends are thresholds that the rule could choose."""
+def _percentiles(estimate: Array, values: Array, unseen: Array, confidence: Confidence) -> Partial:
+    """For a chosen threshold and what moves with it, whose resamples are lumpy and lopsided."""
     defined = np.sort(values[values == values])
     if len(defined) < (1 - _MAX_UNDEFINED_SHARE) * len(values):
         return _undefined(estimate)
@@ -289,6 +295,12 @@ def _threshold_interval(
     ends = np.concatenate([defined[[outside, -1 - outside]], unseen, estimate])
     low, high = np.nanmin(ends, keepdims=True), np.nanmax(ends, keepdims=True)
     return {"estimate": estimate, "low": low, "high": high, "std_error": _error(values)}
+
+
+def _follows(values: Array, flagged: Array) -> bool:
+    """Whether the values vary mostly because the number of flagged rows does."""
+    x, y = (np.nan_to_num(v - np.nanmedian(v)) if (v == v).any() else v for v in (values, flagged))
+    return bool((x @ y) ** 2 > (x @ x) * (y @ y) / 2)
 
 
 def _range_of(values: Array) -> tuple[float, float]:

@@ -159,7 +159,7 @@ def difference_columns(
     variance: Array,
     apart: Array,
     rows: Array,
-    unseen: tuple[Array, Array],
+    unseen: Array,
     span: float,
     confidence: Confidence,
     biases: Array | None = None,
@@ -178,7 +178,7 @@ def difference_columns(
             # an error was seen, nothing says so.
             doubt = (_DOUBT / rows) ** 2
             discord = np.sqrt((variance + doubt) / (np.maximum(apart, 0) + doubt))
-            errors = _together(errors, np.array(unseen) * np.minimum(discord, 1) / Confidence().z)
+            errors = _together(errors, unseen * np.minimum(discord, 1) / Confidence().z)
             if biases is not None:
                 errors += biases[:, np.newaxis] / Confidence().z
             error = np.where(error * error < NO_VARIANCE, errors.max(axis=0), error)

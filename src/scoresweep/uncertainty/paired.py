@@ -90,5 +90,5 @@ def auc_comparison(
     alike = (variance + difference * difference < NO_VARIANCE) & (a * (1 - a) > 1e-14)
     difference, variance = (np.where(alike, 0, values) for values in (difference, variance))
     share = np.where(alike, 0, Confidence().unseen_share(rows))
-    unseen = share * (1 + difference), share * (1 - difference)
+    unseen = share * np.array([1 + difference, 1 - difference])
     return difference_columns(difference, variance, apart, rows, unseen, 1, confidence)

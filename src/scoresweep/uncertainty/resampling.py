@@ -24,6 +24,7 @@ from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.intervals import Confidence
 
 MAX_RESAMPLES = 1_000_000
+EXTREMES = 4  # each class, high and low
 # Fixed, not tuned: the batches decide which random numbers each resample gets.
 _BATCH_CELLS = 131_072
 _BEST_SHARE = 0.1
@@ -107,7 +108,8 @@ class Table:
     def with_unseen_rows(self, read: Read, confidence: Confidence, summary: Summary) -> Partial:
         """The results with as many rows of one class as may be unseen, put in each telling place.
 
-        They alternate between negatives and positives.
+        They alternate between negatives and positives. The first `EXTREMES` add to the noise of
+        the rows seen; an interval need only hold the others.
         """
         keys = np.concatenate([self.keys[:1], self.keys, self.keys[-1:]])
         mass = np.pad(self.cells.mass, ((0, 0), (1, 1)))  # room above and below every row
@@ -117,7 +119,7 @@ class Table:
             # that are no heavier than the positives stay below the best of those.
             negative, positive = self.cells.class_weights
             best = _BEST_SHARE * min(positive / negative, 1)
-            places[0] = max(_reaching(mass[1], best) - 1, 1)
+            places = np.array([max(_reaching(mass[1], best) - 1, 1), 1, -1, -1, 1, 1])
         elif not isinstance(summary, Fixed):  # rows anywhere may draw the threshold to them
             rungs = _reaching(mass[0], _RUNGS), _reaching(mass[1], np.append(_RUNGS, 1 - _RUNGS))
             places = np.append(places, np.unique(np.concatenate(rungs)).repeat(2))
