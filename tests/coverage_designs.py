@@ -21,7 +21,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """Two models' probabilities, from normal scores. Model a is calibrated unless `hard` or `step`."""
+    """Two models' probabilities, from normal scores. By default model a is calibrated."""
 
     positives: float  # on average
     negatives: int = 1000
@@ -117,14 +117,19 @@ def intervals(design, data, asked, resamples, seed):
 
 
 def simulate(design, asked, trials, resamples=200):
-    """For each (call, metric): the share of its defined intervals that cover, and their mean width."""
+    """For each (call, metric): the share of defined intervals that cover, and their width."""
     ends = np.empty((trials, len(asked), 2))
     with warnings.catch_warnings(action="ignore", category=ss.UndefinedMetricWarning):
         for trial in range(trials):
             data = design.draw(np.random.default_rng([1, trial]))
-            ends[trial] = [(i.low, i.high) for i in intervals(design, data, asked, resamples, trial)]
+            ends[trial] = [
+                (i.low, i.high) for i in intervals(design, data, asked, resamples, trial)
+            ]
     found = {}
     for key, (low, high) in zip(asked, ends.transpose(1, 2, 0), strict=True):
         true, defined = truth(design, *key), max(np.count_nonzero(low == low), 1)
-        found[key] = np.sum((low <= true) & (true <= high)) / defined, np.nansum(high - low) / defined
+        found[key] = (
+            np.sum((low <= true) & (true <= high)) / defined,
+            np.nansum(high - low) / defined,
+        )
     return found

@@ -10,6 +10,8 @@ from sklearn import metrics
 import contract
 import oracle
 import scoresweep as ss
+from scoresweep.catalogue import CATALOGUE
+from scoresweep.metrics.formulas import CONFUSION_METRICS
 
 RNG = np.random.default_rng(0)
 Y = RNG.random(1500) < 0.2
@@ -216,3 +218,94 @@ def test_few_clusters_take_students_t(clusters):
     assert found.p_value == pytest.approx(2 * stats.t.sf(abs(found.z), clusters - 1), rel=1e-9)
     reach = stats.t.ppf(0.975, clusters - 1) * found.std_error
     assert found.low == pytest.approx(found.difference - reach, rel=1e-9)
+
+
+def binary_metrics():
+    for name in CATALOGUE["binary"]:
+        if name in CONFUSION_METRICS:
+            yield ss.metric(name, "rate", threshold=0.6)
+        elif name != "ndcg":
+            yield ss.metric(name, **({"k": 40} if name.endswith("_k") else {}))
+    yield ss.metric("roc_auc", max_fpr=0.1)
+    yield ss.metric("log_loss", class_weight="balanced")
+    yield ss.metric("calibration_error", strategy="quantile")
+
+
+@pytest.mark.parametrize("metric", list(binary_metrics()), ids=repr)
+def test_every_binary_metric_can_be_resampled(metric):
+    y, (a, b) = Y[:400], (stats.norm.cdf(s[:400]).astype(np.float32) for s in (A, B))
+    frame = pl.DataFrame({"y": y, "a": a, "b": b})
+    first, second = ss.evaluate(frame, "y", ["a", "b"], metrics=[metric])[metric.column]
+    found = ss.bootstrap(y, a, metric, resamples=50, seed=0)
+    assert found.estimate == contract.close(first)
+    assert metric.low <= found.low <= found.estimate <= found.high <= metric.high
+    assert found.low < found.high
+    assert ss.sweep(y, a).bootstrap(metric, resamples=50, seed=0) == found
+    paired = ss.bootstrap_difference(y, a, b, metric, resamples=50, seed=0)
+    assert paired.difference == pytest.approx(first - second, abs=1e-12)
+    assert paired.low <= paired.difference <= paired.high
+
+
+def test_a_mean_loss_has_the_standard_error_of_a_mean():
+    a, b = stats.norm.cdf(A), stats.norm.cdf(B)
+    errors = stats.sem([(a - Y) ** 2, (a - Y) ** 2 - (b - Y) ** 2], axis=1)
+    found = ss.bootstrap(Y, a, "brier", seed=0), ss.bootstrap_difference(Y, a, b, "brier", seed=0)
+    assert [result.std_error for result in found] == pytest.approx(errors, rel=0.07)
+
+
+def test_what_cannot_be_resampled_is_refused():
+    for metric, options, cause in (
+        ("log_loss", {}, "must lie in"),
+        ("ndcg", {}, "cannot be resampled"),
+        (ss.metric("precision_at_k", k=3), {"weight": W}, "whole"),
+    ):
+        with pytest.raises(ss.InputError, match=cause):
+            ss.bootstrap(Y, A, metric, **options)
+    with pytest.raises(ss.InputError, match="Use Budget"):
+        ss.bootstrap_cutoff(Y, A, ss.SharedBudget(rows=10))
+
+
+def every_interval(y, a, b, cluster, threshold=0.6, **options):
+    drawn = {"resamples": 40, "seed": 0, **options}
+    found = [
+        *(ss.roc_auc_ci(y, a, cluster=c, **options) for c in (None, cluster)),
+        *(ss.compare(y, a, b, cluster=c, **options) for c in (None, cluster)),
+        ss.confusion(y, a, threshold=threshold, **options).interval("precision"),
+        ss.bootstrap(y, a, "average_precision", **drawn),
+        ss.bootstrap(y, a, "f1", threshold=threshold, **drawn),
+        ss.bootstrap_difference(y, a, b, "ks", **drawn),
+        ss.bootstrap_cutoff(y, a, ss.MaxFBeta(), **drawn)["recall"],
+    ]
+    return [value for result in found for value in astuple(result)]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_trials_equal_the_rows_written_out(weighted, every_size):
+    rng = np.random.default_rng(5)
+    a, b, cluster = rng.random(80).round(2), rng.random(80), np.arange(80) % 9
+    trials = rng.integers(0, 6, 80)
+    clicks, weight = rng.binomial(trials, a), W[:80] if weighted else None
+    lines = np.repeat(np.arange(80), trials)
+    y = np.arange(len(lines)) - (trials.cumsum() - trials)[lines] < clicks[lines]
+    written = every_interval(
+        y, a[lines], b[lines], cluster[lines], weight=W[lines] if weighted else None
+    )
+    found = every_interval(clicks, a, b, cluster, trials=trials, weight=weight)
+    assert found == pytest.approx(written, rel=1e-9)
+
+
+def test_a_lower_direction_equals_the_negated_scores():
+    cluster = np.arange(1500) % 70
+    found = every_interval(Y, -A, -B, cluster, -0.6, direction="lower")
+    assert found == pytest.approx(every_interval(Y, A, B, cluster), rel=1e-9)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_compare_by_group_equals_each_group_alone(weight, every_size):
+    frame = SMALL.with_columns(g=pl.when(pl.int_range(50) < 48).then("g").otherwise(2))
+    table = ss.compare(frame, "y", "a", "b", by="g", weight=weight)
+    assert table["p_value"][2] is None
+    for group in (0, 1):
+        rows = frame.filter(g=group)
+        alone = ss.compare(rows["y"], rows["a"], rows["b"], weight=weight and rows[weight])
+        assert table.row(group)[3:] == near(alone)

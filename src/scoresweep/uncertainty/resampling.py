@@ -149,7 +149,14 @@ def _keys_for(runs: Runs, summary: Summary) -> Array:
         key = runs.score_type.key(summary.threshold)
         return np.array([key, limits.max] if limits.min <= key < limits.max else [limits.max])
     corners = isinstance(summary, StepSummary) and summary.corners_suffice
-    keys = answer_runs(runs, [Masses(corners)])[Masses(corners)]["key"][1:]
+    found = answer_runs(runs, [Masses(corners)])[Masses(corners)]
+    # The same rows must give the same steps, however their runs were made and cut.
+    filled = found["negatives"] + found["positives"] > 0
+    keys, kept = found["key"][filled], found["positives"][filled] > 0
+    if corners and len(keys):
+        kept[:-1] |= kept[1:]
+        kept[[0, -1]] = True
+        keys = keys[kept]
     start, end = runs.bounds[0]
     if corners and isinstance(summary, Rule) and start < end:  # a step at each rung
         mass = runs.mass[0, start:end] if runs.depth else np.ones(end - start, np.int8)

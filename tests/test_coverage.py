@@ -1,0 +1,109 @@
+"""Intervals that are not too sure. The benchmark has the full table."""
+
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import scoresweep as ss
+from coverage_designs import Design, simulate
+from scoresweep.uncertainty.intervals import Confidence
+from scoresweep.uncertainty.rates import rate_interval, ratio_interval
+
+AUC = [("roc_auc_ci", "roc_auc"), ("compare", "roc_auc")]
+
+
+@pytest.mark.parametrize(
+    ("design", "asked", "trials"),
+    [
+        (Design(5, 300), AUC, 800),
+        (Design(20, 300, auc=0.98), AUC, 800),
+        (Design(300, 300, auc=0.999), AUC, 800),
+        (Design(100, 300, auc=0.999, hard=0.04), AUC, 800),
+        (Design(300, 300, sigma=2), [*AUC, ("interval", "recall")], 800),
+        (Design(300, 700, clusters=200, unequal=2), AUC, 600),
+        (Design(5, 200), [("bootstrap", "roc_auc"), ("bootstrap", "log_loss")], 400),
+        (Design(20, 200, auc=0.98), [("bootstrap", "roc_auc"), ("best", "threshold")], 400),
+        (Design(50, 50, kept=0.01), [("bootstrap_difference", "average_precision")], 400),
+        (Design(200, 200, auc=0.92, kept=0.01), [("given", "precision")], 400),
+    ],
+)
+def test_coverage(design, asked, trials):
+    found = simulate(design, asked, trials, resamples=100)
+    assert {key: share for key, (share, _) in found.items() if share < 0.93} == {}
+
+
+def rates_of(hits, rows):
+    cells = {"tp": hits, "fn": rows - hits, "fp": 0 * hits, "tn": 0 * hits}
+    return rate_interval("recall", cells, Confidence())
+
+
+def test_the_exact_coverage_of_a_rate_at_its_worst():
+    for rows in (*range(1, 101), 1000):
+        found = rates_of(np.arange(rows + 1), rows)
+        rates = np.concatenate([found["low"][1:] - 1e-9, found["high"][:-1] + 1e-9])
+        first, stop = found["high"].searchsorted(rates), found["low"].searchsorted(rates)
+        below = stats.binom.cdf([first - 1, stop - 1], rows, rates)
+        assert (below[1] - below[0]).min() >= 0.93
+
+
+@pytest.mark.parametrize("rows", [(5, 5), (10, 300), (300, 10), (200, 200)])
+def test_the_coverage_of_a_ratio(rows):
+    rng = np.random.default_rng(0)
+    for top, bottom in rng.uniform(0.02, 0.98, (20, 2)):
+        drawn = (rng.binomial(n, rate, 4000) for n, rate in zip(rows, (top, bottom), strict=True))
+        found = ratio_interval(*map(rates_of, drawn, rows))
+        missed = (found["low"] > top / bottom) | (found["high"] < top / bottom)
+        assert missed.mean() < 0.07
+
+
+def test_many_rows_are_little_wider_than_the_textbook():
+    y, a, b, _, _ = Design(1000, 10_000, agreement=0.9).draw(np.random.default_rng(0))
+
+    def width(found):
+        return found.high - found.low
+
+    for call, scores in ((ss.roc_auc_ci, [a]), (ss.compare, [a, b])):
+        assert width(call(y, *scores)) < 1.02 * width(call(y, *scores, method="delong"))
+    for found in (
+        ss.bootstrap(y, a, "average_precision", resamples=200, seed=0),
+        ss.bootstrap_difference(y, a, b, resamples=200, seed=0),
+    ):
+        assert width(found) < 1.04 * 2 * 1.96 * found.std_error
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95, 0.999])
+@pytest.mark.parametrize("positives", [5, 100])
+def test_a_pair_out_of_order_does_not_raise_the_lower_end(positives, level):
+    y, lows = np.arange(1000 + positives) >= 1000, []
+    for pairs in (0, 1, 2, 10, 100):
+        score = np.arange(len(y), dtype=float)
+        score[1000] -= pairs + 0.5
+        lows.append(
+            [
+                ss.roc_auc_ci(y, score, level=level).low,
+                ss.roc_auc_ci(y, score, level=level, cluster=np.arange(len(y)) // 2).low,
+                ss.bootstrap(y, score, "roc_auc", level=level, resamples=50, seed=0).low,
+            ]
+        )
+    assert (np.diff(lows, axis=0) < 0).all()
+
+
+def test_ten_flagged_positives_are_not_certainty():
+    y = np.arange(20_000) % 20 == 0
+    y[-10:] = True
+    found = ss.bootstrap_cutoff(y, np.arange(20_000.0), 19_990, seed=1)["precision"]
+    assert astuple(found)[:3] == pytest.approx((1, 0.72, 1), abs=0.02)
+
+
+@pytest.mark.parametrize("design", [Design(8, 100), Design(60, 200, sigma=1, clusters=12)])
+def test_an_interval_ends_at_zero_at_the_level_of_its_p_value(design):
+    y, a, b, weight, cluster = design.draw(np.random.default_rng(1))
+    for call in (
+        lambda **level: ss.compare(y, a, b, weight=weight, cluster=cluster, **level),
+        lambda **level: ss.compare(y, b, a, weight=weight, method="delong", **level),
+        lambda **level: ss.bootstrap_difference(y, a, b, "ks", resamples=50, seed=0, **level),
+    ):
+        found = call(level=1 - call().p_value)
+        assert min(abs(found.low), abs(found.high)) == pytest.approx(0, abs=1e-9)
