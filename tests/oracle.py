@@ -198,7 +198,7 @@ def best(rows, rule):
 def most_within_budget(groups, budget, name):
     """The most of a measure that any thresholds for the groups give; None if all flag too many."""
     choices = [[(p.tp + p.fp, measure(name, p, rows)) for p in candidates(rows)] for rows in groups]
-    totals = (tuple(map(sum, zip(*choice, strict=True))) for choice in product(*choices))
+    totals = ((sum(c for c, _ in each), sum(g for _, g in each)) for each in product(*choices))
     return max((gain for spent, gain in totals if spent <= budget), default=None)
 
 

@@ -61,6 +61,27 @@ def frame(rng, groups=1, most_rows=30):
     return pl.DataFrame({name: values for name, values in columns.items() if values is not None})
 
 
+def lines(rng, groups=1, most_lines=12):
+    """The columns g, y and s, and perhaps w, the trials n and the amount a."""
+    table = frame(rng, groups, most_lines)
+    if rng.random() < 0.6:
+        trials = rng.integers(0, 5, table.height)
+        positives = rng.binomial(trials, pick(rng, [0.05, 0.4, 0.9]))
+        table = table.with_columns(n=trials, y=positives.astype(pick(rng, ["int64", "uint8"])))
+    if rng.random() < 0.5:
+        table = table.with_columns(a=rng.choice([0, 0.5, 1, 7, 30], table.height))
+    return table
+
+
+def written_out(table):
+    """A row for each trial."""
+    if "n" not in table.columns:
+        return table
+    rows = table[np.repeat(np.arange(table.height), table["n"])]
+    labels = [trial < y for y, n in table.select("y", "n").rows() for trial in range(n)]
+    return rows.with_columns(y=pl.Series(labels, dtype=pl.Int64)).drop("n")
+
+
 def rule(rng):
     def bounds():
         names = rng.choice(CONFUSION_METRICS, pick(rng, [0, 0, 1, 1, 2]), replace=False)

@@ -10,6 +10,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
+from scoresweep.errors import InputError
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.partition import (
@@ -47,6 +48,7 @@ class Scattered(NamedTuple):
         keys, mass, offsets = self.keys, self.mass, self.offsets
         sort_segments(keys, _carried(mass, self.lines), offsets[:-1], offsets[1:])
         if not self.grouped:
+            _check_order_at(offsets, keys)
             offsets = offsets[:: len(offsets) // 2]
         if self.lines is not None:
             keys, mass, offsets = self._by_class(self.lines, offsets[: len(offsets) // 2 + 1])
@@ -95,6 +97,15 @@ class Scattered(NamedTuple):
             bounds, before, after = (part.copy() for part in parts)
             ranges.append(Runs(self.keys, self.mass, bounds, before, after, self.score_type, False))
         return ranges
+
+
+def _check_order_at(offsets: Array, keys: Array) -> None:
+    """Scores are read for their range and again for their key, and kernels rely on the order."""
+    if len(offsets) > 3:
+        ends = offsets[:: len(offsets) // 2]
+        seams = offsets[(offsets[:, np.newaxis] != ends).all(axis=1)]
+        if (keys[seams - 1] > keys[seams]).any():
+            raise InputError("The scores changed during the call. Pass a copy that stays as it is.")
 
 
 def order_rows(rows: Rows) -> Runs:

@@ -139,10 +139,6 @@ class Runs:
         marks = self.marks_before(np.array([max(key + 1, limits.min)] if key < limits.max else []))
         return {name: self.sums(name, marks)[:, :1].take(CELLS, axis=0) for name in self.ledgers}
 
-    def counts_at(self, key: int) -> Array:
-        cells = self.cells_at(key)
-        return np.hstack([cells[MASS], cells.get(SQUARE, cells[MASS])]).T
-
     def deepened(self, depth: int) -> Array:
         """`mass` with `depth` rows before the amounts."""
         if depth == self.depth:

@@ -32,8 +32,6 @@ class Reader:
     pos_label: Any = None
     groups: Groups = Groups()  # noqa: RUF009 (immutable)
     audit: Audit = field(default_factory=Audit)
-    # What several lanes draw on, so that it is checked once for each batch.
-    shared: dict[Any, Any] = field(default_factory=dict)
     _: KW_ONLY
     direction: Direction = "higher"
     trials: Any = None  # a column, or one number for every row
@@ -50,11 +48,6 @@ class Reader:
             raise too_precise(scores.name)  # a tie with another batch could not be seen
         return scores
 
-    def decisions(self, y: Any, score: Any) -> Rows:
-        from scoresweep.inputs.decisions import read_decisions
-
-        return read_decisions(self, y, score)
-
     def as_binary(self, rows: Rows, *, probabilities: bool = False) -> Rows:
         if rows.trials is None:
             labels = binary_labels(rows.target, self.pos_label, self.audit)
@@ -63,11 +56,6 @@ class Reader:
         if probabilities:
             check_probability_rows(rows)
         return rows
-
-    def regression(self, y: Any, predicted: Any) -> Rows:
-        from scoresweep.inputs.regression import read_regression
-
-        return read_regression(self, y, predicted)
 
     def complete(self, *columns: Column, finite: bool = False) -> tuple[Rows, list[Column]]:
         """The rows with no value missing: the first two columns as `Rows`, and any others."""

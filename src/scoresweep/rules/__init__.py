@@ -2,8 +2,9 @@
 
 from scoresweep.rules.base import Chosen, Rule
 from scoresweep.rules.bounded import Maximize, MinCost
-from scoresweep.rules.given import AtPrevalence, Fixed, as_rule
+from scoresweep.rules.given import AtPrevalence, Fixed
 from scoresweep.rules.optimal import Budget, MaxFBeta
+from scoresweep.rules.recorded import Recorded, as_rule
 from scoresweep.rules.shared import SharedBudget
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "MaxFBeta",
     "Maximize",
     "MinCost",
+    "Recorded",
     "Rule",
     "SharedBudget",
     "as_rule",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,18 @@ from scoresweep.inputs.options import check_choice, check_number
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.formulas import AMOUNT_MEASURES, CONFUSION_METRICS, MEASURES, Formula
 from scoresweep.rules.base import Ask
-from scoresweep.rules.optimal import SLACK, Bound, Optimal, measure
+from scoresweep.rules.optimal import SLACK, Optimal, measure
 
 LEAST_PRICE, MOST_PRICE = 1e-100, 1e100
+
+
+class Bound(NamedTuple):
+    metric: str
+    side: int  # +1 for at least, -1 for at most
+    limit: float
+
+    def __str__(self) -> str:
+        return f"{self.metric} {'>=' if self.side > 0 else '<='} {self.limit}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,13 +11,10 @@ from scoresweep.aliases import Array, Number
 from scoresweep.engine.runs import AMOUNT, MASS, SQUARE, Runs
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, by_group, take
-from scoresweep.errors import InputError
-from scoresweep.inputs.options import check_number
 from scoresweep.inputs.reader import check_higher
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.inputs.score_type import Direction, ScoreType
 from scoresweep.kernels.scans import count_flagged
-from scoresweep.metrics.formulas import SQUARES  # noqa: F401
 from scoresweep.metrics.grouped import group_mass, group_sums
 from scoresweep.rules.base import Chosen, Rule, named_cells
 
@@ -54,7 +50,6 @@ class Fixed(Rule, RowSummary):
     one_pass = True
     threshold: Number
     chosen_with: Direction | None = None
-    with_squares: bool = False
 
     def __repr__(self) -> str:
         return repr(self.threshold)
@@ -135,11 +130,3 @@ def _last_true(flags: Array, offsets: Array) -> Array:
     """In each segment; its first row, which for a whole group is the origin, if there is none."""
     rows = np.arange(len(flags)) * flags
     return np.maximum(np.maximum.reduceat(rows, offsets[:-1]), offsets[:-1])
-
-
-def as_rule(rule: Any) -> Rule:
-    if isinstance(rule, Rule):
-        return rule
-    if isinstance(rule, type | str) or rule is None:
-        raise InputError(f"A cutoff must be a number or a rule, such as MaxFBeta(1), not {rule!r}.")
-    return Fixed(check_number("The threshold", rule))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,15 +20,6 @@ from scoresweep.rules.given import Fixed
 
 # Values this close, relatively, are equal: rounding must not break a tie or miss a bound.
 SLACK = 2.0**-48
-
-
-class Bound(NamedTuple):
-    metric: str
-    side: int  # +1 for at least, -1 for at most
-    limit: float
-
-    def __str__(self) -> str:
-        return f"{self.metric} {'>=' if self.side > 0 else '<='} {self.limit}"
 
 
 def check_beta(beta: float) -> None:

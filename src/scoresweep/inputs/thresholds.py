@@ -1,0 +1,73 @@
+"""A table of thresholds, such as `evaluate` returns, matched to the groups of other rows."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from scoresweep.aliases import pl
+from scoresweep.errors import InputError, option
+from scoresweep.inputs.reader import numeric
+
+
+def direction_of(table: pl.DataFrame) -> str | None:
+    """What its `direction` column says, if it has one."""
+    if "direction" not in table.columns or not table.height:
+        return None
+    found = table.get_column("direction").unique().to_list()
+    if found not in (["higher"], ["lower"]):
+        raise InputError(
+            'The thresholds\' direction column must be "higher" in every row or "lower" in every '
+            f"row, but it holds {', '.join(map(repr, found[:4]))}."
+        )
+    return str(found[0])
+
+
+def keyed_thresholds(table: pl.DataFrame, key_types: pl.Schema) -> list[pl.Series]:
+    """The table's keys, in the types that the data gives them, and then its thresholds."""
+    for name in (*key_types, "threshold"):
+        if name not in table.columns:
+            raise InputError(
+                f"The thresholds have no column {name!r}. Their columns are: "
+                f"{', '.join(map(repr, table.columns))}."
+            )
+    keys = [_as_data_has_it(table.get_column(name), dtype) for name, dtype in key_types.items()]
+    if _numbered(keys).is_duplicated().any() if keys else table.height != 1:
+        raise InputError(
+            "The table must have one threshold for each group. Pass all its keys as "
+            f"{option('by')}, and filter it to one model and one cutoff."
+        )
+    numeric(table.get_column("threshold"), "threshold")
+    return [*keys, table.get_column("threshold")]
+
+
+def thresholds_for(table: pl.DataFrame, keys: pl.DataFrame | None) -> pl.Series:
+    """The threshold for each row of `keys`, or null. With no keys, the table's only one."""
+    *own_keys, thresholds = keyed_thresholds(table, pl.Schema() if keys is None else keys.schema)
+    if keys is None or not keys.width:
+        return thresholds
+    wanted, known = _numbered(keys.get_columns()), _numbered(own_keys).with_columns(thresholds)
+    found = wanted.join(known, wanted.columns, "left", nulls_equal=True, maintain_order="left")
+    return found.get_column("threshold")
+
+
+def _numbered(columns: list[pl.Series]) -> pl.DataFrame:
+    """Users' names could read as patterns."""
+    return pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
+
+
+def _as_data_has_it(key: pl.Series, dtype: Any) -> pl.Series:
+    """Text can be parsed, as after a trip through CSV; but the 1 that "01" became is not "1"."""
+    textual = pl.String, pl.Categorical, pl.Enum
+    with suppress(pl.exceptions.PolarsError, ValueError):
+        if key.dtype == dtype or key.null_count() == len(key):
+            return key.cast(dtype)
+        if key.dtype in textual:
+            text = key.cast(pl.String)
+            return text.str.strptime(dtype) if dtype.is_temporal() else text.cast(dtype)
+        if dtype not in textual and key.cast(dtype).cast(key.dtype).equals(key):
+            return key.cast(dtype)
+    raise InputError(
+        f"The key {key.name!r} is {key.dtype} in the thresholds and {dtype} in the data. Give them "
+        "one type; pl.read_csv(..., schema_overrides=...) keeps text such as 007 as it is."
+    )
