@@ -16,6 +16,7 @@ from scoresweep.engine.sorting import sort_segments
 from scoresweep.engine.steps import Steps
 from scoresweep.inputs.rows import Rows
 from scoresweep.kernels.steps import FLAGGED, PASSED, accumulate, accumulate_whole
+from scoresweep.threads import slices
 
 
 def line_ranges(rows: Rows) -> list[Runs]:
@@ -33,8 +34,11 @@ def steps_of_lines(lines: Runs) -> Iterator[Steps]:
     if (keys[1:] == keys[:-1]).any():
         edges = run_offsets(keys)
         keys, counts[:, : len(edges) - 1] = keys[edges[:-1]], segment_sums(counts, edges)
-    for part in _cut(lines, np.append(np.arange(0, len(keys), tuning.STEP_ROWS), len(keys))):
-        own, origin = slice(*part.bounds[0] - start), int(not part.above.any())
+    owns, parts = slices(0, len(keys), 4 * tuning.STEP_ROWS), [lines]
+    if len(owns) > 1:
+        parts = _cut(lines, np.array([0, *(own.stop for own in owns)]))
+    for own, part in zip(owns, parts, strict=True):
+        origin = int(not part.above.any())
         size = origin + own.stop - own.start
         step_keys, sums = np.empty(size, np.int64), np.empty((6, size))
         step_keys[0], sums[:2, 0] = keys[0], 0

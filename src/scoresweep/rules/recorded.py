@@ -94,7 +94,7 @@ def _looked_up(thresholds: pl.Series, score_type: ScoreType) -> tuple[Partial, A
         held = np.zeros(len(thresholds), dtype)
         for at in known.nonzero()[0].tolist():
             held[at] = within = held_threshold(given[at], score_type)
-            too_strict[at] = not score_type.flags(within, given[at])
+            too_strict[at] = within > given[at] if score_type.flip else within < given[at]
     return {"threshold": held, "known": known}, too_strict
 
 
