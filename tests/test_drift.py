@@ -107,6 +107,19 @@ def test_an_empty_bin_counts_only_if_the_other_sample_has_rows_there(current, ex
     assert ss.drift(pl.DataFrame({"s": current}), "s", [1, 5], bins=[2, 4])["psi"][0] == expected
 
 
+def test_a_sweep_and_thresholds_bring_their_direction():
+    y = RNG.random(3000) > 2 * REFERENCE
+    old = pl.DataFrame({"y": y, "s": REFERENCE, "day": np.arange(3000) % 2})
+    shipped = ss.evaluate(old, "y", "s", by="day", direction="lower")
+    found = ss.drift(FRAME, "s", old["s"], by="day", threshold=shipped)
+    rates = [(CURRENT[day::3] <= shipped["threshold"][day]).mean() for day in (0, 1)]
+    assert found["flag_rate"].to_list() == pytest.approx([*rates, None])
+    ordered = ss.sweep(y, REFERENCE, direction="lower")
+    assert found.drop("flag_rate").equals(ss.drift(FRAME, "s", ordered, by="day"))
+    with pytest.raises(ss.InputError, match="direction"):
+        ss.psi(ordered, CURRENT, direction="higher")
+
+
 def test_trials_are_the_rows_written_out():
     lines = FRAME[:50].with_columns(n=np.arange(50) % 4)
     rows = lines[np.repeat(np.arange(50), lines["n"])]
