@@ -309,3 +309,9 @@ def test_compare_by_group_equals_each_group_alone(weight, every_size):
         rows = frame.filter(g=group)
         alone = ss.compare(rows["y"], rows["a"], rows["b"], weight=weight and rows[weight])
         assert table.row(group)[3:] == near(alone)
+
+
+def test_a_table_of_thresholds_is_resampled_as_its_threshold():
+    table = pl.DataFrame({"threshold": [0.6]})
+    given, recorded = (ss.bootstrap_cutoff(Y, A, rule, seed=0) for rule in (0.6, table))
+    assert recorded["precision"] == given["precision"]

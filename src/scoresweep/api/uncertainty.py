@@ -15,7 +15,8 @@ from scoresweep.query.comparing import PairedTest, auc_interval, read_models
 from scoresweep.query.plan import RowOptions
 from scoresweep.query.resampled import CrossFit, resampled_metric
 from scoresweep.rules import Rule
-from scoresweep.uncertainty.bootstrap import metric_difference, metric_interval
+from scoresweep.uncertainty.bootstrap import metric_interval
+from scoresweep.uncertainty.differences import metric_difference
 from scoresweep.uncertainty.intervals import (
     Comparison,
     Confidence,

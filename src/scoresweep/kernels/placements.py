@@ -5,6 +5,12 @@ from scoresweep.kernels.areas import TN, TP
 from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.intrinsics import plus
 from scoresweep.kernels.steps import AT_STEP, FLAGGED, PASSED
+from scoresweep.kernels.sums import add
+
+# Of placements a and b. By squared weight: the moments of a - b, and the sums of a and a² + b².
+# By weight: its total, and the sums of a and of a - b.
+PAIRED_SUMS = "mass", "anchor", "shift", "scatter", "a", "power", "total", "auc", "gain"
+_MASS, _ANCHOR, _SHIFT, _SCATTER, _A, _POWER, _TOTAL, _AUC, _GAIN = range(len(PAIRED_SUMS))
 
 
 @helper
@@ -60,3 +66,38 @@ def placement_moments(counts: Array, squares: Array, offsets: Array, moments: Ar
                 scatter = plus(scatter, squares[side, u(step)] * (place - mean) * (place - mean))
             moments[side, 0, group], moments[side, 1, group] = mass, mean
             moments[side, 2, group] = scatter
+
+
+@helper
+def _add_to(sums: Array, slot: int, name: int, value: float) -> None:
+    sums[slot, name, 0], sums[slot, name, 1] = add(sums[slot, name, 0], sums[slot, name, 1], value)
+
+
+@kernel
+def sum_pairs(slots: Array, pairs: Array, weights: Array, sums: Array) -> None:
+    """Fill `sums[slot, name]`, each a total and its error, from pairs held as complex numbers.
+
+    `weights` has a row of weights and one of their squares, or no rows.
+    """
+    weighted = len(weights) > 0
+    for row in range(len(slots)):
+        slot, a, b = u(slots[u(row)]), pairs[u(row)].real, pairs[u(row)].imag
+        weight, square = (weights[0, u(row)], weights[1, u(row)]) if weighted else (1.0, 1.0)
+        if sums[slot, _MASS, 0] == 0:
+            sums[slot, _ANCHOR, 0] = a - b
+        _add_to(sums, slot, _MASS, square)
+        _add_to(sums, slot, _SHIFT, square * (a - b - sums[slot, _ANCHOR, 0]))
+        _add_to(sums, slot, _TOTAL, weight)
+        _add_to(sums, slot, _GAIN, weight * (a - b))
+        # These only temper a correction, so plain sums are exact enough.
+        sums[slot, _AUC, 0] += weight * a
+        sums[slot, _A, 0] += square * a
+        sums[slot, _POWER, 0] += square * (a * a + b * b)
+    for group_side in range(len(sums)):
+        own = sums[group_side]
+        own[_SHIFT, 0] = (own[_SHIFT, 0] + own[_SHIFT, 1]) / (own[_MASS, 0] + own[_MASS, 1])
+        own[_SHIFT, 1] = 0
+    for row in range(len(slots)):
+        slot, pair = u(slots[u(row)]), pairs[u(row)]
+        offset = pair.real - pair.imag - sums[slot, _ANCHOR, 0] - sums[slot, _SHIFT, 0]
+        _add_to(sums, slot, _SCATTER, (weights[1, u(row)] if weighted else 1.0) * offset * offset)

@@ -206,7 +206,7 @@ def share_interval(
     estimate: Array, variance: Array, rows: Array, confidence: Confidence
 ) -> tuple[Array, Array, Array]:
     """Low, high and standard error of a mean of values in [0, 1], such as placements."""
-    error = np.where(rows > FEWEST_ROWS, np.sqrt(variance), np.nan)
+    error = np.sqrt(np.where(rows > FEWEST_ROWS, variance, np.nan))
     if confidence.method == "delong":
         low, high = (estimate + confidence.z * error * [[-1], [1]]).clip(0, 1)
         return low, high, error

@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.answering import answer_unordered
 from scoresweep.engine.summary import Partial, RowSummary
 from scoresweep.inputs.column import Column
-from scoresweep.inputs.rows import Block, Groups, Rows, Split
-from scoresweep.metrics.grouped import group_mass, group_sums, moments
+from scoresweep.inputs.rows import Block, Rows, Split
+from scoresweep.kernels.placements import PAIRED_SUMS, sum_pairs
 from scoresweep.uncertainty.delong import MOMENTS, SIDES, by_side, merged_sides, variance_of
 from scoresweep.uncertainty.intervals import NO_VARIANCE, Confidence, difference_columns
-from scoresweep.uncertainty.placements import placements
 
 
 def paired_rows(rows: Rows, a: Array, b: Array) -> Rows:
@@ -37,30 +35,21 @@ class Paired(RowSummary):
 
     confidence: Confidence
 
-    def of_rows(self, a: Rows, b: Rows) -> Partial:
-        """Of two models' scores for the same rows, all in memory."""
-        return answer_unordered(paired_rows(a, placements(a), placements(b)), [self])[self]
-
     def read_rows(self, block: Block) -> Partial:
-        a, b, weights, groups = block.score.real, block.score.imag, block.weight, block.groups
-        codes = (block.target != 0).astype(np.int32)
+        groups, slots = block.groups, (block.target != 0).astype(np.int32)
         if groups.codes is not None:
-            codes += 2 * groups.codes
-        sides, difference = Groups(codes, 2 * groups.size), a - b
-        squares = self.confidence.squares(weights, block.squares())
-        found = moments(difference, sides, squares)
-        found |= {"a": group_sums(a, sides, squares)}
-        found |= {"power": group_sums(a * a + b * b, sides, squares)}
-        if squares is weights:
-            mean = np.nan_to_num(found["anchor"] + found["shift"])
-            found |= {"total": found["mass"], "auc": found["a"], "gain": mean * found["mass"]}
-        else:
-            found["total"] = group_mass(len(a), sides, weights)
-            found["auc"], found["gain"] = (group_sums(v, sides, weights) for v in (a, difference))
+            slots += 2 * groups.codes
+        weights = np.empty((0, 0))
+        if block.weight is not None:
+            squares = self.confidence.squares(block.weight, block.squares())
+            weights = np.array([block.weight, squares])
+        sums = np.zeros((2 * groups.size, len(PAIRED_SUMS), 2))
+        sum_pairs(slots, block.score, weights, sums)
+        found = (sums[..., 0] + sums[..., 1]).reshape(groups.size, 2, len(PAIRED_SUMS))
         return {"group": np.arange(groups.size)} | {
-            f"{side}_{name}": values[at::2]
+            f"{side}_{name}": found[:, at, column].copy()
             for at, side in enumerate(SIDES)
-            for name, values in found.items()
+            for column, name in enumerate(PAIRED_SUMS)
         }
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
@@ -73,7 +62,6 @@ class Paired(RowSummary):
         with np.errstate(all="ignore"):
             auc, gain = (partial[f"positives_{name}"] / mass[1] for name in ("auc", "gain"))
             variance, rows = variance_of(partial, mass, gain)
-            # The models' own variances only temper a correction, so plain sums are exact enough.
             a, power = (by_side(partial, name) / squares for name in ("a", "power"))
             b, other = a - by_side(partial, "anchor") - by_side(partial, "shift"), auc - gain
             spread = power + auc * (auc - 2 * a) + other * (other - 2 * b)
@@ -87,7 +75,7 @@ def auc_comparison(
     a: Array, difference: Array, variance: Array, apart: Array, rows: Array, confidence: Confidence
 ) -> Partial:
     # Equal placements show that two models agree, unless both are perfect, perhaps by luck.
-    alike = (variance + difference * difference < NO_VARIANCE) & (a * (1 - a) > 1e-14)
+    alike = (variance + difference * difference < NO_VARIANCE) & (a * (1 - a) > 1e-11)
     difference, variance = (np.where(alike, 0, values) for values in (difference, variance))
     share = np.where(alike, 0, Confidence().unseen_share(rows))
     unseen = share * np.array([1 + difference, 1 - difference])

@@ -100,6 +100,15 @@ class Table:
     def scores(self) -> Array:
         return self.score_type.scores(self.keys).astype(self.score_type.dtype)
 
+    @property
+    def rows(self) -> float:
+        """The smaller class's effective rows."""
+        return float(self.cells.class_rows.min())
+
+    def as_seen(self, read: Read) -> Partial:
+        with np.errstate(all="ignore"):
+            return read(self, self.cells.mass[np.newaxis])
+
     def resampled(self, read: Read, draws: Draws) -> Partial:
         return draws.run(
             self.cells.mass.size, lambda generator, n: read(self, self.cells.redraw(generator, n))
@@ -146,7 +155,8 @@ def _keys_for(runs: Runs, summary: Summary) -> Array:
     """The last key of each step."""
     if isinstance(summary, Fixed):
         limits = np.iinfo(runs.keys.dtype)
-        key = runs.score_type.key(summary.threshold)
+        given = summary.choose(summary.read_runs(runs), 1, runs.score_type).threshold
+        key = runs.score_type.key(given.item())
         return np.array([key, limits.max] if limits.min <= key < limits.max else [limits.max])
     corners = isinstance(summary, StepSummary) and summary.corners_suffice
     found = answer_runs(runs, [Masses(corners)])[Masses(corners)]
