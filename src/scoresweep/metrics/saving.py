@@ -35,7 +35,8 @@ def _ledgers(header: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _column_types(header: dict[str, Any]) -> dict[str, np.dtype[Any]]:
-    types = {name: np.dtype(np.float64) for pair in _ledgers(header) for name in pair}
+    names = [name for pair in _ledgers(header) for name in pair]
+    types: dict[str, np.dtype[Any]] = dict.fromkeys(names, np.dtype(np.float64))
     if not (header["weighted"] or header["fractional"]):
         types |= dict.fromkeys(MASSES, np.dtype(np.int64))
     return {"score": _score_type(header).threshold_dtype, **types}

@@ -77,6 +77,7 @@ def brier_score_loss(
     else:
         parameters.check_flag("scale_by_half", scale_by_half)
     target, chances, weight = _read(y_true, y_proba, sample_weight, labels)
+    truth: Callable[[slice], Array]
     if chances.ndim == 1:
         truth = _positives(target, pos_label).__getitem__
     else:
