@@ -192,7 +192,10 @@ def test_rewriting_the_input_during_a_call_does_not_crash():
         rng = np.random.default_rng(0)
         y, s = rng.integers(0, 3, 200_000), rng.random(200_000)
         p, wild = y.copy(), y * 10**8 - 10**7
+        scores = s.copy()
         calls = [
+            lambda: ss.best_fbeta(y > 1, scores, weight=s),
+            lambda: ss.compare(y > 1, scores, s),
             lambda: ss.confusion_matrix(y, p),
             lambda: ss.confusion_matrix(y, p, weight=s),
             lambda: ss.accuracy(p, y, labels=[2, 1, 0]),
@@ -202,8 +205,8 @@ def test_rewriting_the_input_during_a_call_does_not_crash():
         [call() for call in calls]
         def rewrite():
             while True:
-                p[:] = wild
-                p[:] = y
+                p[:], scores[:] = wild, s[::-1]
+                p[:], scores[:] = y, s
                 time.sleep(0.0005)
         threading.Thread(target=rewrite, daemon=True).start()
         for call in calls * 30:
@@ -369,6 +372,7 @@ def test_spark_columns_are_told_apart():
         lambda rows: ss.roc_auc(Y, Y, average=rows),
         lambda rows: ss.log_loss(Y, Y, class_weight=rows),
         lambda rows: ss.Budget(share=rows),
+        lambda rows: ss.set_threads(rows),
     ],
 )
 def test_data_given_as_an_option_is_not_printed(call, rows):

@@ -14,8 +14,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.numbering import number_array, number_rows
-from scoresweep.inputs.options import described
-from scoresweep.inputs.options import shown as shown
+from scoresweep.inputs.options import described, shown
 from scoresweep.inputs.reader import Reader
 from scoresweep.inputs.rows import Block, Rows
 from scoresweep.kernels.counting import count_codes

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.coercion import as_column, is_pandas, is_polars, pandas_series
@@ -29,8 +29,13 @@ def number_groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Groups]:
         raise InputError(f"Cannot group by {dict(keys.schema)}: {error}. Cast the keys.") from None
     if len(examples) > MAX_GROUPS:
         raise InputError(f"There are over {MAX_GROUPS:,} groups. Group by fewer or coarser keys.")
-    distinct = pl.DataFrame([key.gather(examples) for key in keys])
+    distinct = _rows_of(keys, examples)
     return distinct, Groups(codes, len(examples), distinct)
+
+
+def _rows_of(keys: pl.DataFrame, rows: Array | pl.Series) -> pl.DataFrame:
+    """A column at a time needs none of Polars' threads, so it works after a fork."""
+    return pl.DataFrame([key.gather(rows) for key in keys])
 
 
 def key_columns(by: Any, role: str) -> pl.DataFrame:
@@ -73,7 +78,7 @@ def with_keys(keys: pl.DataFrame | None, table: pl.DataFrame) -> pl.DataFrame:
         return table
     check_key_names(keys.columns, table.columns)
     if not np.array_equal(numbers.to_numpy(), np.arange(keys.height)):
-        keys = keys[numbers]
+        keys = _rows_of(keys, numbers)
     return keys.hstack(table)
 
 

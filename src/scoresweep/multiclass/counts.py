@@ -12,7 +12,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.segments import run_offsets, segment_sums
 from scoresweep.engine.summary import Partial, RowSummary
-from scoresweep.inputs.classes import MAX_CLASSES, ClassBlock, Classes, ClassRows, too_many_classes
+from scoresweep.inputs.classes import ClassBlock, Classes, ClassRows, too_many_classes
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.numbering import number_array
 from scoresweep.inputs.rows import Block, Groups
@@ -103,7 +103,6 @@ class ClassCounts(RowSummary):
     """`class, tp, fp, fn` for each class that is true or predicted in a group, in their order."""
 
     one_pass = True
-    most: int = MAX_CLASSES
 
     def read_rows(self, block: Block) -> Partial:
         assert isinstance(block, ClassBlock)

@@ -10,6 +10,7 @@ import numpy as np
 from scoresweep.aliases import Array, IntoExpr, Missing, pl
 from scoresweep.backends.sources import as_frame, resolve
 from scoresweep.errors import InputError
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.classes import (
     MAX_LISTED_CLASSES,
     Classes,
@@ -71,6 +72,7 @@ def worst_errors(
     [(1, 'fp', 0, 0.9), (0, 'fp', 0, 0.6), (2, 'fn', 1, 0.2)]
     """
     k = None if k is None else check_count("k", k, 0)
+    require_polars_threads()
     frame = as_frame(data).lazy().collect()
 
     def column(source: IntoExpr) -> pl.Series:
