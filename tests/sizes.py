@@ -15,7 +15,6 @@ _TINY = {
     "LONGEST_RANGE_ROWS": 9,
     "SORT_BATCH_ROWS": 6,
     "STEP_ROWS": 3,
-    "MOST_UNFLUSHED_ROWS": 8,
     "LEAST_SLAB_ROWS": 6,
 }
 _CHOOSING = {**_TINY, "CHOOSING_ROWS": 1}
@@ -24,7 +23,7 @@ SIZES = {
     "tiny": _TINY,
     "tally": {**_CHOOSING, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
     "lookup": {**_CHOOSING, "LOOKUP_SHARE": 1},
-    "ranges": {**_CHOOSING, "RANGE_ROWS": 12, "BLOCK_ROWS": 5},
+    "ranges": {**_CHOOSING, "RANGE_ROWS": 12, "BLOCK_ROWS": 5, "RANGE_LOOKUP_SHARE": 0.4},
 }
 
 

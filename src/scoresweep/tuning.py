@@ -20,18 +20,18 @@ STEP_ROWS = 32_768
 # A tally beats a sort from this many rows, if scores come this often, up to so many of them.
 TALLY_ROWS = 32_768
 TALLY_REPEATS = 32.0
-TALLY_SCORES = 200_000
+TALLY_SCORES = 45_000
 # From this many rows, it pays to look for order, a rare class or weights by class.
 CHOOSING_ROWS = 16_384
-# Looking rows up among a rare class beats sorting them up to this share, and so many of that class.
-LOOKUP_SHARE = 0.01
-LOOKUP_POSITIVES = 100_000
+# Looking rows up among a rare class beats sorting them up to so many keys, and this share of the
+# rows: of all of them, or within a range.
+LOOKUP_KEYS = 80_000
+LOOKUP_SHARE = 0.04
+RANGE_LOOKUP_SHARE = 0.25
 # A longer range is halved before it is sorted.
 LONGEST_RANGE_ROWS = 262_144
 # NumPy sorts fewer keys than this sooner, and more without a copy.
 LEAST_RADIX_ROWS = 2_048
 MOST_RADIX_ROWS = 524_288
-# What a 32-bit count holds.
-MOST_UNFLUSHED_ROWS = 2**32
 # The least that streaming holds at a time: the pieces on disk number (rows / this) squared.
 LEAST_SLAB_ROWS = 65_536

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from scoresweep.engine.class_weights import ScaledSteps, class_weights_of
 from scoresweep.engine.collecting import Collector
 from scoresweep.engine.labelled import UnsortedRange, unsorted_ranges
 from scoresweep.engine.lines import line_ranges, steps_of_lines
-from scoresweep.engine.lookup import corners_by_lookup
+from scoresweep.engine.lookup import CountedRange, look_up_rows
 from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.pieces import cache_sized_pieces
 from scoresweep.engine.presorted import SortedRange, sorted_ranges
@@ -33,6 +34,10 @@ from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE, TURNS
 from scoresweep.threads import slices, thread_map
 
 Piece = TypeVar("Piece")
+
+# Until it has freed one block this large, glibc hands a piece's arrays back to the system, and the
+# page faults of the next piece cost more than its work. The block's own pages are never touched.
+np.empty(2**24, np.uint8)
 
 
 def divide(summaries: Iterable[Summary]) -> tuple[list[RowSummary], list[StepSummary]]:
@@ -57,7 +62,15 @@ def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
 def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
     from_rows, from_steps = divide(summaries)
     answers = answer_unordered(rows, from_rows)
-    return answers | _answer_in_order(rows, from_steps) if from_steps else answers
+    if not from_steps:
+        return answers
+    # What another summary holds anyway is not computed again.
+    read = [s for s in from_steps if not any(s.columns_in(other) for other in from_steps)]
+    answers |= _answer_in_order(rows, read)
+    for summary, other in product(from_steps, read):
+        if names := summary.columns_in(other):
+            answers[summary] = {name: answers[other][name] for name in names}
+    return answers
 
 
 def answer_one(rows: Rows, summary: Summary) -> Partial:
@@ -76,23 +89,18 @@ def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
         return answer_runs(runs_of(rows), summaries)
     if (class_weights := class_weights_of(rows)) is not None:
         rows = replace(rows, weight=None)
-    if (
-        rows.trials is not None
-        and rows.groups.codes is None
-        and not (rows.weighted or rows.has_amounts)
-    ):
-        return _sweep(line_ranges(rows), steps_of_lines, summaries, None, len(rows), 0)
-    if not rows.plain or rows.groups.codes is not None:
-        return answer_runs(runs_of(rows), summaries, class_weights)
     if (runs := tallied_runs(rows)) is not None:
         return answer_runs(runs, summaries, class_weights)
+    if rows.weighted or rows.has_amounts or rows.groups.codes is not None:
+        return answer_runs(order_rows(rows), summaries, class_weights)
+    if rows.trials is not None:
+        return _sweep(line_ranges(rows), steps_of_lines, summaries, None, len(rows), 0)
     detail = CORNERS if corners_suffice(summaries) else EVERY_SCORE
     detail = TURNS if all(summary.turns_suffice for summary in summaries) else detail
-    ranges: Sequence[SortedRange | UnsortedRange] | None = sorted_ranges(rows)
-    may_look_up = ranges is None and detail != EVERY_SCORE
-    if may_look_up and (runs := corners_by_lookup(rows, detail == TURNS)) is not None:
-        return answer_runs(runs, summaries, class_weights)
-    ranges = ranges or unsorted_ranges(rows)
+    ranges: Sequence[SortedRange | CountedRange | UnsortedRange] | None = sorted_ranges(rows)
+    if ranges is None:
+        counted = look_up_rows(rows, detail)
+        ranges = unsorted_ranges(rows) if counted is None else [counted]
     return _sweep(ranges, lambda part: part.steps(detail), summaries, class_weights, len(rows), 0)
 
 

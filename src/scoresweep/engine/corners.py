@@ -1,4 +1,4 @@
-"""An index of the corners, the positives' distinct keys, to count other rows against."""
+"""An index of the corners, a rare class's distinct keys, to count other rows against."""
 
 from __future__ import annotations
 
@@ -8,27 +8,27 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.ordering import even_grid
+from scoresweep.engine.radix import sort_keys
 from scoresweep.kernels.intrinsics import WINDOW
 from scoresweep.kernels.lookup import count_between, find_corners, index_corners
 
 _MAX_CROWDED_SHARE = 0.25
-_MAX_CORNERS = 2**28  # the table's entries have 32 bits
 
 
 class Corners(NamedTuple):
     keys: Array  # with a window of the largest key after them
-    ends: Array  # of each among the sorted positives
+    ends: Array  # of each among the sorted rows
     grid: tuple[int, int, int]
     cells: Array
 
     @staticmethod
-    def of(positives: Array) -> Corners | None:
-        """None where sorted `positives` are so clustered that most lookups would be searches."""
-        if not 0 < len(positives) <= _MAX_CORNERS:
+    def of(rare: Array) -> Corners | None:
+        """Sorts the keys. None where they are so clustered that most lookups would be searches."""
+        if not len(rare):
             return None
-        keys = np.empty(len(positives) + WINDOW, positives.dtype)
-        ends = np.empty(len(positives), np.int64)
-        size = find_corners(positives, keys, ends)
+        sort_keys(rare)
+        keys, ends = np.empty(len(rare) + WINDOW, rare.dtype), np.empty(len(rare), np.int64)
+        size = find_corners(rare, keys, ends)
         keys[size : size + WINDOW] = 2 ** (8 * keys.itemsize - 1) - 1
         grid, cell_count = _grid_over(keys[:size])
         cells = np.zeros(cell_count, np.uint32)
@@ -40,10 +40,10 @@ class Corners(NamedTuple):
         """For the rows above each corner and below the last, then for the rows tied with each."""
         return np.zeros(2 * (len(self.ends) + 1), np.uint32)
 
-    def count_rows(self, values: Array, counts: Array, are_keys: bool) -> int:
-        """Add scores or keys to `counts`, and return the key of the highest."""
+    def count_rows(self, values: Array, flip: int, counts: Array) -> int:
+        """Add scores, or keys with a `flip` of -1, and return the key of the highest."""
         scratch = np.empty((2, 1024), np.uint32)
-        return count_between(values, -are_keys, self.keys, self.grid, self.cells, scratch, counts)
+        return count_between(values, flip, self.keys, self.grid, self.cells, scratch, counts)
 
 
 def _grid_over(corners: Array) -> tuple[tuple[int, int, int], int]:
@@ -51,7 +51,7 @@ def _grid_over(corners: Array) -> tuple[tuple[int, int, int], int]:
     margin = len(corners) // 1024
     first, low, high, last = map(corners.item, (0, margin, -1 - margin, -1))
     bits = max(len(corners).bit_length() + 2, 13)
-    # The end cells are best left empty: very many negatives can lie beyond the last positive.
+    # The end cells are best left empty: very many rows can lie beyond the last corner.
     reach, cell = (high - low) // 2, ((high - low) >> bits - 3) + 1
     low, high = max(low - reach, first) - cell, min(high + reach, last) + cell
     return even_grid(max(low, -(2**63)), min(high, 2**63 - 1), bits)

@@ -9,6 +9,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine.lookup import look_up_keys
 from scoresweep.engine.ordering import scatter_rows
 from scoresweep.engine.radix import sort_keys
 from scoresweep.engine.runs import Runs
@@ -61,6 +62,9 @@ class UnsortedRange:
         if self._is_one_tie or not len(runs):
             yield steps_of(runs, corners_only=False, with_squares=True)
             return
+        if counted := look_up_keys(runs, detail):
+            yield from counted.steps(detail)
+            return
         keys, top_bit = np.empty(len(runs), runs.keys.dtype), -1 << 8 * runs.keys.itemsize - 1
         below_zero = attach_labels(negatives, positives, top_bit, keys)
         if 0 < below_zero < len(keys):
@@ -91,7 +95,7 @@ def labelled_steps(
     scratch = np.empty(batch, np.int32), np.empty(batch + 1, np.int32)
     no_mass = np.empty((0, 0))
     while len(keys):
-        marks = np.empty((3, min(len(keys), tuning.STEP_ROWS) + batch + 3), np.int64)
+        marks = np.empty((3, min(len(keys), 2 * tuning.STEP_ROWS) + batch + 3), np.int64)
         size = mark_labelled(keys, labels, detail, not above.any(), scratch, marks)
         here = marks[:2, size - 1 : size]
         runs = Runs(keys, no_mass, here * [0, 1], above, rest - here, score_type, weighted=False)

@@ -1,111 +1,90 @@
-"""Where only the corners count, sort the positives alone and count the negatives between them."""
+"""Where one class is rare, sort it alone, and count the other's rows between its scores."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.corners import Corners
-from scoresweep.engine.radix import sort_keys
 from scoresweep.engine.runs import Runs
+from scoresweep.engine.steps import Steps, steps_from_marks
 from scoresweep.inputs.rows import Rows
-from scoresweep.inputs.score_type import ScoreType
-from scoresweep.threads import slices, thread_map, threads_for
+from scoresweep.kernels.labelled import CORNERS, TURNS
+from scoresweep.kernels.lookup import mark_corners
+from scoresweep.threads import slices, stripes, thread_map
 
 
-def corners_by_lookup(rows: Rows, either_class: bool) -> Runs | None:
-    """Runs that are exact at a rare class's scores alone: the positives, unless `either_class`.
+class CountedRange(NamedTuple):
+    runs: Runs  # for its bounds and what lies outside them; its keys are not read
+    side: int  # the rare class
+    corners: Corners
+    counts: Array
+    top: int
 
-    None where no such class has an index that would stay in cache.
-    """
-    count = np.count_nonzero(rows.target.block())
-    side = int(not either_class or 2 * count <= len(rows))
-    most = min(tuning.LOOKUP_SHARE * len(rows), tuning.LOOKUP_POSITIVES)
-    if not 0 < (count if side else len(rows) - count) <= most:
+    def steps(self, detail: int) -> Iterator[Steps]:
+        keys, ends, runs = self.corners.keys, self.corners.ends, self.runs
+        marks, origin = np.empty((3, 2 * len(ends) + 2), np.int64), not runs.above.any()
+        size = mark_corners(
+            keys, ends, self.counts, self.top, self.side, runs.bounds, origin, marks
+        )
+        yield steps_from_marks(runs, marks, np.array([0, size]), with_squares=True)
+
+    def if_exact(self) -> CountedRange | None:
+        """With no threshold above the top score, a rule needs that score's own counts."""
+        return None if self.top == self.runs.score_type.ceiling_key else self
+
+
+def _rare_class(negatives: int, positives: int, detail: int, share: float) -> int | None:
+    """The class to look the other up in, if it has at most this share and `detail` allows it."""
+    most = min(share * (negatives + positives), tuning.LOOKUP_KEYS)
+    if detail in (CORNERS, TURNS) and 0 < positives <= min(most, negatives):
+        return 1
+    return 0 if detail == TURNS and 0 < negatives <= most else None
+
+
+def look_up_rows(rows: Rows, detail: int) -> CountedRange | None:
+    """All the rows as one range, read in place. None unless the rare class would stay in cache."""
+    size, score_type = len(rows), rows.score_type
+    positives = int(np.count_nonzero(rows.target.block()))
+    side = _rare_class(size - positives, positives, detail, tuning.LOOKUP_SHARE)
+    if side is None:
         return None
-    score_type = rows.score_type
 
     def rare_keys(part: slice) -> Array:
         block = rows.block(part)
         rare = block.target.view(bool) if side else block.target == 0
         return score_type.keys(block.score.take(rare.nonzero()[0]))
 
-    found = thread_map(rare_keys, slices(0, len(rows), 8 * tuning.BLOCK_ROWS), len(rows))
-    counter = CornerCounter.of(np.concatenate(found), score_type)
-    if counter is None:
+    found = thread_map(rare_keys, slices(0, size, 8 * tuning.BLOCK_ROWS), size)
+    if (corners := Corners.of(np.concatenate(found))) is None:
         return None
-    counter.add_all_rows(rows)
-    return counter.runs(side)
+
+    def count(part: slice) -> tuple[Array, int]:
+        counts, blocks = corners.new_counts(), rows.score.blocks(part, 4 * tuning.BLOCK_ROWS)
+        scores = (score_type.for_kernels(rows.score.block(block)) for block in blocks)
+        return counts, min(corners.count_rows(some, score_type.flip, counts) for some in scores)
+
+    each, tops = zip(*thread_map(count, stripes(size), size), strict=True)
+    counts = np.add.reduce(each, dtype=np.int64)
+    # Counting the rare class too is cheaper than skipping it.
+    counts[len(corners.ends) + 1 : -1] -= np.diff(corners.ends, prepend=0)
+    offsets = np.array([0, size - positives, size])
+    runs = Runs.of(corners.keys, np.empty((0, 0)), offsets, score_type, weighted=False)
+    return CountedRange(runs, side, corners, counts, min(tops)).if_exact()
 
 
-class CornerCounter:
-    """Counts negatives against all the positives, in memory for the positives alone."""
-
-    def __init__(self, corners: Corners, score_type: ScoreType) -> None:
-        self._corners, self._score_type = corners, score_type
-        self._copies = np.diff(corners.ends, prepend=0)
-        self._top = int(corners.keys[0])
-        self._totals = corners.new_counts().astype(np.int64)
-        # Each thread has 32-bit counts, which go to the totals before they could overflow.
-        self._own: list[Array] = []
-        self._pending = 0
-
-    @staticmethod
-    def of(positives: Array, score_type: ScoreType) -> CornerCounter | None:
-        sort_keys(positives)
-        corners = Corners.of(positives)
-        return None if corners is None else CornerCounter(corners, score_type)
-
-    def add_all_rows(self, rows: Rows) -> None:
-        """The whole input. Counting its positives too is cheaper than skipping them."""
-        flipped = bool(self._score_type.flip)  # as keys are
-        self._add(lambda at: self._score_type.for_kernels(rows.score.block(at)), len(rows), flipped)
-        self._totals[len(self._copies) + 1 : -1] -= self._copies
-
-    def add_negatives(self, keys: Array) -> None:
-        self._add(keys.__getitem__, len(keys), are_keys=True)
-
-    def _add(self, read: Callable[[slice], Array], size: int, are_keys: bool) -> None:
-        def count(task: tuple[list[slice], Array]) -> int:
-            tops = (self._corners.count_rows(read(at), task[1], are_keys) for at in task[0])
-            return min(tops, default=self._top)
-
-        threads = threads_for(size)
-        self._own += [self._corners.new_counts() for _ in range(threads - len(self._own))]
-        for part in slices(0, size, tuning.STRIPE_ROWS):
-            if self._pending + tuning.STRIPE_ROWS >= tuning.MOST_UNFLUSHED_ROWS:
-                self._flush()
-            self._pending += part.stop - part.start
-            # Blocks are dealt in turn, because those with high scores cost more.
-            rounds = (part.stop - part.start) // (8 * tuning.BLOCK_ROWS * threads) + 1
-            blocks = slices(
-                part.start, part.stop, (part.stop - part.start) // (rounds * threads) + 1
-            )
-            tasks = [(blocks[at::threads], self._own[at]) for at in range(threads)]
-            self._top = min(self._top, *thread_map(count, tasks, size))
-
-    def _flush(self) -> None:
-        for counts in self._own:
-            self._totals += counts
-            counts[:] = 0
-        self._pending = 0
-
-    def runs(self, side: int = 1) -> Runs | None:
-        """The negatives between two corners stand as one key, just below the upper corner."""
-        if self._top == self._score_type.ceiling_key:
-            return None  # with no origin to fall back on, a rule needs the top score's own counts
-        self._flush()
-        size, copies = len(self._copies), self._copies
-        corners = self._corners.keys[: size + 1]
-        keys = np.empty((size + 1, 2), corners.dtype)
-        keys[0, 0], keys[1:, 0], keys[:, 1] = self._top, corners[:-1] + 1, corners
-        counts = self._totals.reshape(2, -1).T.flatten()
-        filled = (counts != 0).nonzero()[0]
-        sides = [(keys.ravel()[filled], counts[filled]), (corners[:size], copies)][:: side or -1]
-        all_keys, mass = map(np.concatenate, zip(*sides, strict=True))
-        mass = mass.astype(np.float64)[np.newaxis]
-        offsets = np.array([0, len(sides[0][0]), len(all_keys)])
-        return Runs.of(all_keys, mass, offsets, self._score_type, weighted=False)
+def look_up_keys(runs: Runs, detail: int) -> CountedRange | None:
+    """The same for a range of unsorted keys, where it is the range that keeps the index small."""
+    side = _rare_class(*runs.class_sizes(), detail, tuning.RANGE_LOOKUP_SHARE)
+    if side is None:
+        return None
+    common, rare = (runs.keys[start:end] for start, end in runs.bounds[:: side or -1].tolist())
+    if not len(common) or (corners := Corners.of(rare)) is None:
+        return None
+    counts = corners.new_counts()
+    top = min(corners.count_rows(common, -1, counts), int(corners.keys[0]))
+    return CountedRange(runs, side, corners, counts, top).if_exact()

@@ -60,6 +60,10 @@ class StepSummary(Summary):
         """Whether the positives between two negative scores may be one step as well."""
         return False
 
+    def columns_in(self, other: StepSummary) -> tuple[str, ...]:
+        """Its columns, if a larger summary has them all; otherwise none."""
+        return ()
+
     def read_steps(self, steps: Steps) -> Partial:
         raise NotImplementedError
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,28 +12,29 @@ from scoresweep.aliases import Array
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.sampling import sample_positions
 from scoresweep.engine.segments import run_offsets, sizes_of
-from scoresweep.inputs.rows import Rows
+from scoresweep.inputs.rows import Block, Rows
 from scoresweep.kernels.tally import tally_rows
 from scoresweep.threads import slices, thread_map, threads_for
 
 _SLOTS_PER_SCORE = 4
+_FEW_SCORES = 8
 _Found: TypeAlias = tuple[Array, Array, Array]
 
 
 def tallied_runs(rows: Rows) -> Runs | None:
     """Runs whose keys each stand for many rows; None where too few rows share a score and group."""
     size = len(rows)
-    if size < tuning.TALLY_ROWS or rows.trials is not None or rows.has_amounts:
-        return None
+    if size < tuning.TALLY_ROWS or (rows.weighted and rows.has_amounts):
+        return None  # a slot has room for two sums
     most = min(size / tuning.TALLY_REPEATS, tuning.TALLY_SCORES)
-    sample = _Sample.of(rows)
-    if sample.distinct > most:
+    expected = _distinct_scores(rows)
+    if expected > most:
         return None
     # Each thread may meet every score, and what they all find must be sorted.
-    threads = min(threads_for(size), int(2 * size / (tuning.TALLY_REPEATS * sample.distinct)))
+    threads = min(threads_for(size), int(2 * size / (tuning.TALLY_REPEATS * expected)))
 
     def count(part: slice) -> list[_Found] | None:
-        return _Tally(rows, sample, 2 * most).count(part)
+        return _Tally(rows, expected, 2 * most).count(part)
 
     parts = slices(0, size, min(-(-size // threads), tuning.STRIPE_ROWS))
     found = thread_map(count, parts, size)
@@ -46,74 +47,78 @@ def tallied_runs(rows: Rows) -> Runs | None:
 def _words(scores: Array) -> Array:
     """The bits of scores, in one of two types. They are never read as numbers, which is slow."""
     words = scores.view(f"i{scores.itemsize}")
-    if words.itemsize < 4:
-        words = words.astype(np.int32)
-    words.setflags(write=False)
-    return words
+    return words.astype(np.int32) if words.itemsize < 4 else words
 
 
-class _Sample(NamedTuple):
-    distinct: int  # pairs of a score and a group, in the whole input
-    has_heavy_tie: bool
+def _columns(block: Block) -> list[Any]:
+    """The arguments of `tally_rows` that have a value for each row."""
+    mass, seconds = block.weight, block.amounts
+    if block.lines is not None and block.sampling_weight is not None:
+        seconds = block.squares()
+    if mass is None and seconds is not None:
+        mass = np.ones(len(seconds))
+    columns = [_words(block.score), block.target, block.groups.codes, mass, seconds]
+    for column in columns:
+        if column is not None:
+            column.setflags(write=False)  # so that the kernel compiles once
+    return columns
 
-    @staticmethod
-    def of(rows: Rows) -> _Sample:
-        """Chao's (1984) estimate, from how many pairs come once and how many twice."""
-        at = sample_positions(len(rows), 2 * math.isqrt(len(rows)))
-        pairs = _words(rows.score.take(at).block()).astype(np.int64)
-        if rows.groups.codes is not None:
-            pairs += rows.groups.codes[at] * np.int64(0x5851F42D4C957F2D)
-        pairs.sort()
-        copies = sizes_of(run_offsets(pairs))
-        once, twice = np.count_nonzero(copies == 1), np.count_nonzero(copies == 2)
-        unseen = once * (once - 1) // (2 * twice + 2)
-        return _Sample(int(len(copies) + unseen), bool(4 * copies.max() > len(at)))
+
+def _distinct_scores(rows: Rows) -> int:
+    """Chao's (1984) estimate, from how many of a sample come once and twice. Groups count apart."""
+    at = sample_positions(len(rows), 2 * math.isqrt(len(rows)))
+    pairs = _words(rows.score.take(at).block()).astype(np.int64)
+    if rows.groups.codes is not None:
+        pairs += rows.groups.codes[at] * np.int64(0x5851F42D4C957F2D)
+    pairs.sort()
+    copies = sizes_of(run_offsets(pairs))
+    once, twice = np.count_nonzero(copies == 1), np.count_nonzero(copies == 2)
+    return int(len(copies) + once * (once - 1) // (2 * twice + 2))
 
 
 class _Tally:
     """One thread's counts. If the sample misled, it starts a larger table or gives up."""
 
-    def __init__(self, rows: Rows, sample: _Sample, most: float) -> None:
-        self._rows, self._most, self._spread = rows, most, 3 * sample.has_heavy_tie
+    def __init__(self, rows: Rows, expected: int, most: float) -> None:
+        self._rows, self._most, self._spread = rows, most, 3 if expected <= _FEW_SCORES else 0
         batch = min(1024, tuning.BLOCK_ROWS)
         self._scratch = np.empty(batch, np.uint32), np.empty(batch // 8 + 1, np.int64)
-        self._start_table(_SLOTS_PER_SCORE * (sample.distinct + batch))
+        self._start_table(_SLOTS_PER_SCORE * (expected + batch))
 
     def _start_table(self, least: int) -> None:
         slots = 1 << least.bit_length()
-        sums = np.zeros(2 * slots, np.uint32) if self._rows.weight is None else np.zeros(8 * slots)
+        sums = np.zeros(2 * slots, np.uint32) if self._rows.plain else np.zeros(8 * slots)
         self._table = np.zeros(slots, np.int64), np.zeros(slots, np.int32), sums
         self._table[1][: self._spread + 1] = 1
         self._room = slots // 2
 
     def count(self, part: slice) -> list[_Found] | None:
         found = []
-        for block in self._rows.score.blocks(part, 4 * tuning.BLOCK_ROWS):
-            start = block.start
-            while (start := start + self._add_some(slice(start, block.stop))) < block.stop:
+        block_rows = 4 * tuning.BLOCK_ROWS if self._rows.trials is None else tuning.BLOCK_ROWS
+        for block in self._rows.score.blocks(part, block_rows):
+            columns = _columns(self._rows.block(block))
+            while len((columns := self._add(columns))[0]):
                 if (slots := len(self._table[0])) > 2 * self._most:
                     return None
                 found.append(self._read_table())
                 self._start_table(2 * slots)
         return [*found, self._read_table()]
 
-    def _add_some(self, part: slice) -> int:
-        block = self._rows.block(part)
-        if (codes := block.groups.codes) is not None:
-            codes.setflags(write=False)
-        columns = _words(block.score), block.target, codes, block.weight
-        state = self._table, self._spread, self._room
-        done, self._room = tally_rows(*columns, *state, self._scratch)
-        return done
+    def _add(self, columns: list[Any]) -> list[Any]:
+        """Returns the rows for which there was no room."""
+        state = self._table, self._spread, self._room, self._scratch
+        done, self._room = tally_rows(*columns, *state)
+        return [None if column is None else column[done:] for column in columns]
 
     def _read_table(self) -> _Found:
         """The word, group and mass of each class of each slot in use."""
         known, owners, sums = self._table
         used = (owners != 0).nonzero()[0]
         mass = sums.reshape(len(known), 2, -1).take(used, axis=0).T
-        if self._rows.weight is not None:
+        if not self._rows.plain:
             with np.errstate(invalid="ignore"):  # the error of an infinite sum of squares is NaN
                 mass = np.fmin(mass[:2] + mass[2:], np.inf)
+            mass = mass[: 1 + self._rows.weighted + self._rows.has_amounts]
         return known.take(used), owners.take(used) - 1, mass.astype(np.float64)
 
 
@@ -132,4 +137,6 @@ def _in_order(rows: Rows, words: Array, groups: Array, mass: Array) -> Runs:
     segments = np.add.outer([0, count], groups.take(starts)).take(filled)
     offsets = segments.searchsorted(np.arange(2 * count + 1))
     keys, mass = np.tile(keys.take(starts), 2).take(filled), mass.take(filled, axis=1)
-    return Runs.of(keys, mass, offsets, score_type, weighted=rows.weight is not None)
+    return Runs.of(
+        keys, mass, offsets, score_type, rows.weighted, rows.has_amounts, rows.fractional
+    )

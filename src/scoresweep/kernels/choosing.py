@@ -4,6 +4,7 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.intrinsics import key_of, larger, score_of, smaller
 from scoresweep.kernels.partition import first_at_least
 from scoresweep.kernels.sums import add
 
@@ -15,15 +16,16 @@ def first_best(merits: Array, offsets: Array, slack: float, floor: float, chosen
     NaN never wins, unless a group has nothing else: then its last step is written.
     """
     for group in range(len(chosen)):
-        at, stop = offsets[group], offsets[group + 1]
-        best = -np.inf
-        for step in range(at, stop):
-            if merits[u(step)] > best:
-                best = merits[u(step)]
+        first, stop = offsets[group], offsets[group + 1]
+        top = key_of(-np.inf)  # keys, and no early exit, let both loops vectorise
+        for step in range(first, stop):
+            merit = merits[u(step)]
+            top = smaller(top, key_of(merit if merit == merit else -np.inf))
+        best, at = score_of(top), larger(stop - 1, first)
         if abs(best) < np.inf:
             best -= slack * (abs(best) if abs(best) > floor else floor)
-        while at < stop - 1 and not merits[u(at)] >= best:
-            at += 1
+        for step in range(first, stop):
+            at = smaller(at, step if merits[u(step)] >= best else stop)
         chosen[group] = at
 
 

@@ -124,27 +124,27 @@ def plus(typing: Any, total: Any, value: Any) -> Any:
 
 
 @intrinsic
-def add_with_square(typing: Any, sums: Any, start: Any, value: Any) -> Any:
-    """Add a value and its square to two sums, and the error of each to the two that follow.
+def add_pair(typing: Any, sums: Any, start: Any, first: Any, second: Any) -> Any:
+    """Add two values to two sums, and the error of each to the two that follow.
 
     Half a two-sum is enough for values of one sign: it errs only when the sum doubles.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pair, single = ir.VectorType(ir.DoubleType(), 2), arguments[2]
+        pair = ir.VectorType(ir.DoubleType(), 2)
         totals = vector_address(context, builder, sums, *arguments[:2], 2)
         errors = vector_address(
             context, builder, sums, arguments[0], builder.add(arguments[1], _I64(2)), 2
         )
-        values = builder.insert_element(pair(None), single, _I32(0))
-        values = builder.insert_element(values, builder.fmul(single, single), _I32(1))
+        values = builder.insert_element(pair(None), arguments[2], _I32(0))
+        values = builder.insert_element(values, arguments[3], _I32(1))
         before = builder.load(totals, align=8)
         after = builder.fadd(before, values)
         error = builder.fsub(values, builder.fsub(after, before))
         builder.store(after, totals, align=8)
         builder.store(builder.fadd(builder.load(errors, align=8), error), errors, align=8)
 
-    return types.void(sums, types.int64, types.float64), generate
+    return types.void(sums, types.int64, types.float64, types.float64), generate
 
 
 @intrinsic

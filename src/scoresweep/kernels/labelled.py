@@ -89,7 +89,8 @@ def mark_labelled(
             rows = start + (totals[u(step)] & _MASK)
             found = positives + (totals[u(step)] >> _BITS & _MASK)
             marks[0, u(out + step)], marks[1, u(out + step)] = rows - found, found
-            marks[2, u(out + step)] = keys[u(rows - 1)]
+        for step in range(started + 1):  # apart, so that the loop above vectorises
+            marks[2, u(out + step)] = keys[u(start - 1 + (totals[u(step)] & _MASK))]
         out, start, positives = out + started, start + count, marks[1, out + started]
     return out + 1
 

@@ -36,8 +36,8 @@ def count_between(
 ) -> int:
     """Count the rows just above each corner and, in the second half of `counts`, tied with it.
 
-    `flip` is 0 for scores and -1 for keys. `corners` ends with a window of the largest key. Returns
-    the least key met. Each loop does one lookup for a batch of rows, so that cache misses overlap.
+    `flip` is that of the scores, or -1 for keys. `corners` ends with a window of the largest key.
+    Returns the least key met. Each loop does one lookup for a batch, so that cache misses overlap.
     """
     low, high, shift = grid
     last, batch = len(corners) - WINDOW, scratch.shape[1]
@@ -83,3 +83,32 @@ def find_corners(positives: Array, corners: Array, ends: Array) -> int:
         size += at == 0 or positives[u(at)] != positives[u(at - 1)]
         corners[u(size - 1)], ends[u(size - 1)] = positives[u(at)], at + 1
     return size
+
+
+@kernel
+def mark_corners(
+    corners: Array,
+    ends: Array,
+    counts: Array,
+    top: int,
+    side: int,
+    bounds: Array,
+    with_origin: bool,
+    marks: Array,
+) -> int:
+    """The marks that `merge` would write, if `side` has the corners; returns their number.
+
+    The other class's rows between two corners get the key just below the upper one.
+    """
+    own, others, keys = marks[side], marks[1 - side], marks[2]
+    rare, common, key, out = bounds[side, 0], bounds[1 - side, 0], top, 0 + with_origin
+    own[0], others[0], keys[0] = rare, common, top
+    for at in range(len(ends)):
+        common += counts[u(at)]
+        own[u(out)], others[u(out)], keys[u(out)] = rare, common, key
+        out += counts[u(at)] > 0
+        rare, common = bounds[side, 0] + ends[u(at)], common + counts[u(len(ends) + 1 + at)]
+        own[u(out)], others[u(out)], keys[u(out)] = rare, common, corners[u(at)]
+        key, out = corners[u(at)] + 1, out + 1
+    own[out], others[out], keys[out] = rare, bounds[1 - side, 1], key
+    return out + 1 if common < bounds[1 - side, 1] else out

@@ -7,7 +7,7 @@ from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.intrinsics import WINDOW, bit_length, count_less, larger, smaller
 from scoresweep.kernels.network import NETWORK_KEYS, sort_by_network
 
-CELL_BITS = 13  # more cells than this would leave the fastest cache
+CELL_BITS = 15
 
 
 @kernel
@@ -65,7 +65,7 @@ def _deal(keys: Array, spare: Array, cells: Array, edges: Array) -> bool:
         for at in range(size):
             spare[u(at)] = keys[u(at)]
     else:
-        span, bits = u(high) - u(low), smaller(bit_length(size >> 4), CELL_BITS)
+        span, bits = u(high) - u(low), smaller(bit_length(size >> 3), CELL_BITS)
         shift = u(larger(bit_length(span) - bits, 0) & 63)
         count = np.int64(span >> shift) + 1
         for cell in range(count):

@@ -4,9 +4,11 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import kernel, u
-from scoresweep.kernels.intrinsics import add_with_square, bit_length, prefetch, smaller
+from scoresweep.kernels.intrinsics import add_pair, bit_length, prefetch, smaller
 
 _LONG_SEARCH = 32
+# Of 600 odd numbers, this one let the fewest rounded decimals, integers and halves share a slot.
+_MULTIPLIER = 0xF1A5D56DCFAD5795
 
 
 @kernel
@@ -15,6 +17,7 @@ def tally_rows(
     labels: Array,
     groups: Array | None,
     weights: Array | None,
+    seconds: Array | None,
     table: tuple[Array, Array, Array],
     spread: int,
     room: int,
@@ -24,8 +27,10 @@ def tally_rows(
 
     A word is a score's bits. For each slot, of a power of two, the table has a word; its group
     plus 1, or 0 if the slot is free; and for each class an integer count or, with weights, their
-    sum, the sum of their squares and the error of each. Rows take turns among `spread + 1` slots,
-    so that equal rows need not wait for one another. So many first slots start out holding word 0.
+    sum, that of `seconds` or else of their squares, and the error of each.
+
+    Rows take turns among `spread + 1` slots, so that equal rows need not wait for one another.
+    So many first slots must start out as the word 0 of group 0, which a free slot would match.
     """
     known, owners, sums = table
     (cells, eights), last = scratch, u(len(known) - 1)
@@ -40,7 +45,7 @@ def tally_rows(
             mixed = u(batch[u(at)])
             if groups is not None:
                 mixed += u(groups[u(start + at)]) * u(0x5851F42D4C957F2D)
-            slot = ((mixed * u(0x9E3779B97F4A7C15)) >> shift) ^ u(at & spread)
+            slot = ((mixed * u(_MULTIPLIER)) >> shift) ^ u(at & spread)
             cells[u(at)] = slot + slot + u(labels[u(start + at)] != 0)
         # Rows that miss wait for the next loop, so that this one has no branch to mispredict.
         eights[(size - 1) >> 3] = 0
@@ -72,5 +77,7 @@ def tally_rows(
         if weights is not None:
             for at in range(size):
                 prefetch(weights, start + size + at)
-                add_with_square(sums, u(4) * u(cells[u(at)]), weights[u(start + at)])
+                weight = weights[u(start + at)]
+                second = weight * weight if seconds is None else seconds[u(start + at)]
+                add_pair(sums, u(4) * u(cells[u(at)]), weight, second)
     return len(words), room

@@ -35,6 +35,9 @@ class TurnSummary(CornerSummary):
 class Totals(TurnSummary, RowSummary):
     one_pass = True
 
+    def columns_in(self, other: StepSummary) -> tuple[str, ...]:
+        return ("group", "negatives", "positives") if isinstance(other, RocAreas) else ()
+
     def read_steps(self, steps: Steps) -> Partial:
         negatives, positives = segment_sums(steps.counts[:2], steps.offsets)
         return {"group": steps.groups, "negatives": negatives, "positives": positives}
@@ -50,6 +53,9 @@ class Totals(TurnSummary, RowSummary):
 @dataclass(frozen=True)
 class RocAreas(TurnSummary):
     """The class totals, the ROC AUC and KS."""
+
+    def columns_in(self, other: StepSummary) -> tuple[str, ...]:
+        return ("group", *ROC_AREAS) if type(self) is RocAreas and isinstance(other, Areas) else ()
 
     def read_steps(self, steps: Steps) -> Partial:
         areas = np.empty((len(ROC_AREAS), len(steps.offsets) - 1))

@@ -1,15 +1,24 @@
 """The points of a curve, all of them or a few that keep its shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scoresweep.aliases import Array
+from scoresweep.engine.runs import CELLS
 from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, StepSummary, take
 from scoresweep.inputs.options import check_count
-from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS
+from scoresweep.metrics.formulas import (
+    AMOUNT_RATES,
+    AMOUNTS,
+    CONFUSION_METRICS,
+    COUNTS,
+    net_benefit,
+)
+
+_OTHER_NAMES = {"tpr": "recall"}
 
 
 @dataclass(frozen=True)
@@ -28,9 +37,15 @@ class Points(StepSummary):
     def keeps_every_step(self) -> bool:
         return self.max_points is None
 
+    def with_amounts(self) -> "Points":
+        """For rows that have an amount."""
+        return replace(self, columns=(*self.columns, *AMOUNTS, *AMOUNT_RATES))
+
     def read_steps(self, steps: Steps) -> Partial:
         groups, offsets = steps.filled()
         found = dict(zip(COUNTS, steps.confusion, strict=True), key=steps.keys)
+        if AMOUNTS[0] in self.columns and steps.amounts is not None:
+            found.update(zip(AMOUNTS, (steps.amounts[cell] for cell in CELLS), strict=True))
         if len(groups) == 1:
             found["group"] = np.broadcast_to(groups, len(steps.keys))
         else:
@@ -50,10 +65,12 @@ class Points(StepSummary):
         for name in self.columns:
             if name in COUNTS:
                 found[name] = counts[COUNTS.index(name)]
-            else:
-                found[name] = CONFUSION_METRICS["recall" if name == "tpr" else name].formula(
-                    *counts
-                )
+            elif name in AMOUNT_RATES:
+                found[name] = AMOUNT_RATES[name].formula(*(found[cell] for cell in AMOUNTS))
+            elif name == "net_benefit":
+                found[name] = net_benefit(found["threshold"], *counts)
+            elif name not in AMOUNTS:
+                found[name] = CONFUSION_METRICS[_OTHER_NAMES.get(name, name)].formula(*counts)
         return found
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
