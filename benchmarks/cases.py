@@ -6,21 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import polarbearings as pb
 import polars as pl
 from sklearn import metrics as sk
 
 import scoresweep as ss
-from inputs import AWKWARD_SHAPES
-from jobs import JOBS, UNRIVALLED
+from jobs import JOBS, OPTIONS, UNRIVALLED
 
-OURS = "scoresweep"
-# The same call with nothing in it but the work of Polars or of Python's start-up.
-FLOOR = "floor"
 DATA = "numpy", "polars", "pandas", "arrow"
-INTERFACES = *DATA, "expression", "table", "streamed", "drop-in", "command"
-SIZES = 1_000, 100_000, 10_000_000
-M = 1_000_000
+_FROM_FILES = "streamed", "command"
+_TEXT_LABELS = "string labels", "categorical labels"
 
 
 @dataclass(frozen=True)
@@ -30,92 +24,95 @@ class Case:
     rows: int
     shape: str
     target: float = 2
-    only: str | None = None  # the one peer that a target names
 
-    def __str__(self):
-        return f"{self.job} | {self.interface} | {self.rows} | {self.shape}"
+    @property
+    def title(self):
+        rows = f"{self.rows // 10**6}M" if self.rows >= 10**6 else f"{self.rows:,}"
+        parts = [self.job, rows, self.shape, self.interface]
+        return ", ".join(part for part in parts if part not in ("plain", "numpy", "regression"))
+
+    @property
+    def peers_key(self):
+        """A peer gets the container that suits it, so its time serves all our interfaces."""
+        apart = self.interface in (*_FROM_FILES, "drop-in") and self.interface
+        return self.job, self.rows, self.shape, apart
 
     def contenders(self):
-        """Functions of an `Input`, ours first, and a function from their results to numbers."""
+        """Ours and the peers, as functions of an `Input`; what to compare, and how closely."""
         if self.job in UNRIVALLED:
-            return {OURS: lambda data: UNRIVALLED[self.job](data.frame)}, lambda found: None
-        special = {"drop-in": _drop_in, "grouped table": _grouped, "grouped expression": _grouped}
-        found, answer = special.get(self.interface, _of_job)(self)
-        return {
-            name: call for name, call in found.items() if self.only in (None, name) or name == OURS
-        }, answer
+            return lambda data: UNRIVALLED[self.job](data.frame), {}, None, 0
+        if self.job in OPTIONS:
+            ours, plain = (partial(_evaluate, **options) for options in OPTIONS[self.job][1:3])
+            return ours, {"scoresweep without it": plain}, None, 0
+        return {"drop-in": _drop_in, "command": _command}.get(self.interface, _of_job)(self)
 
 
-def _cleaned(case, frame):
-    """What a peer's user must do first, which is part of the job."""
-    if case.shape == "dropped nulls":
-        return frame.drop_nulls()
-    if case.shape.endswith(" labels") and case.shape != "int64 labels":
-        return frame.with_columns(pl.col("y") == "fraud")
-    return frame
-
-
-def _options(case):
-    if case.shape in ("string labels", "categorical labels"):
-        return {"pos_label": "fraud"}
-    return {"missing": "drop"} if case.shape == "dropped nulls" else {}
+def _evaluate(data, label="y", by=None, **options):
+    return ss.evaluate(data.frame, label, "s", by=by, **options)
 
 
 def _of_job(case):
-    job, interface, options = JOBS[case.job], case.interface, _options(case)
-    names = {"y": "y", "s": "s"} | ({"w": "w"} if "weighted" in case.shape else {})
+    job = JOBS[case.job]
+    options = {"pos_label": "fraud"} if case.shape in _TEXT_LABELS else {}
+    options |= {"missing": "drop"} if case.shape == "dropped nulls" else {}
+
+    def ours(data):
+        if case.interface in DATA:
+            return job.ours(**getattr(data, case.interface), **options)
+        if case.interface == "expression":
+            return _select(job.ours, data.frame)
+        frame = pl.scan_parquet(data.parquet) if case.interface == "streamed" else data.frame
+        by, weight = (name if name in data.numpy else None for name in "gw")
+        return ss.evaluate(frame, "y", "s", by=by, weight=weight, **job.table)
+
+    tolerance = 1e-5 if "float" in case.shape else job.tolerance
+    return ours, _peers(job, case, prepares=bool(options)), job.answer, tolerance
+
+
+def _peers(job, case, prepares):
+    """If a peer's user must first read or clean the rows, that is part of the job."""
+    prepares |= case.interface == "streamed"
 
     def frame(data):
-        if interface in DATA:
-            return _cleaned(case, pl.DataFrame(getattr(data, interface)))
-        return pl.read_parquet(data.parquet) if interface == "streamed" else data.frame
+        if case.interface == "streamed":
+            return pl.read_parquet(data.parquet)
+        if case.shape in _TEXT_LABELS:
+            return data.frame.with_columns(pl.col("y") == "fraud")
+        return data.frame.drop_nulls() if prepares else data.usual.frame
 
-    def series(data):
-        if interface == "polars" and not options:
-            return data.polars
-        return frame(data).to_dict()
+    def on_columns(call, convert, data):
+        if "g" in data.numpy:
+            return _each_group(call, convert, frame(data))
+        if convert is _arrays and not prepares:
+            return call(**data.usual.floats)
+        return call(**convert(frame(data)))
 
-    def arrays(data):
-        columns = getattr(data, interface) if interface in DATA and not options else series(data)
-        return {name: np.ascontiguousarray(column) for name, column in columns.items()}
-
-    def select(expression, data):
-        if interface == "streamed":
-            return pl.scan_parquet(data.parquet).select(expression(**names)).collect()
-        return frame(data).select(expression(**names))
-
-    peers = {name: partial(select, build) for name, build in job.expressions.items()}
-    if "w" in names:
-        peers.pop("polars-ds", None)  # it takes no weights
-    # Where a table or an expression is wanted, the peers that give one are the rivals.
-    if interface not in ("expression", "table") or not (peers or job.on_frames):
-        peers |= {name: lambda d, f=f: f(**arrays(d)) for name, f in job.on_arrays.items()}
-        peers |= {name: lambda d, f=f: f(**series(d)) for name, f in job.on_series.items()}
-    peers |= {name: lambda d, f=f: f(frame(d)) for name, f in job.on_frames.items()}
-
-    if interface in DATA:
-        ours = {OURS: lambda data: job.ours(**getattr(data, interface), **options)}
-    elif interface == "expression":
-        ours = {OURS: partial(select, job.ours), FLOOR: partial(select, _empty_expression)}
-    elif interface == "table":
-        ours = {OURS: lambda data: ss.evaluate(data.frame, "y", "s", **job.table)}
-    elif interface == "streamed":
-        ours = {
-            OURS: lambda data: ss.evaluate(pl.scan_parquet(data.parquet), "y", "s", **job.table),
-            FLOOR: lambda data: pl.read_parquet(data.parquet),
-        }
-    else:
-        return _command(case)
-    return ours | peers, job.answer
+    peers = {n: partial(on_columns, f, _arrays) for n, f in job.on_arrays.items()}
+    peers |= {n: partial(on_columns, f, pl.DataFrame.to_dict) for n, f in job.on_series.items()}
+    peers |= {n: lambda d, f=f: _select(f, frame(d)) for n, f in job.expressions.items()}
+    peers |= {n: lambda d, f=f: f(frame(d)) for n, f in job.on_frames.items()}
+    weightless = ("polars-ds", "Polars ranks") if "weight" in case.shape else ()
+    return {name: call for name, call in peers.items() if name not in weightless}
 
 
-def _empty_expression(y, s):
-    return (
-        pl.struct(y, s)
-        .implode()
-        .map_batches(lambda lists: lists.list.len(), pl.UInt32, is_elementwise=True)
-        .first()
-    )
+def _arrays(frame):
+    return {name: np.ascontiguousarray(column) for name, column in frame.to_dict().items()}
+
+
+def _select(build, frame):
+    built = build(**{name: name for name in frame.columns if name != "g"})
+    return frame.group_by("g").agg(built) if "g" in frame.columns else frame.select(built)
+
+
+def _each_group(call, convert, frame):
+    """A loop, for a peer that knows no groups. Some refuse a group with one class."""
+    parts = frame.partition_by("g", as_dict=True, include_key=False)
+    found = [
+        (key, *np.atleast_1d(call(**convert(rows))))
+        for (key,), rows in parts.items()
+        if rows["y"].n_unique() > 1
+    ]
+    return pl.DataFrame(found, orient="row").rename({"column_0": "g"})
 
 
 def _command(case):
@@ -136,32 +133,15 @@ def _command(case):
         program += f"; print({code})"
         return lambda data: float(python("-c", program, data.parquet))
 
-    return {
-        OURS: ours,
-        FLOOR: script("numba", "rows.collect().height"),
+    scripts = {
         "polarbearings": script(
-            "polarbearings as pb", f"rows.select(pb.{case.job}('y', 's')).collect().item()"
+            "polarbearings as pb", "rows.select(pb.roc_auc('y', 's')).collect().item()"
         ),
-        "scikit-learn": script("sklearn.metrics as sk", f"sk.{case.job}_score(*rows.collect())"),
-    }, float
-
-
-def _grouped(case):
-    def aggregated(*builders):
-        return lambda data: data.frame.group_by("g").agg(build("y", "s") for build in builders)
-
-    if case.interface == "grouped table":
-        found = {
-            OURS: lambda data: ss.evaluate(data.frame, "y", "s", by="g"),
-            "polarbearings": aggregated(pb.roc_auc, pb.average_precision),
-        }
-    else:
-        found = {
-            OURS: aggregated(ss.roc_auc),
-            FLOOR: aggregated(_empty_expression),
-            "polarbearings": aggregated(pb.roc_auc),
-        }
-    return found, lambda table: table.sort("g").select("^roc_auc.*$").to_series().to_numpy()
+        "rapidstats": script("rapidstats", "rapidstats.metrics.roc_auc(*rows.collect())"),
+        "scors": script("scors", "scors.roc_auc(*(c.to_numpy() for c in rows.collect()))"),
+        "scikit-learn": script("sklearn.metrics as sk", "sk.roc_auc_score(*rows.collect())"),
+    }
+    return ours, scripts, float, 1e-9
 
 
 DROP_IN = {
@@ -202,71 +182,4 @@ def _drop_in(case):
             else found
         )
 
-    return {OURS: call(ss.sklearn), "scikit-learn": call(sk)}, answer
-
-
-def _case(job, rows, target, shape=None, interface="numpy", only=None):
-    return Case(job, interface, rows, shape or JOBS[job].shape, target, only)
-
-
-def _headline():
-    yield _case("roc_auc", 10 * M, 25)
-    yield _case("roc_auc", 10 * M, 18, "float32")
-    yield _case("roc_auc", 10 * M, 60, "0.5% positives")
-    yield _case("roc_auc", M, 6)
-    yield _case("roc_auc", 1000, 2)
-    yield _case("roc_auc", 10 * M, 10, "weighted")
-    yield _case("roc_curve", 10 * M, 10)
-    yield _case("sweep, AUC, AP, best F1", 10 * M, 22)
-    for shape, target in (("100 groups", 10), ("10,000 groups", 8), ("100,000 groups", 6)):
-        yield _case("evaluate", 2 * M, target, shape, "grouped table")
-        yield _case("roc_auc", 2 * M, 2.5, shape, "grouped expression")
-    yield _case("confusion", 10 * M, 10)
-    for job in ("log_loss", "brier", "mae", "mse", "rmse", "r2"):
-        yield _case(job, 10 * M, 2, only="polarbearings")
-    yield _case("classification_report", 10 * M, 100, only="scikit-learn")
-    yield _case("compare", M, 30)
-    yield _case("bootstrap", 100_000, 25)
-
-
-def _matrix():
-    for name, job in JOBS.items():
-        if name.startswith("sweep"):
-            continue  # its parts are jobs of their own
-        flat = job.shape != "three class scores"
-        interfaces = [*(DATA if flat else DATA[:1]), *["expression"] * job.is_expression]
-        interfaces += ["table", "streamed"] * (job.table is not None)
-        interfaces += ["command"] * (name == "roc_auc")
-        for rows in sorted({min(rows, job.most_rows) for rows in SIZES}):
-            yield from (_case(name, rows, 2, interface=interface) for interface in interfaces)
-    for name, shape in DROP_IN.items():
-        for rows in SIZES:
-            target = 2 if rows < 10 * M else 60 if name == "roc_auc_score" else 10
-            yield Case(name, "drop-in", rows, shape, target)
-
-
-def _awkward():
-    in_polars = "string labels", "categorical labels", "a thousand chunks", "dropped nulls"
-    for shape in AWKWARD_SHAPES:
-        for rows in SIZES:
-            yield _case("roc_auc", rows, 2, shape, "polars" if shape in in_polars else "numpy")
-    for shape in (
-        "10,000 string groups",
-        "skewed string groups",
-        "one giant group",
-        "groups of ten",
-    ):
-        for rows in SIZES:
-            yield _case("evaluate", rows, 2, shape, "grouped table")
-            yield _case("roc_auc", rows, 2, shape, "grouped expression")
-
-
-SUITES = {"headline": list(_headline()), "matrix": list(_matrix()), "awkward": list(_awkward())}
-SUITES["unrivalled"] = [
-    Case(name, "polars", rows, "two models in groups")
-    for rows in (1_000, 100_000, M)
-    for name in UNRIVALLED
-]
-SUITES["quick"] = [
-    case for case in SUITES["headline"] if case.rows <= 2 * M and case.job == "roc_auc"
-] + SUITES["headline"][:3:2]
+    return call(ss.sklearn), {"scikit-learn": call(sk)}, answer, 1e-9

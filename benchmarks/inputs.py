@@ -2,15 +2,19 @@
 
 import os
 import tempfile
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import polars as pl
+from sklearn.ensemble import RandomForestClassifier
 
 REFERENCE = os.environ.get("SCORESWEEP_REFERENCE")
 CLASSES = 10
+SHARES = 0.1, 0.5, 1, 2, 5, 20, 35, 50, 80, 95, 98, 99.5  # of positives, in percent
+DISTINCT_COUNTS = 2, 10, 100, 1000, 10_000, 20_000, 40_000, 100_000, 300_000, 1_000_000
 
 
 def scored(rng, rows, share=0.1):
@@ -34,6 +38,54 @@ def _ordered(order):
 def _cluster(rng, y, s):
     outliers = rng.random(len(s)) < 0.001
     return {"s": np.where(outliers, (s - 0.1) * 1e30, 0.5 + s * 1e-7)}
+
+
+def _rounded(count, rng, y, s):
+    return {"s": np.floor(s * count) / count}
+
+
+def _tied_between(start, stop, rng, y, s):
+    part = slice(int(start * len(s)), int(stop * len(s)))
+    s[part] = s[part].round(2)
+    return {}
+
+
+def _features(rng, rows):
+    x = rng.standard_normal((rows, 8), np.float32)
+    margin = x[:, 0] * x[:, 1] + x[:, 2:] @ np.float32([2, 1, 1, 0.5, 0.5, 0.2]) - 4
+    return x, rng.random(rows) < 1 / (1 + np.exp(-margin))
+
+
+def _boosted(rng, rows):
+    model = lightgbm.train(
+        {"objective": "binary", "learning_rate": 0.2, "verbose": -1, "seed": 0},
+        lightgbm.Dataset(*_features(rng, 20_000)),
+        num_boost_round=30,
+    )
+    x, y = _features(rng, rows)
+    return {"y": y, "s": model.predict(x)}
+
+
+def _forest(rng, rows):
+    """Its 100 trees give 101 scores at most, so a sample of them can be repeated."""
+    model = RandomForestClassifier(random_state=0).fit(*_features(rng, 2000))
+    (x, y), at = _features(rng, 50_000), rng.integers(50_000, size=rows)
+    return {"y": y[at], "s": model.predict_proba(x)[at, 1]}
+
+
+def _options(rng, y, s):
+    trials = rng.integers(1, 50, len(y))
+    money = {"amount": rng.lognormal(size=len(y)), "g": rng.integers(100, size=len(y))}
+    return {"trials": trials, "clicks": rng.binomial(trials, s), **money, **_weights(rng, y, s)}
+
+
+def _lists(rng, rows):
+    y = rng.integers(4, size=rows)
+    return {"g": np.arange(rows) // 20, "y": y, "s": y + rng.normal(size=rows)}
+
+
+def _labels(rng, rows):
+    return {name: c.reshape(rows, -1) for name, c in scored(rng, rows * 1000).items()}
 
 
 def _weights(rng, y, s):
@@ -71,8 +123,8 @@ def _real(name, column):
 
 
 def _regression(rng, rows):
-    y = rng.normal(100, 20, rows)
-    return {"y": y, "s": y + rng.normal(size=rows)}
+    y = rng.lognormal(4.6, 0.2, rows)
+    return {"y": y, "s": y * rng.lognormal(0, 0.01, rows)}
 
 
 def _classes(rng, rows):
@@ -88,9 +140,15 @@ def _class_scores(rng, rows):
 
 SHAPES = {
     "plain": scored,
-    "float32": _changed(lambda rng, y, s: {"s": s.astype(np.float32)}),
-    "0.5% positives": lambda rng, rows: scored(rng, rows, 0.005),
+    **{f"{share:g}% positives": partial(scored, share=share / 100) for share in SHARES},
+    **{f"{count:,} scores": _changed(partial(_rounded, count)) for count in DISTINCT_COUNTS},
+    "LightGBM": _boosted,
+    "sorted by score": _ordered(lambda y, s: s.argsort()),
     "weighted": _changed(_weights),
+    "class weights": _changed(lambda rng, y, s: {"w": np.where(y, 1, 20.0)}),
+    "with options": _changed(_options),
+    "lists of 20": _lists,
+    "1,000 labels": _labels,
     "two models": _changed(lambda rng, y, s: {"b": s * rng.lognormal(0, 0.3, len(s))}),
     "two models in groups": lambda rng, n: (
         SHAPES["two models"](rng, n) | {"g": rng.integers(100, size=n)}
@@ -100,26 +158,37 @@ SHAPES = {
     "ten classes": _classes,
     "three class scores": _class_scores,
     "100 groups": _uniform_groups(100),
-    "10,000 groups": _uniform_groups(10_000),
     "100,000 groups": _uniform_groups(100_000),
     "10,000 string groups": _uniform_groups(10_000, text=True),
     "one giant group": _groups(lambda rng, n: rng.integers(20_000, size=n) * (rng.random(n) < 0.1)),
     "groups of ten": _groups(lambda rng, rows: rng.permutation(rows) // 10),
     "skewed string groups": _groups(lambda rng, rows: rng.zipf(1.3, rows) % 50_000, text=True),
 }
+TIED_SHAPES = {
+    "100 scores": SHAPES["100 scores"],
+    "10,000 scores": SHAPES["10,000 scores"],
+    "10,000 scores, weighted": _changed(
+        lambda *a, **k: _rounded(10_000, *a, **k) | _weights(*a, **k)
+    ),
+    "random forest": _forest,
+    "float16": _changed(lambda rng, y, s: {"s": s.astype(np.float16)}),
+    "int16 points": _changed(lambda rng, y, s: {"s": (300 + 550 * s).astype(np.int16)}),
+}
 AWKWARD_SHAPES = {
     "int64 labels": _changed(lambda rng, y, s: {"y": y.astype(np.int64)}),
-    "sorted by score": _ordered(lambda y, s: s.argsort()),
+    "float32": _changed(lambda rng, y, s: {"s": s.astype(np.float32)}),
+    "float32 near 0": _changed(lambda rng, y, s: {"s": (s**8).astype(np.float32)}, 0.02),
+    "crowded near 1": _changed(lambda rng, y, s: {"s": 1 - (1 - s) ** 30}, 0.5),
+    "margins": _changed(lambda rng, y, s: {"s": 2 + np.log(s / (1 - s))}, 0.5),
+    "ties late": _changed(partial(_tied_between, 0.1, 1)),
+    "distinct late": _changed(partial(_tied_between, 0, 0.96)),
     "reversed": _ordered(lambda y, s: s.argsort()[::-1]),
     "sorted by label": _ordered(lambda y, s: y.argsort(kind="stable")),
     "constant": _changed(lambda rng, y, s: {"s": np.full(len(s), 0.3)}),
-    "two decimals": _changed(lambda rng, y, s: {"s": s.round(2)}),
     "90% zeros": _changed(lambda rng, y, s: {"s": s * (rng.random(len(s)) < 0.1)}),
     "cluster with outliers": _changed(_cluster),
     "cluster, 0.8% positives": _changed(_cluster, 0.008),
     "cluster, weighted": _changed(lambda *a, **k: _cluster(*a, **k) | _weights(*a, **k)),
-    "50% positives": lambda rng, rows: scored(rng, rows, 0.5),
-    "99% positives": lambda rng, rows: scored(rng, rows, 0.99),
     "string labels": _text(pl.String),
     "categorical labels": _text(pl.Categorical),
     "a thousand chunks": scored,
@@ -145,7 +214,33 @@ class Input:
 
     @cached_property
     def numpy(self):
-        return (SHAPES | AWKWARD_SHAPES)[self.shape](np.random.default_rng(self.seed), self.rows)
+        make = (SHAPES | TIED_SHAPES | AWKWARD_SHAPES)[self.shape]
+        return make(np.random.default_rng(self.seed), self.rows)
+
+    def _with(self, columns):
+        changed = replace(self, rows=len(columns["y"]))
+        changed.numpy = columns
+        return changed
+
+    def part(self, count):
+        """About one row in `count`: whole groups, if there are enough of them."""
+        kept = np.arange(0, self.rows, count)
+        if "g" in self.numpy and self.frame["g"].n_unique() > 10 * count:
+            kept = (self.frame["g"].hash() % count == 0).arg_true().to_numpy()
+        return self._with({name: column[kept] for name, column in self.numpy.items()})
+
+    @cached_property
+    def usual(self):
+        """For peers, which take no float16."""
+        if getattr(self.numpy["s"], "dtype", None) is not np.dtype(np.float16):
+            return self
+        return self._with(self.numpy | {"s": self.numpy["s"].astype(np.float32)})
+
+    @cached_property
+    def floats(self):
+        """For peers that take contiguous arrays, and floats for scores."""
+        arrays = {name: np.ascontiguousarray(column) for name, column in self.numpy.items()}
+        return arrays | ({"s": arrays["s"].astype(np.float32)} if "points" in self.shape else {})
 
     @cached_property
     def frame(self):
@@ -175,7 +270,10 @@ class Input:
         return path
 
     def prepared(self, interface):
-        """With the container made, so that making it is not timed."""
-        files = {"streamed": "parquet", "command": "parquet", "drop-in": "numpy"}
-        getattr(self, files.get(interface, interface if hasattr(Input, interface) else "frame"))
+        """With the containers made, so that making them is not timed."""
+        if interface in ("streamed", "command"):
+            interface = "parquet"
+        made = [getattr(self, interface, None), self.usual.floats]
+        if self.numpy["s"].shape == (self.rows,):
+            made += [self.frame, self.usual.frame]
         return self

@@ -18,9 +18,9 @@ from sklearn import metrics as sk
 from sklearn.utils.class_weight import compute_class_weight
 
 import scoresweep as ss
-from scoresweep.catalogue import METRICS
-
-rs = rapidstats.metrics
+from peers import PEERS, by_hand, plain, rs, scikit
+from scoresweep.catalogue import CATALOGUE
+from scoresweep.metrics.formulas import CONFUSION_METRICS
 
 
 @dataclass
@@ -35,129 +35,50 @@ class Job:
     expressions: dict[str, Callable] = field(default_factory=dict)
     is_expression: bool = False
     table: dict | None = None  # the options of `evaluate`
-    answer: Callable = lambda found: found
+    answer: Callable | None = lambda found: found
     tolerance: float = 1e-9
     most_rows: int = 10_000_000
+    arrays_only: bool = False
 
 
-def _plain(function, **options):
-    return lambda y, s: function(y, s, **options)
-
-
-def _weighted(function, name="weight", **options):
-    return lambda y, s, w=None: function(y, s, **{name: w}, **options)
-
-
-def _scikit(function, **options):
-    return {"scikit-learn": _weighted(function, "sample_weight", **options)}
-
-
-def _gini(auc):
-    return lambda **columns: 2 * auc(**columns) - 1
-
-
-def _calibration_error(y, s):
-    rates, means = calibration.calibration_curve(y, s, n_bins=10)
-    rows = np.histogram(s, 10, (0, 1))[0]
-    return np.average(abs(rates - means), weights=rows[rows > 0])
-
-
-def _pr_area(recall, precision):
-    return np.trapezoid(np.append(precision[0], precision), np.append(0, recall))
-
-
-_AUC = {"scors": _weighted(scors.roc_auc, "weights"), **_scikit(sk.roc_auc_score)}
-_AP = {
-    "scors": _weighted(scors.average_precision, "weights"),
-    **_scikit(sk.average_precision_score),
-}
-_PEERS = {
-    "roc_auc": {
-        "on_arrays": _AUC,
-        "on_series": {"rapidstats": _weighted(rs.roc_auc, "sample_weight")},
-        "expressions": {
-            "polarbearings": _weighted(pb.roc_auc),
-            "polars-ds": _plain(pds.query_roc_auc),
-        },
-    },
-    "average_precision": {
-        "on_arrays": _AP,
-        "on_series": {"rapidstats": _weighted(rs.average_precision, "sample_weight")},
-        "expressions": {"polarbearings": _weighted(pb.average_precision)},
-    },
-    "pr_auc": {
-        "on_frames": {
-            "polarbearings": lambda frame: _pr_area(
-                *pb.pr_curve(frame, "y", "s").collect()[1:].select("recall", "precision")
-            )
-        }
-    },
-    "ks": {"on_series": {"rapidstats": _plain(rs.max_ks)}},
-    "gini": {
-        "on_arrays": {name: _gini(auc) for name, auc in _AUC.items()},
-        "on_series": {"rapidstats": _gini(_plain(rs.roc_auc))},
-        "expressions": {"polarbearings": _plain(pb.gini_coefficient)},
-    },
-    "log_loss": {
-        "on_arrays": _scikit(sk.log_loss),
-        "expressions": {
-            "polarbearings": _plain(pb.log_loss),
-            "polars-ds": _plain(pds.query_log_loss),
-        },
-    },
-    "brier": {
-        "on_arrays": _scikit(sk.brier_score_loss),
-        "on_series": {"rapidstats": _plain(rs.brier_loss)},
-        "expressions": {"polarbearings": _plain(pb.brier_score)},
-    },
-    "calibration_error": {
-        "on_arrays": {"scikit-learn": _calibration_error},
-        "expressions": {"polarbearings": _plain(pb.expected_calibration_error, n_bins=10)},
-    },
-    "mae": {
-        "on_arrays": _scikit(sk.mean_absolute_error),
-        "expressions": {"polarbearings": _plain(pb.mae), "polars-ds": _plain(pds.query_l1)},
-    },
-    "mse": {
-        "on_arrays": _scikit(sk.mean_squared_error),
-        "on_series": {"rapidstats": _plain(rs.mean_squared_error)},
-        "expressions": {"polarbearings": _plain(pb.mse), "polars-ds": _plain(pds.query_l2)},
-    },
-    "rmse": {
-        "on_arrays": _scikit(sk.root_mean_squared_error),
-        "on_series": {"rapidstats": _plain(rs.root_mean_squared_error)},
-        "expressions": {"polarbearings": _plain(pb.rmse)},
-    },
-    "r2": {
-        "on_arrays": _scikit(sk.r2_score),
-        "on_series": {"rapidstats": _plain(rs.r2)},
-        "expressions": {"polarbearings": _plain(pb.r2_score), "polars-ds": _plain(pds.query_r2)},
-    },
+_SETTINGS = {
+    "pinball": {"quantile": 0.9},
+    "tweedie": {"power": 1.5},
+    **{name: {"k": 10} for name in ("ndcg", "precision_at_k", "recall_at_k")},
 }
 
 
 def _last_column(found):
-    return found[:, -1].item() if isinstance(found, pl.DataFrame) else found
+    return _last_columns(found, 1)
 
 
-def _of_catalogue(metric):
-    """A metric that is added to the catalogue stops the benchmarks until it has peers here."""
-    function = getattr(ss, metric.name)
+def _last_columns(found, count=2):
+    """Of a table or a list. Groups become their mean, where they have values."""
+    if not isinstance(found, pl.DataFrame):
+        return np.ravel(found)[:count]
+    names = [name for name in ("roc_auc", "average_precision")[:count] if name in found.columns]
+    values = found.select(names if len(names) == count else found.columns[-count:]).to_numpy()
+    return values[~np.isnan(values.astype(float)).any(axis=1)].mean(axis=0)
+
+
+def _of_catalogue(task, name):
+    """A metric with no peers in `PEERS` is just timed."""
+    function, settings = getattr(ss, name), _SETTINGS.get(name, {})
     return Job(
-        lambda y, s, w=None, **options: function(y, s, weight=w, **options),
-        shape="regression" if metric.task == "regression" else "plain",
+        lambda y, s, w=None, g=None, **options: function(y, s, weight=w, **settings, **options),
+        shape="lists of 20" if name == "ndcg" else {"binary": "plain"}.get(task, task),
         is_expression=True,
-        table={"metrics": metric.name, "cutoff": None},
+        table={"metrics": ss.metric(name, **settings), "cutoff": None},
         answer=_last_column,
-        **_PEERS[metric.name],
+        **PEERS.get(name, {}),
     )
 
 
 def _of_classes(name, ours, theirs, **options):
     return Job(
-        _plain(ours, **options),
+        plain(ours, **options),
         "ten classes",
-        _scikit(theirs, **options),
+        scikit(theirs, **options),
         is_expression=True,
         table={"metrics": name, "task": "multiclass"},
         answer=_last_column,
@@ -208,7 +129,7 @@ def _cutoff(rule, merit):
 
 def _three_answers(y, s):
     ordered = ss.sweep(y, s)
-    return ordered.roc_auc(), ordered.average_precision(), ordered.best_fbeta()
+    return ordered.roc_auc(), ordered.average_precision(), ordered.best_fbeta().threshold
 
 
 def _both(*calls):
@@ -220,17 +141,22 @@ def _interval_ends(found):
 
 
 JOBS = {
-    **{name: _of_catalogue(metric) for name, metric in METRICS.items()},
+    **{
+        name: _of_catalogue(task, name)
+        for task in ("binary", "regression")
+        for name in CATALOGUE[task]
+        if hasattr(ss, name) and name not in CONFUSION_METRICS
+    },
     "partial roc_auc": Job(
-        _plain(ss.roc_auc, max_fpr=0.1),
+        plain(ss.roc_auc, max_fpr=0.1),
         on_arrays={
-            "scors": _plain(scors.roc_auc, max_fpr=0.1),
-            **_scikit(sk.roc_auc_score, max_fpr=0.1),
+            "scors": plain(scors.roc_auc, max_fpr=0.1),
+            **scikit(sk.roc_auc_score, max_fpr=0.1),
         },
     ),
     "roc_curve": Job(
-        _plain(ss.roc_curve),
-        on_arrays=_scikit(sk.roc_curve, drop_intermediate=False),
+        plain(ss.roc_curve),
+        on_arrays=scikit(sk.roc_curve, drop_intermediate=False),
         on_frames={
             "polarbearings": lambda frame: pb.roc_curve(frame, "y", "s").collect(),
             "polars-ds": lambda frame: frame.select(pds.query_tpr_fpr("y", "s")).unnest(pl.all()),
@@ -238,33 +164,47 @@ JOBS = {
         answer=_curve_sums("fpr", "tpr"),
     ),
     "pr_curve": Job(
-        _plain(ss.pr_curve),
-        on_arrays=_scikit(sk.precision_recall_curve),
+        plain(ss.pr_curve),
+        on_arrays=scikit(sk.precision_recall_curve),
         on_frames={"polarbearings": lambda frame: pb.pr_curve(frame, "y", "s").collect()},
         answer=_curve_sums("precision", "recall"),
     ),
-    "sweep, AUC, AP, best F1": Job(
+    "AUC, AP, best F1": Job(
         _three_answers,
-        on_arrays={name: _both(_AUC[name], _AP[name]) for name in _AUC},
-        on_series={"rapidstats": _both(_plain(rs.roc_auc), _plain(rs.average_precision))},
-        on_frames={
-            "polarbearings": lambda f: f.select(
-                pb.roc_auc("y", "s"), pb.average_precision("y", "s")
-            ).row(0)
+        **{
+            kind: {n: _both(PEERS["roc_auc"][kind][n], ap) for n, ap in peers.items()}
+            for kind, peers in PEERS["average_precision"].items()
+            if kind != "on_frames"
         },
-        answer=lambda found: found[:2],
+        on_frames=by_hand("roc_auc", "average_precision"),
+        table={},
+        answer=_last_columns,
+    ),
+    "psi": Job(
+        lambda y, s, b: ss.psi(s, b),
+        "two models",
+        on_series={"rapidstats": lambda y, s, b: rapidstats.drift.psi(s, b, bin_count=10)},
+        expressions={"polars-ds": lambda y, s, b: pds.psi(b, s)},
+        answer=None,  # each draws its bins in its own way
+    ),
+    "multilabel roc_auc": Job(
+        plain(ss.roc_auc),
+        "1,000 labels",
+        scikit(sk.roc_auc_score),
+        most_rows=20_000,
+        arrays_only=True,
     ),
     "best_fbeta": _cutoff(ss.MaxFBeta(), 2 * _TP / (2 * _TP + _FP + _FN)),
     "best_cutoff, MinCost": _cutoff(_COST, -_FP - 20 * _FN),
     "best_cutoff, Maximize": _cutoff(_AT_PRECISION, pl.when(_TP >= _FP).then(_TP)),
     "best_cutoff, Budget": _cutoff(ss.Budget(rows=500), pl.when(_TP + _FP <= 500).then(_TP + _FP)),
     "confusion": Job(
-        _plain(ss.confusion),
+        plain(ss.confusion),
         on_arrays={"scikit-learn": lambda y, s: sk.confusion_matrix(y, s >= 0.5)[1, 1]},
         on_series={"rapidstats": lambda y, s: rs.confusion_matrix(y, s >= 0.5)},
         expressions={
-            "polarbearings": _plain(pb.confusion_matrix),
-            "polars-ds": _plain(pds.query_confusion_matrix),
+            "polarbearings": plain(pb.confusion_matrix),
+            "polars-ds": plain(pds.query_confusion_matrix),
         },
         is_expression=True,
         table={"metrics": [], "cutoff": 0.5},
@@ -288,7 +228,7 @@ JOBS = {
         tolerance=0.02,  # the rows at a bin's edge may go either way
     ),
     "confusion_matrix": Job(
-        lambda y, s: ss.confusion_matrix(y, s).counts, "ten classes", _scikit(sk.confusion_matrix)
+        lambda y, s: ss.confusion_matrix(y, s).counts, "ten classes", scikit(sk.confusion_matrix)
     ),
     "classification_report": Job(
         lambda y, s: ss.classification_report(y, s)["f1"][0],
@@ -308,17 +248,24 @@ JOBS = {
     },
     **{
         f"roc_auc, {way}": Job(
-            _plain(ss.roc_auc, multiclass=way),
+            plain(ss.roc_auc, multiclass=way),
             "three class scores",
-            _scikit(sk.roc_auc_score, multi_class=way),
+            scikit(sk.roc_auc_score, multi_class=way),
+            arrays_only=True,
         )
         for way in ("ovr", "ovo")
     },
     "average_precision, ovr": Job(
-        _plain(ss.average_precision), "three class scores", _scikit(sk.average_precision_score)
+        plain(ss.average_precision),
+        "three class scores",
+        scikit(sk.average_precision_score),
+        arrays_only=True,
     ),
     "top_k_accuracy": Job(
-        _plain(ss.top_k_accuracy, k=2), "three class scores", _scikit(sk.top_k_accuracy_score, k=2)
+        plain(ss.top_k_accuracy, k=2),
+        "three class scores",
+        scikit(sk.top_k_accuracy_score, k=2),
+        arrays_only=True,
     ),
     "class_weights": Job(
         lambda y, s: ss.class_weights(y)[0],
@@ -349,6 +296,19 @@ JOBS = {
         answer=_interval_ends,
         tolerance=0.02,  # of random resamples
         most_rows=100_000,
+    ),
+}
+
+# What an option costs: the input, `evaluate` with it and without, and the slowdown allowed.
+OPTIONS = {
+    "direction": ("plain", {"direction": "lower"}, {}, 1.1),
+    "amount": ("with options", {"amount": "amount"}, {"weight": "w"}, 1.3),
+    "trials": ("with options", {"label": "clicks", "trials": "trials"}, {"weight": "w"}, 1.3),
+    "SharedBudget": (
+        "with options",
+        {"by": "g", "cutoff": ss.SharedBudget(share=0.01)},
+        {"by": "g"},
+        2,
     ),
 }
 

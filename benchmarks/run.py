@@ -1,73 +1,47 @@
-"""Run benchmark suites and print their ratio tables, as they stand in docs/performance.md.
+"""Run benchmark suites, and print each row's ratio: the fastest peer's time over ours.
 
-    python benchmarks/run.py headline matrix awkward unrivalled [--json FILE] [-k WORDS] [--no-run]
+    python benchmarks/run.py headline [matrix ...] [-k WORDS] [--json FILE] [--baseline FILE]
 
-A headline ratio well below the one in the docs is flagged. Only a wrong answer fails the run.
+A ratio well below the one in the baseline is flagged. Only a wrong answer fails the run.
 """
 
 import argparse
 import json
 import math
-import os
+import platform
 import re
-import subprocess
 import sys
-from collections import defaultdict
-from dataclasses import replace
+from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
-from cases import DATA, FLOOR, INTERFACES, OURS, SUITES, Case
+from numpy._core._multiarray_umath import __cpu_features__
 
-HERE = Path(__file__).parent
+import scoresweep as ss
+from racing import race
+from suites import SUITES
+
 FELL_BELOW = 0.75
+LIBRARIES = "numba", "numpy", "polars", "duckdb", "scikit-learn", "rapidstats", "scors"
 
 
-class Result(NamedTuple):
-    case: Case
-    ours: float
-    peer: str
-    theirs: float
-    floor: float
-
-    @property
-    def ratio(self):
-        return self.theirs / self.ours
-
-    @property
-    def out_of_reach(self):
-        """Whether the target would be missed even if this package took no time at all."""
-        return self.ratio < self.case.target and self.floor * self.case.target > self.theirs
-
-    def cell(self):
-        if not self.peer:
-            return duration(self.ours)
-        text = f"{self.ratio:.{0 if self.ratio >= 100 else 1}f}"
-        return (
-            f"{text}†"
-            if self.out_of_reach
-            else f"**{text}**"
-            if self.ratio < self.case.target
-            else text
-        )
+def machine():
+    cpu = platform.processor()
+    with suppress(OSError, TypeError):
+        about = Path("/proc/cpuinfo").read_text()
+        name, family = (re.search(rf"{f}\s*: (.*)", about)[1] for f in ("model name", "cpu family"))
+        cpu = f"{name} (family {family})"
+    vectors = next((n for n in ("AVX512_ICL", "X86_V4", "AVX2") if __cpu_features__.get(n)), "")
+    vectors = {"": "neither AVX2 nor AVX-512", "AVX2": "AVX2"}.get(vectors, "AVX-512")
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return f"{cpu}, {vectors}, {ss.get_threads()} threads; {libraries}"
 
 
-def results_of(path, cases):
-    times = defaultdict(dict)
-    for run in json.loads(path.read_text())["benchmarks"]:
-        times[run["extra_info"]["case"]][run["extra_info"]["contender"]] = run["stats"]["median"]
-    for case in cases:
-        found = times[str(case)]
-        if set(found) == {OURS} and case.interface in DATA:
-            found = times[str(replace(case, interface="numpy"))] | found
-        peers = {
-            n: t for n, t in found.items() if n not in (OURS, FLOOR) and case.only in (None, n)
-        }
-        if OURS in found and not peers:
-            yield Result(case, found[OURS], "", math.inf, 0)
-        elif OURS in found:
-            peer = min(peers, key=peers.get)
-            yield Result(case, found[OURS], peer, peers[peer], found.get(FLOOR, 0))
+def measure(case):
+    ours, peers = race(case)
+    peer = min(peers, key=peers.get, default=None)
+    ratio = peer and peers[peer] / ours
+    return {"ours": ours, "peers": peers, "peer": peer, "ratio": ratio, "target": case.target}
 
 
 def duration(seconds):
@@ -75,80 +49,30 @@ def duration(seconds):
     return f"{seconds * scale:.3g} {unit}"
 
 
-def count(rows):
-    return f"{rows // 10**6}M" if rows >= 10**6 else f"{rows:,}"
+def cells(title, result):
+    """A ratio that misses its target is bold."""
+    peer, ratio, target = result["peer"], result["ratio"], result["target"]
+    if peer is None:
+        return [title, duration(result["ours"]), "", "", ""]
+    text = f"{ratio:.{0 if ratio >= 100 else 1 if ratio >= 2 else 2}f}"
+    theirs = f"{duration(result['peers'][peer])} {peer}"
+    shown = f"**{text}**" if ratio < target else text
+    return [title, duration(result["ours"]), theirs, shown, f"{target:.3g}"]
 
 
-def title(case):
-    parts = [case.job, count(case.rows), case.shape, case.interface]
-    return ", ".join(part for part in parts if part not in ("plain", "numpy", "regression"))
-
-
-def print_table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
+def print_table(name, results):
+    header = ["Work", "scoresweep", "Fastest other way", "Ratio", "Target"]
+    print(f"\n### {name}\n")
+    for row in [header, ["---"] * len(header), *(cells(*item) for item in results)]:
         print("|", " | ".join(row), "|")
-    print()
 
 
-def print_list(results):
-    print_table(
-        ["Work", "scoresweep", "Fastest peer", "Ratio", "Target"],
-        [
-            [
-                title(r.case),
-                duration(r.ours),
-                f"{duration(r.theirs)} {r.peer}",
-                r.cell(),
-                f"{r.case.target:g}",
-            ]
-            for r in results
-        ],
-    )
-
-
-def print_grid(results, row_of, column_of, corner):
-    grid = defaultdict(dict)
-    for result in results:
-        grid[row_of(result.case)][column_of(result.case)] = result.cell()
-    columns = list(dict.fromkeys(column for cells in grid.values() for column in cells))
-    columns.sort(key=lambda name: INTERFACES.index(name) if name in INTERFACES else 0)
-    if grid:
-        print_table(
-            [corner, *columns],
-            [[row, *(cells.get(c, "") for c in columns)] for row, cells in grid.items()],
-        )
-
-
-def print_suite(name, results):
-    print(f"### {name}\n")
-    if name == "matrix":
-        ours = [result for result in results if result.case.interface != "drop-in"]
-        print_grid(ours, lambda c: f"{c.job}, {count(c.rows)}", lambda c: c.interface, "Work")
-        others = [result for result in results if result.case.interface == "drop-in"]
-        print_grid(others, lambda c: c.job, lambda c: count(c.rows), "Drop-in")
-    elif name == "unrivalled":
-        print_grid(results, lambda c: c.job, lambda c: count(c.rows), "Work")
-    elif name == "awkward":
-        print_grid(
-            results,
-            lambda c: c.shape + f", {c.interface}" * ("grouped" in c.interface),
-            lambda c: count(c.rows),
-            "Input",
-        )
-    else:
-        print_list(results)
-
-
-def flag_falls(results):
-    manual = (HERE.parent / "docs/performance.md").read_text("utf-8")
-    for result in results:
-        row = re.search(
-            rf"^\| {re.escape(title(result.case))} \|.*\|.*\| \**([\d.]+)\S* \| [\d.]+ \|$",
-            manual,
-            re.M,
-        )
-        if row and result.ratio < FELL_BELOW * float(row[1]):
-            print(f"FELL: {title(result.case)} is {result.ratio:.1f}x; the docs say {row[1]}x")
+def flag_falls(results, baseline):
+    print(f"\nCompared with a baseline from {baseline['machine']}")
+    for title, result in results.items():
+        before = baseline["results"].get(title, {}).get("ratio")
+        if before and result["ratio"] and result["ratio"] < FELL_BELOW * before:
+            print(f"FELL: {title} is {result['ratio']:.1f}x, and was {before:.1f}x")
 
 
 def main():
@@ -156,39 +80,35 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("-k", default="", help="run only the rows that match this pattern")
     parser.add_argument("--json", type=Path, default=Path(".benchmarks/last.json"))
-    parser.add_argument("-k", default="", help="run only the cases that match, as in pytest")
-    parser.add_argument("--no-run", action="store_true", help="print the tables of an earlier run")
+    parser.add_argument("--baseline", type=Path, default=Path(__file__).with_name("baseline.json"))
     options = parser.parse_args()
-    status = 0
-    if not options.no_run:
-        options.json.parent.mkdir(parents=True, exist_ok=True)
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            HERE / "test_speed.py",
-            "-qq",
-            "-rfE",
-            "-k",
-            options.k,
-        ]
-        command += ["--benchmark-quiet", f"--benchmark-json={options.json}", "--disable-warnings"]
-        environment = os.environ | {"SCORESWEEP_SUITES": " ".join(options.suites)}
-        status = subprocess.call(command, env=environment, stdout=sys.stderr)
-    everything = {}
+    baseline = json.loads(options.baseline.read_text()) if options.baseline.exists() else None
+    cases = {case.title: case for name in options.suites for case in SUITES[name]}
+    chosen = [case for case in cases.values() if re.search(options.k, case.title)]
+
+    results, wrong = {}, 0
+    for case in sorted(chosen, key=lambda case: (case.rows, case.shape)):  # each input is made once
+        try:
+            results[case.title] = measure(case)
+            print(*cells(case.title, results[case.title]), sep=" | ", file=sys.stderr)
+        except AssertionError as error:
+            wrong += 1
+            print(f"WRONG: {case.title}: {error}")
+    options.json.parent.mkdir(parents=True, exist_ok=True)
+    options.json.write_text(json.dumps({"machine": machine(), "results": results}, indent=1) + "\n")
+
+    print(machine())
     for name in options.suites:
-        results = list(results_of(options.json, SUITES[name]))
-        print_suite(name, results)
-        everything |= {str(result.case): result for result in results}
+        titles = dict.fromkeys(case.title for case in SUITES[name])
+        print_table(name, [(title, results[title]) for title in titles if title in results])
     if len(options.suites) > 1:
-        print("### worst\n")
-        by_ratio = sorted(everything.values(), key=lambda result: result.ratio)
-        print_list(
-            by_ratio[:3] + [result for result in by_ratio[3:] if not result.out_of_reach][:5]
-        )
-    flag_falls(results_of(options.json, SUITES["headline"]))
-    return status
+        by_ratio = sorted(results.items(), key=lambda item: item[1]["ratio"] or math.inf)
+        print_table("worst", by_ratio[:8])
+    if baseline:
+        flag_falls(results, baseline)
+    return int(wrong > 0)
 
 
 if __name__ == "__main__":
