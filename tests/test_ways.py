@@ -1,4 +1,4 @@
-"""Each way from rows to steps, on inputs of the shapes that choose it or that mislead the choice."""
+"""Each way from rows to steps, on the shapes of input that choose it or mislead the choice."""
 
 import threading
 from contextlib import suppress
