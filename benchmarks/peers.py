@@ -130,7 +130,7 @@ PEERS = {
     "ndcg": {
         "expressions": {
             "polarbearings": plain(pb.ndcg_score, k=10),
-            "polars-ds": plain(pds.query_ndcg_score, k=10),
+            "polars-ds": plain(pds.query_ndcg_score, k=10, ignore_ties=True),
             "Polars": plain(ndcg_by_sorting, k=10),
         }
     },

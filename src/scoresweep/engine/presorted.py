@@ -12,6 +12,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine.labelled import labelled_steps
 from scoresweep.engine.steps import Steps
 from scoresweep.inputs.rows import Rows
+from scoresweep.kernels.labelled import read_in_order
 from scoresweep.threads import slices, thread_map
 
 
@@ -24,8 +25,10 @@ class SortedRange(NamedTuple):
 
     def steps(self, detail: int) -> Iterator[Steps]:
         block, score_type = self.rows.block(self.part), self.rows.score_type
-        keys, labels = score_type.keys(block.score[:: self.stride]), block.target[:: self.stride]
-        return labelled_steps(keys, labels.copy(), self.above, self.rest, score_type, detail)
+        scores, size = score_type.for_kernels(block.score), len(block.score)
+        keys, labels = np.empty(size, score_type.key_dtype), np.empty(size, np.uint8)
+        read_in_order(scores, block.target, score_type.flip, self.stride < 0, keys, labels)
+        return labelled_steps(keys, labels, self.above, self.rest, score_type, detail)
 
 
 def sorted_ranges(rows: Rows) -> list[SortedRange] | None:
@@ -43,7 +46,8 @@ def sorted_ranges(rows: Rows) -> list[SortedRange] | None:
             return None
         if scores[0] == scores[-1]:
             return size if part.stop == size else None
-        return int(part.start - 1 + (scores != scores[0]).argmax())
+        tied = 1 if scores[0] != scores[1] else (scores != scores[0]).argmax()
+        return int(part.start - 1 + tied)
 
     cuts = thread_map(first_cut, slices(1, size, tuning.BLOCK_ROWS), size)
     if None in cuts:

@@ -2,7 +2,7 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import smaller
+from scoresweep.kernels.intrinsics import key_of, smaller
 
 # Where a new score starts a step: always, beside a positive, or where the class changes.
 EVERY_SCORE, CORNERS, TURNS = range(3)
@@ -28,6 +28,18 @@ def detach_labels(packed: Array, middle: int, labels: Array) -> None:
     for at in range(len(packed)):
         labels[u(at)] = packed[u(at)] & 1
         packed[u(at)] = (packed[u(at)] >> 1) + middle
+
+
+@kernel
+def read_in_order(
+    scores: Array, targets: Array, flip: int, backwards: bool, keys: Array, labels: Array
+) -> None:
+    """Write the keys and labels of rows, from the first or from the last."""
+    last = len(scores) - 1
+    for at in range(len(scores) * (not backwards)):
+        keys[u(at)], labels[u(at)] = key_of(scores[u(at)]) ^ flip, targets[u(at)]
+    for at in range(len(scores) * backwards):
+        keys[u(at)], labels[u(at)] = key_of(scores[u(last - at)]) ^ flip, targets[u(last - at)]
 
 
 @kernel
