@@ -10,20 +10,20 @@ _TINY = {
     "THREADED_ROWS": 2,
     "BLOCK_ROWS": 2,
     "STRIPE_ROWS": 7,
-    "RANGE_ROWS": 3,
+    "CHOOSING_ROWS": 1,
+    "RANGE_ROWS": 5,
+    "RANGE_LOOKUP_SHARE": 0.4,
     "LEAST_RADIX_ROWS": 3,
     "LONGEST_RANGE_ROWS": 9,
     "SORT_BATCH_ROWS": 6,
     "STEP_ROWS": 3,
     "LEAST_SLAB_ROWS": 6,
 }
-_CHOOSING = {**_TINY, "CHOOSING_ROWS": 1}
 SIZES = {
     "default": {"LEAST_SLAB_ROWS": 6},
     "tiny": _TINY,
-    "tally": {**_CHOOSING, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
-    "lookup": {**_CHOOSING, "LOOKUP_SHARE": 1},
-    "ranges": {**_CHOOSING, "RANGE_ROWS": 12, "BLOCK_ROWS": 5, "RANGE_LOOKUP_SHARE": 0.4},
+    "tally": {**_TINY, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
+    "lookup": {**_TINY, "LOOKUP_SHARE": 1, "RANGE_ROWS": 12, "BLOCK_ROWS": 5},
 }
 
 

@@ -93,9 +93,10 @@ def labelled_steps(
     """Of sorted keys, a cacheful at a time. `rest` counts each class here and below."""
     batch = min(BATCH_ROWS, tuning.BLOCK_ROWS)
     scratch = np.empty(batch, np.int32), np.empty(batch + 1, np.int32)
-    no_mass = np.empty((0, 0))
+    # Narrow scores leave less memory to spare.
+    most, no_mass = tuning.STEP_ROWS * keys.itemsize // 4, np.empty((0, 0))
     while len(keys):
-        marks = np.empty((3, min(len(keys), 2 * tuning.STEP_ROWS) + batch + 3), np.int64)
+        marks = np.empty((3, min(len(keys), most) + batch + 3), np.int64)
         size = mark_labelled(keys, labels, detail, not above.any(), scratch, marks)
         here = marks[:2, size - 1 : size]
         runs = Runs(keys, no_mass, here * [0, 1], above, rest - here, score_type, weighted=False)

@@ -107,7 +107,7 @@ class _Tally:
     def _add(self, columns: list[Any]) -> list[Any]:
         """Returns the rows for which there was no room."""
         state = self._table, self._spread, self._room, self._scratch
-        done, self._room = tally_rows(*columns, *state)
+        done, self._room = tally_rows(*columns, *state)  # type: ignore[call-arg]
         return [None if column is None else column[done:] for column in columns]
 
     def _read_table(self) -> _Found:

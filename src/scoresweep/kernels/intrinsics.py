@@ -64,7 +64,7 @@ def count_less(typing: Any, keys: Any, start: Any, key: Any) -> Any:
     """How many of `keys[start : start + WINDOW]` are less than `key`, in one comparison."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = vector_address(context, builder, keys, *arguments[:2], WINDOW)
+        address = vector_address(context, builder, keys, arguments[0], arguments[1], WINDOW)
         window = builder.load(address, align=4)
         vector = window.type
         single = builder.insert_element(vector(None), arguments[2], _I32(0))
@@ -132,9 +132,9 @@ def add_pair(typing: Any, sums: Any, start: Any, first: Any, second: Any) -> Any
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pair = ir.VectorType(ir.DoubleType(), 2)
-        totals = vector_address(context, builder, sums, *arguments[:2], 2)
-        errors = vector_address(
-            context, builder, sums, arguments[0], builder.add(arguments[1], _I64(2)), 2
+        totals, errors = (
+            vector_address(context, builder, sums, arguments[0], at, 2)
+            for at in (arguments[1], builder.add(arguments[1], _I64(2)))
         )
         values = builder.insert_element(pair(None), arguments[2], _I32(0))
         values = builder.insert_element(values, arguments[3], _I32(1))

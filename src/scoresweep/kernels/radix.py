@@ -67,7 +67,7 @@ def _deal(keys: Array, spare: Array, cells: Array, edges: Array) -> bool:
     else:
         span, bits = u(high) - u(low), smaller(bit_length(size >> 3), CELL_BITS)
         shift = u(larger(bit_length(span) - bits, 0) & 63)
-        count = np.int64(span >> shift) + 1
+        count = int(np.int64(span >> shift)) + 1
         for cell in range(count):
             edges[u(cell)] = 0
         for at in range(size):

@@ -23,7 +23,7 @@ def sum_lanes(typing: Any, values: Any, start: Any, count: Any, squared: Any) ->
         def lanes(numbers: Any, bits: int = 32) -> Any:
             return ir.VectorType(ir.IntType(bits), len(numbers))(list(numbers))
 
-        address = vector_address(context, builder, values, *arguments[:2], LANES)
+        address = vector_address(context, builder, values, arguments[0], arguments[1], LANES)
         terms, places = builder.load(address, align=8), lanes(range(LANES), 64)
         ends = builder.insert_element(places, arguments[2], ir.IntType(32)(0))
         wanted = builder.icmp_signed(
