@@ -17,10 +17,10 @@ _TINY = {
     "LONGEST_RANGE_ROWS": 9,
     "SORT_BATCH_ROWS": 6,
     "STEP_ROWS": 3,
-    "LEAST_SLAB_ROWS": 6,
+    "LEAST_BATCH_ROWS": 6,
 }
 SIZES = {
-    "default": {"LEAST_SLAB_ROWS": 6},
+    "default": {"LEAST_BATCH_ROWS": 6},
     "tiny": _TINY,
     "tally": {**_TINY, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
     "lookup": {**_TINY, "LOOKUP_SHARE": 1, "RANGE_ROWS": 12, "BLOCK_ROWS": 5},

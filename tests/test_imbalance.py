@@ -62,6 +62,8 @@ def test_downsample_is_the_same_for_every_kind_of_table(rows, tmp_path):
     assert lazy.filter(pl.col("id") > 777).collect().equals(kept.filter(pl.col("id") > 777))
     for table in (rows.to_pandas(), rows.to_arrow()):
         assert downsample(table, "label", ratio=5, seed=3).equals(kept)
+    once = downsample(rows.to_arrow().to_reader(777), "label", ratio=5, seed=3)
+    assert once.collect().equals(kept)
     assert not downsample(rows, "label", ratio=5, seed=4).equals(kept)
     unseeded = downsample(rows.lazy(), "label")
     assert unseeded.collect().equals(unseeded.collect())

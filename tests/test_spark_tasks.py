@@ -1,45 +1,86 @@
-"""The check that catches a source which gave other rows after an executor was lost."""
+"""The checks that catch a source which gave other rows after an executor was lost."""
 
 import pickle
+from collections import defaultdict
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 import pytest
 
 import scoresweep as ss
-from scoresweep.engine.ranges import Cuts
+from scoresweep.backends import Limits
+from scoresweep.backends.job import Job
+from scoresweep.backends.parts import Cuts
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.query.comparing import PairedTest
 from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.plan import RowOptions
+from scoresweep.uncertainty.intervals import Confidence
 
 pytest.importorskip("pyspark")
 
-from scoresweep.backends.spark import driver, tasks
-from scoresweep.backends.spark.shards import Job
+from scoresweep.backends.spark.placing import Placing
+from scoresweep.backends.spark.tasks import NOTE, Tasks, check
 
-SCHEMA = pa.schema([(tasks.NOTE, pa.binary())])
+ROWS = [(0, 0.1, 0.3), (1, 0.9, 0.2), (0, 0.7, 0.8), (1, 0.3, 0.6)]
+OTHER_ROWS = ROWS[:3], [*ROWS[:3], (0, 0.3, 0.6)]
 
 
-def reports(*readings):
-    """Range 0 is swept from the first reading of one partition, and range 1 from the second."""
+def cut_at_a_half(lanes):
+    return Cuts(pl.DataFrame(), [ScoreType("float64").keys(np.array([0.5]))] * lanes)
+
+
+def batch_of(plan, rows):
+    return pl.DataFrame(
+        [row[: len(plan.sources)] for row in rows], list(plan.sources), orient="row"
+    )
+
+
+def tasks_of(plan):
+    job = Job(plan, batch_of(plan, ROWS).clear(), Limits.of(1, None))
+    return Tasks(job, cut_at_a_half(len(plan.lanes)), cut_at_a_half(2))
+
+
+def delivered(letters):
+    mail = defaultdict(list)
+    for address, note in letters:
+        mail[address].append(pickle.loads(pickle.dumps(note)))
+    return mail
+
+
+def sweep_and_check(tasks, mail):
+    check([pickle.loads(tasks.sweep(at, notes)[NOTE][-1]) for at, notes in mail.items()], ranges=2)
+
+
+def test_ranges_swept_from_other_rows_are_refused():
     plan = evaluation_plan("y", "s", RowOptions(), cutoff=0.5)
-    frames = [pl.DataFrame(rows, list(plan.sources), orient="row") for rows in readings]
-    cuts = Cuts(np.zeros(1, np.int64), ScoreType.FLOAT64.keys(np.array([0.5])))
-    job = Job(plan, frames[0].clear(), [cuts])
-    notes = []
-    for at, frame in enumerate(frames):
-        sent = pa.Table.from_batches(
-            tasks.split_partition(job, 2, 0, frame.to_arrow().to_batches())
+    tasks = tasks_of(plan)
+
+    def run(again):
+        first, second = (
+            delivered(tasks.split(0, [batch_of(plan, rows)])) for rows in (ROWS, again)
         )
-        swept = tasks.sweep_range(job, SCHEMA, sent.filter(sent["range"].to_numpy() == at))
-        notes.append(pickle.loads(swept[tasks.NOTE][0].as_py()))
-    return notes
+        sweep_and_check(tasks, {0: first[0], 1: second[1]})
 
-
-def test_only_other_rows_are_refused():
-    rows = [(0, 0.1), (1, 0.9), (0, 0.7), (1, 0.3)]
-    driver._check(reports(rows, rows[1:] + rows[:1]), ranges=2)
-    for other in (rows[:3], [*rows[:3], (0, 0.3)]):
+    run(ROWS[::-1])
+    for other in OTHER_ROWS:
         with pytest.raises(ss.InputError, match="other rows the second time"):
-            driver._check(reports(rows, other), ranges=2)
+            run(other)
+
+
+@pytest.mark.parametrize("address", [-1, 1], ids=["the kept rows", "a range"])
+def test_placements_from_other_rows_are_refused(address):
+    plan = PairedTest(Confidence(0.95)).plan("y", "a", "b", RowOptions())
+    placing = Placing(tasks_of(plan))
+
+    def run(again):
+        first, second = (
+            delivered(placing.ask(0, [batch_of(plan, rows)])) for rows in (ROWS, again)
+        )
+        replies = delivered(placing.reply((first | {address: second[address]}).items()))
+        sweep_and_check(placing.tasks, delivered(placing.split(replies.items())))
+
+    run(ROWS[::-1])
+    for other in OTHER_ROWS:
+        with pytest.raises(ss.InputError, match="other rows the second time"):
+            run(other)

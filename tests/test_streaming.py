@@ -1,16 +1,20 @@
 import io
+import signal
+import subprocess
 import sys
 import tempfile
 
 import numpy as np
 import polars as pl
 import psutil
+import pyarrow as pa
 import pytest
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 import scoresweep as ss
-from scoresweep.backends import lanes, progress, spill
+from scoresweep.backends import disk, job, limits, progress, spill
+from sizes import sized
 
 ROWS = 400_000
 
@@ -51,9 +55,9 @@ def test_many_files_give_the_in_memory_answer(frame, options, tmp_path):
 
 
 def test_a_heavy_tie_does_not_swell_a_range(frame, monkeypatch):
-    sizes, answer_runs = [], lanes.answer_runs
+    sizes, answer_runs = [], job.answer_runs
     monkeypatch.setattr(
-        lanes,
+        job,
         "answer_runs",
         lambda runs, asked: sizes.append(len(runs.keys)) or answer_runs(runs, asked),
     )
@@ -121,3 +125,213 @@ def test_progress_shows_on_a_terminal_alone(frame, monkeypatch, terminal):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     ss.evaluate(frame.lazy(), "y", "s", memory_limit=1)
     assert ("scoresweep: reading" in stream.getvalue()) == terminal
+
+
+def test_a_panic_in_a_late_row_is_an_error(frame):
+    late = pl.when(pl.int_range(ROWS) == ROWS - 5).then(2**62).otherwise(0)
+    rows = frame.with_columns(t=late.cast(pl.Datetime("ms")))
+    with pytest.raises(ss.InputError, match=r"Polars failed after .* out-of-range"):
+        ss.evaluate(
+            source(lambda: rows.iter_slices(50_000)), "y", "s", by=pl.col("t").dt.strftime("%Y")
+        )
+
+
+INTERRUPTED = """
+import os, signal, time
+signal.signal(signal.SIGINT, lambda *_: None)
+import polars as pl, scoresweep as ss
+from polars.io.plugins import register_io_source
+chunk = pl.DataFrame({"y": [0, 1], "s": [0.2, 0.4]})
+def chunks(*_):
+    for at in range(50):
+        if at == 10:
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.1)
+        yield chunk
+try:
+    print(ss.evaluate(register_io_source(chunks, schema=chunk.schema), "y", "s")["rows"].item())
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
+def test_an_interrupt_that_does_not_raise_never_gives_some_rows():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
+    assert done.stdout.strip() in ("100", "interrupted"), done.stderr
+
+
+@pytest.fixture
+def batches_seen(monkeypatch):
+    """The rows and bytes of each batch that is read."""
+    seen, read = [], job.Job.read
+
+    def noting(self, batch, audit):
+        seen.append((batch.rows.height, limits.bytes_of(batch.rows)))
+        return read(self, batch, audit)
+
+    monkeypatch.setattr(job.Job, "read", noting)
+    return seen
+
+
+@pytest.fixture
+def spilled(monkeypatch):
+    """The most bytes that each temporary file held."""
+    sizes, put = {}, spill.Spill.put
+
+    def noting(self, value):
+        ticket = put(self, value)
+        sizes[self] = max(sizes.get(self, 0), ticket.stop)
+        return ticket
+
+    monkeypatch.setattr(spill.Spill, "put", noting)
+    return sizes
+
+
+def test_the_engine_streams_whatever_the_affinity(frame, batches_seen):
+    made_before = []
+
+    def batches():
+        for batch in frame.iter_slices(2_000):
+            made_before.append(len(batches_seen))
+            yield batch
+
+    with pl.Config(engine_affinity="in-memory"):
+        ss.evaluate(source(batches), "y", "s", memory_limit=1)
+    assert made_before[-1] > 0
+
+
+def test_keys_that_grow_long_make_batches_shorter(frame, batches_seen):
+    url = pl.when(pl.int_range(ROWS) > ROWS // 4).then(pl.col("g").str.pad_start(200))
+    rows = frame.with_columns(url=url)
+    with sized("default"):
+        found = ss.evaluate(
+            source(lambda: rows.iter_slices(10_000)), "y", "s", by="url", memory_limit="10MB"
+        )
+    assert_frame_equal(found, ss.evaluate(rows, "y", "s", by="url"), rel_tol=1e-12)
+    assert max(size for _, size in batches_seen) < 5e6
+
+
+def test_a_lane_that_copies_rows_makes_batches_shorter(frame, batches_seen):
+    rows = frame.head(20_000).with_columns(label=pl.int_range(20_000) % 20)
+    scores = {at: (pl.col("s") * (at + 1)).sin().alias(str(at)) for at in range(20)}
+    with sized("default"):
+        found = ss.evaluate(
+            rows.lazy(), "label", scores, metrics="micro_roc_auc", memory_limit="9MB"
+        )
+    assert_frame_equal(found, ss.evaluate(rows, "label", scores, metrics="micro_roc_auc"))
+    assert 0 < max(rows for rows, _ in batches_seen) * 20 * 48 < 9e6
+
+
+def test_batches_grow_under_a_tiny_limit():
+    chunks = [pl.DataFrame({"s": pl.zeros(1_000_000, pl.Int8, eager=True)})] * 40
+    sizes = [batch.height for batch in limits.Limits.of(1, None).gather(chunks, 48)]
+    assert sum(sizes) == 40_000_000
+    assert len(sizes) < 250
+    assert max(sizes) < 500_000
+
+
+def test_tied_scores_spill_nothing(frame, monkeypatch):
+    monkeypatch.delattr(disk.Exchange, "send")
+    tied, options = frame.with_columns(pl.col("s").round(2)), {"weight": "w", "ci": 0.95}
+    found = ss.evaluate(tied.lazy(), "y", "s", memory_limit=1, **options)
+    assert_frame_equal(found, ss.evaluate(tied, "y", "s", **options), rel_tol=1e-12)
+
+
+@pytest.mark.parametrize(("by", "most"), [(None, 8.5), ("id", 16)])
+def test_bytes_spilled_for_a_row(frame, spilled, by, most):
+    rows = frame.with_columns(id=(pl.int_range(ROWS) // 20).shuffle(0))
+    found = ss.evaluate(rows.lazy(), "y", "s", by=by, memory_limit=1)
+    assert_frame_equal(found, ss.evaluate(rows, "y", "s", by=by), rel_tol=1e-12)
+    assert 7 < sum(spilled.values()) / ROWS < most
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"weight": "w"}, {"by": "k", "amount": "w"}, {"trials": "n", "direction": "lower"}],
+    ids=str,
+)
+@pytest.mark.parametrize("top", [9.0, np.inf])
+def test_negatives_added_between_rare_positives(frame, options, top):
+    rows = frame.with_columns(
+        pl.col("y").cast(int),
+        s=pl.when(pl.col("w") < 1e-4).then(top).otherwise(pl.col("s").round(5)),
+        k=pl.int_range(ROWS) % 3,
+        n=pl.int_range(ROWS) % 4 + 1,
+    )
+    options = {"cutoff": [ss.MaxFBeta(1), ss.MinCost(fp=50)], "ci": 0.95, **options}
+    found = ss.evaluate(rows.lazy(), "y", "s", memory_limit=1, **options)
+    assert_frame_equal(found, ss.evaluate(rows, "y", "s", **options), rel_tol=1e-12, abs_tol=1e-14)
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "g", "weight": "w"}, {"trials": "n"}], ids=str)
+def test_the_paired_test_reads_once_and_is_exact(frame, options):
+    rows = frame.head(200_000).with_columns(
+        pl.col("y").cast(int),
+        t=(pl.col("s") + pl.col("w")).round(1),
+        n=pl.int_range(200_000) % 3 + 1,
+    )
+    rows = rows.with_columns(pl.when(pl.col("w") < 0.99).then("t"))
+    once = rows.to_arrow().to_reader(30_000)
+    found = ss.compare(once, "y", "s", "t", missing="drop", memory_limit=1, **options)
+    expected = ss.compare(rows, "y", "s", "t", missing="drop", **options)
+    assert_frame_equal(found, expected, rel_tol=1e-10, abs_tol=1e-13)
+
+
+def test_an_arrow_stream_is_read_in_batches_and_once(frame, batches_seen):
+    reader = frame.to_arrow().to_reader(10_000)
+    found = ss.evaluate(reader, "y", pl.col("s") * 2, by="g", memory_limit=1)
+    assert_frame_equal(found, ss.evaluate(frame, "y", pl.col("s") * 2, by="g"), rel_tol=1e-12)
+    assert len(batches_seen) > 5
+    flagged = ss.apply_thresholds(frame.to_arrow().to_reader(), 0.5, "s")
+    assert (
+        flagged.filter("flag")
+        .head(3)
+        .collect()["s"]
+        .equals(frame.filter(pl.col("s") >= 0.5)["s"][:3])
+    )
+    with pytest.raises(ss.InputError, match="only once"):
+        flagged.collect()
+
+
+def test_an_arrow_stream_that_breaks_is_an_error(frame):
+    def batches():
+        yield from frame.head(1000).to_arrow().to_batches()
+        raise OSError("the connection was lost")
+
+    reader = pa.RecordBatchReader.from_batches(frame.to_arrow().schema, batches())
+    with pytest.raises(OSError, match="connection was lost"):
+        ss.evaluate(reader, "y", "s")
+
+
+def test_only_the_named_columns_are_read(frame):
+    duckdb = pytest.importorskip("duckdb")
+    rows = frame.head(1000).rename({"s": 'a "b'})
+    relation = duckdb.from_arrow(rows.to_arrow()).project("*, error('read')::int AS other")
+    assert_frame_equal(ss.evaluate(relation, "y", 'a "b'), ss.evaluate(rows, "y", 'a "b'))
+
+
+def test_a_frame_that_cannot_be_read_is_named():
+    frame = type("DataFrame", (), {"__module__": "dask.dataframe.dask_expr._collection"})()
+    with pytest.raises(ss.InputError, match=r"A dask DataFrame cannot be read.*compute\(\)"):
+        ss.evaluate(frame, "y", "s")
+
+
+@pytest.mark.parametrize("work", ["apply_thresholds", "downsample"])
+def test_lazy_rows_are_written_while_they_are_read(frame, work):
+    made, made_by_first = [], []
+
+    def batches():
+        for batch in frame.iter_slices(1_000):
+            made.append(batch.height)
+            yield batch
+
+    if work == "downsample":
+        rows = ss.downsample(source(batches), "y", keep=0.5)
+    else:
+        table = ss.evaluate(frame, "y", "s", by="g")
+        rows = ss.apply_thresholds(source(batches), {"a": table, "b": 1.0}, "s", by="g")
+    made.clear()
+    rows.sink_batches(lambda _: made_by_first.append(sum(made)), engine="streaming")
+    assert made_by_first[0] < ROWS / 2
+    assert "ROW_INDEX" not in rows.explain().upper().replace(" ", "_")

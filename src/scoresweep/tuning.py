@@ -34,4 +34,4 @@ LONGEST_RANGE_ROWS = 262_144
 LEAST_RADIX_ROWS = 2_048
 MOST_RADIX_ROWS = 524_288
 # The least that streaming holds at a time: the pieces on disk number (rows / this) squared.
-LEAST_SLAB_ROWS = 65_536
+LEAST_BATCH_ROWS = 65_536

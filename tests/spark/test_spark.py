@@ -1,4 +1,6 @@
 import datetime as dt
+from contextlib import contextmanager
+from dataclasses import astuple
 from decimal import Decimal
 
 import numpy as np
@@ -10,21 +12,36 @@ import contract
 import samples
 import scoresweep as ss
 from scoresweep import tuning
+from scoresweep.backends import open_table
 from sizes import sized
 
 sql = pytest.importorskip("pyspark.sql.functions")
+# For what does not depend on the kind of session.
+once = pytest.mark.parametrize("spark", ["local"], indirect=True)
 
 
 def to_spark(spark, frame, partitions=3):
-    return spark.createDataFrame(frame.to_arrow()).repartition(partitions)
+    from scoresweep.backends.spark import arrow
+
+    return arrow.to_spark(spark, frame, frame.to_arrow().schema).repartition(partitions)
 
 
 def to_polars(data):
-    return pl.DataFrame(data.toArrow())
+    return open_table(data).collect(data)
+
+
+@contextmanager
+def setting(spark, settings):
+    before = {name: spark.conf.get(name) for name in settings}
+    try:
+        yield [spark.conf.set(name, value) for name, value in settings.items()]
+    finally:
+        for name, value in before.items():
+            spark.conf.set(name, value)
 
 
 def on_spark(spark, function):
-    """With slabs of six rows, so that small inputs are cut into several ranges."""
+    """With batches of six rows, so that small inputs are cut into several ranges."""
 
     def run(frame, *columns, **options):
         with sized("default"):
@@ -50,10 +67,10 @@ def test_generated_cases_match_the_oracle(spark, request, seed):
     frame, by = samples.frame(rng, groups=3), "g" if seed % 2 else None
     while frame["s"].dtype not in (pl.Float64, pl.Float32, pl.Int32, pl.Int64) or len(frame) < 12:
         frame = samples.frame(rng, groups=3)
-    interface = contract.through_tables(on_spark(spark, ss.spark.evaluate))
+    interface = contract.through_tables(on_spark(spark, ss.evaluate))
     contract.check(interface, frame, by, samples.rule(rng))
     if seed < 2:
-        contract.check_curves(on_spark(spark, ss.spark.curves), frame, by)
+        contract.check_curves(on_spark(spark, ss.curves), frame, by)
 
 
 def test_every_option_gives_the_polars_table(spark):
@@ -66,7 +83,7 @@ def test_every_option_gives_the_polars_table(spark):
         "metrics": ["roc_auc", "log_loss", "calibration_error", "mcc"],
         "cutoff": [0.5, ss.Maximize(lambda tp, fp, fn, tn: 2 * tp - fp), ss.Budget(share=0.2)],
     }
-    found = on_spark(spark, ss.spark.evaluate)(frame, "y", ["t", "s"], **options)
+    found = on_spark(spark, ss.evaluate)(frame, "y", ["t", "s"], **options)
     assert_same(found, ss.evaluate(frame, "y", ["t", "s"], **options))
 
 
@@ -74,13 +91,14 @@ def test_every_option_gives_the_polars_table(spark):
 def test_curves_of_several_models_come_in_order(spark, max_points):
     frame = scored(50, groups=2).with_columns(pl.when(pl.col("s") < 0.9).then("t").alias("t"))
     options = {"by": "g", "max_points": max_points, "missing": "drop"}
-    found = on_spark(spark, ss.spark.curves)(frame, "y", ["t", "s"], **options)
+    found = on_spark(spark, ss.curves)(frame, "y", ["t", "s"], **options)
     assert_same(found, ss.curves(frame, "y", ["t", "s"], **options))
 
 
+@once
 def test_regression(spark):
     frame, options = scored(40), {"metrics": ["mae", "rmse", "r2"], "by": "g", "weight": "w"}
-    found = on_spark(spark, ss.spark.evaluate)(frame, "t", "s", **options)
+    found = on_spark(spark, ss.evaluate)(frame, "t", "s", **options)
     assert_same(found, ss.evaluate(frame, "t", "s", **options))
 
 
@@ -92,7 +110,7 @@ def test_several_classes(spark):
     )
     options = {"by": "y", "labels": [0, 1, 2], "metrics": ["roc_auc", "ovo_roc_auc", "macro_f1"]}
     with sized("default"):
-        found = ss.spark.evaluate(
+        found = ss.evaluate(
             to_spark(spark, frame),
             "g",
             array_to_vector(sql.col("p")).alias("p"),
@@ -100,7 +118,7 @@ def test_several_classes(spark):
             **options,
         )
     assert_same(to_polars(found), ss.evaluate(frame, "g", "p", **options))
-    found = on_spark(spark, ss.spark.evaluate)(frame, "g", "guess", task="multiclass")
+    found = on_spark(spark, ss.evaluate)(frame, "g", "guess", task="multiclass")
     assert_same(found, ss.evaluate(frame, "g", "guess", task="multiclass"))
 
 
@@ -121,50 +139,178 @@ def test_keys_of_any_type_and_name(spark):
         }
     )
     frame = keys[np.arange(40) % 4].hstack(scored(40))
-    found = on_spark(spark, ss.spark.evaluate)(frame, "y", "s", by=keys.columns)
+    found = on_spark(spark, ss.evaluate)(frame, "y", "s", by=keys.columns)
     found = found.with_columns(pl.col("when").dt.convert_time_zone("UTC"))
     assert_same(found, ss.evaluate(frame, "y", "s", by=keys.columns))
+
+
+@once
+@pytest.mark.parametrize("zone", ["+05:30", "PST"])
+def test_java_time_zones_large_types_and_struct_keys(spark, zone):
+    frame = scored(30).with_columns(a=pl.when(g=0).then(1), b=pl.when(g=1).then(1))
+    data = to_spark(spark, frame)
+    when = sql.timestamp_seconds(sql.col("g") * 86_400).alias("when")
+    by = [sql.struct("a", "b", sql.lit("x").alias("c")).alias("pair"), when]
+    large = "spark.sql.execution.arrow.useLargeVarTypes"
+    with setting(spark, {"spark.sql.session.timeZone": zone, large: str(zone == "PST")}):
+        with sized("default"):
+            result = ss.evaluate(data, "y", ["s"], by=by, memory_limit=1)
+        days = (sql.unix_seconds("when") / 86_400).cast("long").alias("g")
+        found = result.select(days, "pair.a", "pair.b", "rows", "roc_auc").sort("g").collect()
+    expected = ss.evaluate(frame, "y", "s", by=["g", "a", "b"])
+    assert [row[:4] for row in found] == expected.select("g", "a", "b", "rows").rows()
+    assert [row[4] for row in found] == pytest.approx(expected["roc_auc"].to_list(), abs=1e-12)
+
+
+@once
+def test_a_key_that_differs_from_a_result_only_by_case_is_refused_at_once(spark):
+    data = spark.range(9).select(sql.raise_error("read").cast("int").alias("Value"), "id")
+    with pytest.raises(ss.InputError, match=r"'Value' .* since Spark ignores case"):
+        ss.evaluate(data, sql.col("id") > 3, "id", by="Value")
+
+
+@once
+def test_a_task_keeps_to_its_cores_and_each_address_gets_a_task(spark):
+    from scoresweep.backends.spark import arrow, mail
+
+    def threads(chunks):
+        return (pl.DataFrame({"address": [pl.thread_pool_size()], "note": [b""]}) for _ in chunks)
+
+    assert arrow.map_chunks(spark.range(1), threads, mail.MAIL).first()["address"] == 1
+    dealt = mail.deliver(spark.range(7).toDF("address"), 7)
+    assert all(a == b for a, b in dealt.withColumn("task", sql.spark_partition_id()).collect())
+
+
+def test_tied_rows_are_counted_before_they_reach_python(spark):
+    from scoresweep.backends.spark import survey
+
+    frame = scored(20_000).with_columns(pl.when(pl.col("s") < 0.99).then("t"), w=pl.col("g") + 0.5)
+    data = to_spark(spark, frame)
+    assert survey.counted(data.select("y", "s")) is None
+    assert survey.counted(data.select("y", "t")).count() < 100
+    options = {
+        "by": "g",
+        "weight": "w",
+        "missing": "drop",
+        "ci": 0.9,
+        "metrics": ["roc_auc", "brier"],
+    }
+    assert_same(
+        to_polars(ss.evaluate(data, "y", "t", **options)), ss.evaluate(frame, "y", "t", **options)
+    )
+    with pytest.raises(ss.InputError, match=f"has {frame['t'].null_count()} null"):
+        ss.evaluate(data, "y", "t")
+
+
+def test_the_paired_test(spark):
+    frame = scored(70).with_columns(pl.when(pl.col("s") < 0.9).then("t"))
+    options = {"by": "g", "weight": "w", "missing": "drop"}
+    found = on_spark(spark, ss.compare)(frame, "y", "s", "t", **options)
+    assert_same(found, ss.compare(frame, "y", "s", "t", **options))
+    with pytest.raises(ss.InputError, match=f"'t' has {frame['t'].null_count()} null"):
+        ss.compare(to_spark(spark, frame), "y", "s", "t")
+
+
+@once
+@pytest.mark.parametrize(
+    ("function", "columns", "options"),
+    [
+        ("compare", ["y", "s", "t"], {}),
+        ("lift_table", ["y", "t"], {"by": "g", "bins": 3, "direction": "lower"}),
+        ("calibration_curve", ["y", "s"], {"bins": 4}),
+        ("classification_report", ["g", "guess"], {"by": "y"}),
+        ("drift", ["s", np.linspace(0, 1, 9)], {"by": "g", "bins": 4, "threshold": 0.5}),
+        ("evaluate", ["y", "s"], {"by": "g", "amount": "w", "cutoff": ss.SharedBudget(rows=11)}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_tables(spark, function, columns, options):
+    frame, function = (
+        scored(50).with_columns(guess=(pl.col("t") * 2).cast(int)),
+        getattr(ss, function),
+    )
+    found = on_spark(spark, function)(frame, *columns, **options)
+    assert_same(found, function(frame, *columns, **options))
+
+
+@once
+def test_the_mean_of_groups(spark):
+    frame, options = scored(60, groups=20), {"by": "g", "average": "rows"}
+    found = ss.mean_group_auc(to_spark(spark, frame), "y", "s", **options)
+    expected = ss.mean_group_auc(frame, "y", "s", **options)
+    assert astuple(found) == pytest.approx(astuple(expected), abs=1e-12)
+
+
+def test_a_policy_flags_the_same_rows(spark):
+    frame = scored(40, groups=4).with_row_index("id").cast({"id": int, "t": pl.Float32})
+    frame = frame.with_columns(
+        g=pl.when(pl.col("g") > 0).then(pl.format("shop {}", "g")),
+        t=pl.when(pl.col("id") != 5).then("t").otherwise(float("nan")).cast(pl.Float32),
+        points=2**60 + pl.col("id"),
+    )
+    data, table = to_spark(spark, frame), ss.evaluate(frame, "y", "s", by="g")[:3]
+    bands = {"review": table, "decline": 0.7}
+    for thresholds, score, options in [
+        (bands, "t", {"by": "g", "otherwise": "approve", "missing": "null"}),
+        (2**60 + 7, "points", {"direction": "lower"}),
+        (0.7, "t", {"missing": "drop"}),
+    ]:
+        found = to_polars(ss.apply_thresholds(data, thresholds, score, **options)).sort("id")
+        assert_frame_equal(found, ss.apply_thresholds(frame, thresholds, score, **options))
+    with pytest.raises(ss.InputError, match="'t' has null or NaN"):
+        ss.apply_thresholds(data, 0.5, "t")
+
+
+@once
+def test_downsampling(spark):
+    frame = scored(3000).with_columns(y=pl.when("y").then(pl.lit("bad")).otherwise(pl.lit("ok")))
+    result = ss.downsample(to_spark(spark, frame), "y", pos_label="bad", keep=0.25, seed=1)
+    kept = to_polars(result)
+    assert kept.select("y", "weight").unique().sort("y").rows() == [("bad", 1), ("ok", 4)]
+    assert kept.filter(y="bad").height == frame.filter(y="bad").height
+    assert kept["weight"].sum() == pytest.approx(3000, rel=0.08)
 
 
 def test_nested_keys_and_those_that_cannot_be_grouped(spark):
     from pyspark.ml.functions import array_to_vector
 
     data = to_spark(spark, scored(30))
-    found = ss.spark.evaluate(data, "y", "s", by=sql.array(sql.col("g").cast("string")))
+    found = ss.evaluate(data, "y", "s", by=sql.array(sql.col("g").cast("string")))
     assert (
         to_polars(found)["roc_auc"].to_list()
         == ss.evaluate(scored(30), "y", "s", by="g")["roc_auc"].to_list()
     )
-    for key in (sql.create_map("g", "g"), sql.collate(sql.lit("a"), "UTF8_LCASE")):
+    collated = [sql.collate(sql.lit("a"), "UTF8_LCASE")] if hasattr(sql, "collate") else []
+    for key in (sql.create_map("g", "g"), *collated):
         with pytest.raises(ss.InputError, match="Cannot group by"):
-            ss.spark.evaluate(data, "y", "s", by=key)
+            ss.evaluate(data, "y", "s", by=key)
     with pytest.raises(ss.InputError, match="two values"):
-        ss.spark.evaluate(data, "y", array_to_vector(sql.array("s", "t", "w")))
+        ss.evaluate(data, "y", array_to_vector(sql.array("s", "t", "w")))
 
 
 def test_empty_and_one_class_partitions_are_not_averaged(spark):
     frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [0.1, 0.2, 0.8, 0.9]})
     data = to_spark(spark, frame).repartition(5, "y")
-    assert ss.spark.evaluate(data, sql.col("y"), sql.col("s") * 2).first()["roc_auc"] == 0.75
-    assert_same(
-        to_polars(ss.spark.evaluate(data.limit(0), "y", "s")), ss.evaluate(frame[:0], "y", "s")
-    )
+    assert ss.evaluate(data, sql.col("y"), sql.col("s") * 2).first()["roc_auc"] == 0.75
+    assert_same(to_polars(ss.evaluate(data.limit(0), "y", "s")), ss.evaluate(frame[:0], "y", "s"))
 
 
+@once
 def test_one_score_shared_by_half_the_rows(spark, monkeypatch):
-    monkeypatch.setattr(tuning, "LEAST_SLAB_ROWS", 20_000)
+    monkeypatch.setattr(tuning, "LEAST_BATCH_ROWS", 20_000)
     frame = scored(100_000).with_columns(s=pl.when(pl.col("w") < 0.5).then(0.5).otherwise("s"))
-    found = ss.spark.evaluate(to_spark(spark, frame), "y", "s", ci=0.95, memory_limit=1)
+    found = ss.evaluate(to_spark(spark, frame), "y", "s", ci=0.95, memory_limit=1)
     assert_same(to_polars(found), ss.evaluate(frame, "y", "s", ci=0.95))
 
 
+@once
 def test_a_million_small_groups(spark):
     mixed = sql.abs(sql.hash("id").cast("long"))
     data = spark.range(3_000_000, numPartitions=4).select(
         (sql.col("id") % 1_000_000).alias("g"), (mixed % 2).alias("y"), (mixed % 1009).alias("s")
     )
     options = {"by": "g", "metrics": "roc_auc", "cutoff": None}
-    found = to_polars(ss.spark.evaluate(data, "y", "s", memory_limit="256MiB", **options))
+    found = to_polars(ss.evaluate(data, "y", "s", memory_limit="256MiB", **options))
     assert found.height == 1_000_000
     assert_same(found, ss.evaluate(to_polars(data), "y", "s", **options))
 
@@ -183,7 +329,8 @@ def test_a_task_that_fails_once_is_not_counted_twice(spark, tmp_path):
     data = data.mapInArrow(fail_once, data.schema)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(type(data), "count", lambda _: frame.height)
-        assert_same(to_polars(ss.spark.evaluate(data, "y", "s")), ss.evaluate(frame, "y", "s"))
+        patch.setattr("scoresweep.backends.spark.survey.counted", lambda _: None)
+        assert_same(to_polars(ss.evaluate(data, "y", "s")), ss.evaluate(frame, "y", "s"))
     assert marker.exists()
 
 
@@ -200,7 +347,7 @@ def test_a_source_that_changes_gives_the_answer_for_one_reading(spark):
 
     data = spark.range(40, numPartitions=2).mapInArrow(draw, "g long, y boolean, s double")
     with sized("default"):
-        result = ss.spark.curves(data, "y", "s", by="g", memory_limit=1)
+        result = ss.curves(data, "y", "s", by="g", memory_limit=1)
     table = to_polars(result)
     assert_frame_equal(to_polars(result), table)
     # Any mixture of readings would break the chain of counts, one row to a step.
@@ -216,13 +363,13 @@ def test_faults_across_partitions_are_plain_input_errors(spark):
     )
     data = to_spark(spark, frame).repartition(4, "s")
     with pytest.raises(ss.InputError, match=r"'s' has 2 null or NaN .* of partition \d"):
-        ss.spark.evaluate(data, sql.col("y") > 0, "s")
+        ss.evaluate(data, sql.col("y") > 0, "s")
     with pytest.raises(ss.InputError, match="more than two values: -1, 0, 1"):
-        ss.spark.evaluate(data, "y", "w")
+        ss.evaluate(data, "y", "w")
     with pytest.raises(ss.InputError, match="not negative"):
-        ss.spark.evaluate(data, sql.col("y") > 0, "y", weight="w")
+        ss.evaluate(data, sql.col("y") > 0, "y", weight="w")
     with pytest.raises(ss.InputError, match=r"no column 'score'. The columns are: 'y', 's', 'w'"):
-        ss.spark.evaluate(data, "y", "score")
+        ss.evaluate(data, "y", "score")
 
 
 def test_agrees_with_mllib_and_serves_a_cross_validator(spark, tmp_path):
@@ -246,7 +393,7 @@ def test_agrees_with_mllib_and_serves_a_cross_validator(spark, tmp_path):
     predictions = model.transform(data)
     mllib = BinaryClassificationEvaluator(metricName="areaUnderPR", weightCol="w", numBins=0)
     assert loaded.evaluate(predictions) == pytest.approx(mllib.evaluate(predictions), abs=1e-10)
-    auc = ss.spark.evaluate(predictions, "label", "probability").first()["roc_auc"]
+    auc = ss.evaluate(predictions, "label", "probability").first()["roc_auc"]
     assert auc == pytest.approx(
         BinaryClassificationEvaluator(numBins=0).evaluate(predictions), abs=1e-10
     )

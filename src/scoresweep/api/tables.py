@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
-from scoresweep.aliases import Data, IntoExpr, Missing, pl
+from scoresweep.aliases import Data, Missing
 from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, Metrics, Rules
 from scoresweep.backends.calls import GroupMean, TableCall
-from scoresweep.backends.sources import as_frame, as_keys
-from scoresweep.backends.thresholds import flag_rows
-from scoresweep.inputs.options import check_choice
+from scoresweep.backends.opening import open_table
+from scoresweep.backends.thresholds import policy_of
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import Task
 from scoresweep.metrics.points import Points
@@ -59,6 +58,7 @@ def evaluate(
     with `labels`, or a column of predicted classes with `task="multiclass"`. Multiclass and
     regression tables have the keys, `rows` and the `metrics`.
 
+    >>> import polars as pl
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> evaluate(frame, "y", "p").select("rows", "roc_auc", "threshold", "value").row(0)
     (4, 0.75, 0.4, 0.8)
@@ -97,6 +97,7 @@ def curves(
 
     `max_points` keeps at most that many real points of each curve. The rest is as in `evaluate`.
 
+    >>> import polars as pl
     >>> frame = pl.DataFrame({"y": [0, 1], "p": [0.2, 0.7]})
     >>> curves(frame, "y", "p").select("threshold", "tp", "fp").rows()
     [(0.7, 1, 0), (0.2, 1, 1)]
@@ -123,6 +124,7 @@ def mean_group_auc(
 ) -> GroupMean:
     """The mean of the groups' ROC AUCs (GAUC), plain or weighted by their rows.
 
+    >>> import polars as pl
     >>> frame = pl.DataFrame({"user": [1, 1, 2, 2, 3], "y": [0, 1, 0, 1, 0], "p": [1, 2, 2, 1, 5]})
     >>> mean_group_auc(frame, "y", "p", by="user")
     GroupMean(value=0.5, groups=2, left_out=1)
@@ -132,46 +134,34 @@ def mean_group_auc(
     return call.mean_of_groups("roc_auc", data, label, score, average)
 
 
-@overload
 def apply_thresholds(
-    data: pl.LazyFrame,
+    data: Any,
     thresholds: Any,
-    score: IntoExpr,
+    score: IntoColumn,
     *,
-    by: IntoExpr | Sequence[IntoExpr] | None = ...,
-    name: str = ...,
-    missing: Missing | Literal["null"] = ...,
-) -> pl.LazyFrame: ...
-@overload
-def apply_thresholds(
-    data: object,
-    thresholds: Any,
-    score: IntoExpr,
-    *,
-    by: IntoExpr | Sequence[IntoExpr] | None = ...,
-    name: str = ...,
-    missing: Missing | Literal["null"] = ...,
-) -> pl.DataFrame: ...
-def apply_thresholds(
-    data: object,
-    thresholds: Any,
-    score: IntoExpr,
-    *,
-    by: IntoExpr | Sequence[IntoExpr] | None = None,
+    by: IntoColumns | None = None,
     name: str = "flag",
+    direction: Direction | None = None,
+    otherwise: str | None = None,
     missing: Missing | Literal["null"] = "raise",
-) -> pl.DataFrame | pl.LazyFrame:
-    """`data` with a boolean column: whether each score reaches its group's threshold.
+) -> Any:
+    """`data` with a boolean column: whether each score reaches its threshold.
 
-    `thresholds` has the keys and a `threshold` column, as from `evaluate`. A group with no
-    threshold gets a null flag; with `missing="null"`, so does a row with no score.
+    `thresholds` is a number, a `Cutoff`, or a table of the keys and `threshold`, as from
+    `evaluate`. The last two carry their direction; `direction` is for thresholds that do not.
+    With a dict from a band's name to any of those, the column holds the strictest band that the
+    row reaches, or `otherwise`.
 
+    A group with no threshold gets a null; with `missing="null"`, so does a row with no score.
+    A LazyFrame or a stream gives a LazyFrame, and a Spark frame a Spark frame.
+
+    >>> import polars as pl
     >>> table = pl.DataFrame({"shop": ["a"], "threshold": [0.5]})
     >>> new = pl.DataFrame({"shop": ["a", "a", "b"], "p": [0.5, 0.4, 0.9]})
     >>> apply_thresholds(new, table, "p", by="shop")["flag"].to_list()
     [True, False, None]
+    >>> apply_thresholds(new, {"review": 0.5, "decline": 0.8}, "p", otherwise="approve")["flag"][2]
+    'decline'
     """
-    check_choice("missing", missing, ("raise", "drop", "null"))
-    frame, table = as_frame(data), as_frame(thresholds).lazy().collect()
-    flagged = flag_rows(frame.lazy(), table, score, as_keys(by), name, missing)
-    return flagged if isinstance(frame, pl.LazyFrame) else flagged.collect()
+    policy = policy_of(thresholds, direction, otherwise)
+    return open_table(data).flag(policy, score, by, name, missing)

@@ -32,6 +32,11 @@ def kind_of(value: Any) -> Kind | None:
     return "foreign" if own.__name__ == "DataFrame" else None
 
 
+def reads_once(value: Any) -> bool:
+    """Whether it is a stream that its first reading uses up."""
+    return kind_of(value) == "arrow" and not hasattr(value, "num_rows")
+
+
 def is_table(value: Any) -> bool:
     """Whether this is a frame of any kind or a stream of rows, and so not one column."""
     return kind_of(value) is not None

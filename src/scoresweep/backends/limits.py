@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from scoresweep import tuning
-from scoresweep.errors import InputError
+from scoresweep.aliases import pl
+from scoresweep.errors import InputError, option
 from scoresweep.inputs.options import check_number
 
 DEFAULT_MEMORY_LIMIT = "1GiB"
 TASK_MEMORY_LIMIT = "512MiB"  # for each Python task on Spark
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
-# Bytes for each row beside its input: keys, weights, group codes and the space to sort them.
-_WORK_BYTES = 48
+_BATCH_SHARE = 0.6  # the rest is for the batch before, which is still being sent
+_VIEW_BYTES = 16  # of each text value, which Polars' estimate leaves out
 
 
 @dataclass(frozen=True)
 class Limits:
     memory: int
     spill_dir: str | None
+    least_rows: int  # that are held whatever the limit
 
     @staticmethod
     def of(memory_limit: Any, spill_dir: str | os.PathLike[str] | None) -> Limits:
@@ -29,22 +34,73 @@ class Limits:
             match = _SIZE.fullmatch(memory_limit)
             if not match:
                 raise InputError(
-                    f'memory_limit must be bytes or like "4GiB", not {memory_limit!r}.'
+                    f'{option("memory_limit")} must be bytes or like "4GiB", not {memory_limit!r}.'
                 )
             number, prefix, binary = match.groups()
             power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
             memory_limit = float(number) * (1024 if binary else 1000) ** power
         if spill_dir is not None and not os.path.isdir(spill_dir):
             raise InputError(
-                f"spill_dir {os.fspath(spill_dir)!r} is not a folder. Create it first."
+                f"{option('spill_dir')} {os.fspath(spill_dir)!r} is not a folder. Create it first."
             )
         memory = int(min(check_number("memory_limit", memory_limit, 1), 2**62))
-        return Limits(memory, None if spill_dir is None else os.fspath(spill_dir))
+        folder = None if spill_dir is None else os.fspath(spill_dir)
+        return Limits(memory, folder, tuning.LEAST_BATCH_ROWS)
 
-    def rows_in_memory(self, row_bytes: float) -> int:
-        """The largest input that is evaluated whole."""
-        return max(int(self.memory / (1.25 * row_bytes + _WORK_BYTES)), tuning.LEAST_SLAB_ROWS)
+    @property
+    def room_for_parts(self) -> int:
+        """The bytes of reduced rows that are kept from one batch to the next."""
+        return max(self.memory // 16, 32 * self.least_rows)
 
-    def slab_rows(self, row_bytes: float) -> int:
-        """The rows of a larger input that are handled at a time."""
-        return max(self.rows_in_memory(row_bytes) * 3 // 5, tuning.LEAST_SLAB_ROWS)
+    def batch_rows(self, row_bytes: float) -> int:
+        return max(int(_BATCH_SHARE * self.memory / row_bytes), self.least_rows)
+
+    def hold(
+        self, chunks: Iterator[pl.DataFrame], work_bytes: float
+    ) -> tuple[deque[pl.DataFrame], bool]:
+        """The first chunks, and whether they are all there is and may be evaluated whole."""
+        held: deque[pl.DataFrame] = deque()
+        rows, used = 0, 0.0
+        for chunk in chunks:
+            held.append(chunk)
+            rows, used = rows + chunk.height, used + chunk.height * row_bytes(chunk, work_bytes)
+            if used > self.memory and rows > self.least_rows:
+                return held, False
+        return held, True
+
+    def gather(self, chunks: Iterable[pl.DataFrame], work_bytes: float) -> Iterator[pl.DataFrame]:
+        """Batches that fit, from chunks of any size. `work_bytes` is for each row."""
+        held: deque[pl.DataFrame] = deque()
+        read, batch_start, free = 0, 0, _BATCH_SHARE * self.memory
+        for chunk in chunks:
+            while chunk.height:
+                each = row_bytes(chunk, work_bytes)
+                wanted = max(math.ceil(free / each), self._earliest_end(batch_start) - read)
+                held.append(chunk.head(max(wanted, 0)))
+                taken = held[-1].height
+                chunk, read, free = chunk.slice(taken), read + taken, free - taken * each
+                if taken >= wanted:
+                    batch_start, free = read, _BATCH_SHARE * self.memory
+                    yield pl.concat(drained(held), rechunk=False)
+        if held:
+            yield pl.concat(drained(held), rechunk=False)
+
+    def _earliest_end(self, start: int) -> int:
+        """Pieces number the batches squared, so under a tiny limit batches grow with the input."""
+        least = self.least_rows
+        return start + min(max(math.isqrt(start * least // 16), least), 16 * least)
+
+
+def drained(held: deque[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Lets go of each chunk as it is taken."""
+    while held:
+        yield held.popleft()
+
+
+def bytes_of(frame: pl.DataFrame) -> float:
+    texts = sum(dtype in (pl.String, pl.Binary) for dtype in frame.dtypes)
+    return frame.estimated_size() + _VIEW_BYTES * texts * frame.height
+
+
+def row_bytes(chunk: pl.DataFrame, work_bytes: float) -> float:
+    return 1.25 * bytes_of(chunk) / max(chunk.height, 1) + work_bytes

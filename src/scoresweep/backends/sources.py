@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from typing import Any
 
 from scoresweep.aliases import IntoExpr, pl
+from scoresweep.backends.kinds import kind_of, package_of, reads_once
+from scoresweep.backends.streams import scan_stream
 from scoresweep.errors import InputError
-from scoresweep.inputs.coercion import is_pandas
-from scoresweep.inputs.groups import frame_of, key_columns, number_groups, with_keys
+from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.rows import Groups
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.plan import FIELD_PREFIX, Plan
@@ -25,23 +28,51 @@ def as_keys(by: Any) -> list[IntoExpr]:
 
 
 def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFrame | pl.LazyFrame:
-    """Of a pandas frame, only the `needed` columns are converted."""
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return data
-    if is_pandas(data) and hasattr(data, "columns"):
-        names = [str(name) for name in data.columns]
-        wanted = _names_in(needed, names)
-        if repeated := [name for name in wanted if names.count(name) > 1]:
-            raise InputError(f"The table has several columns named {repeated[0]!r}. Rename them.")
-        return frame_of(
-            [_from_pandas(data.iloc[:, names.index(name)], name, needed) for name in wanted]
+    """Lazy for a stream. Of another library's table, only the `needed` columns are taken."""
+    kind = kind_of(data)
+    if kind == "polars":
+        return data  # type: ignore[no-any-return]
+    if kind == "spark":
+        raise _unreadable(data)
+    names = column_names(data)
+    wanted = names_in(needed, names)
+    if repeated := [name for name in wanted if names.count(name) > 1]:
+        raise InputError(f"The table has several columns named {repeated[0]!r}. Rename them.")
+    if kind == "pandas":
+        columns = [data.iloc[:, names.index(name)] for name in wanted]
+        return pl.DataFrame([*map(_from_pandas, columns, wanted, repeat(needed))])
+    require_polars_threads()
+    if kind == "arrow" and not reads_once(data):
+        return pl.DataFrame(data.select(wanted) if hasattr(data, "select") else data)
+    return scan_stream(data, wanted)
+
+
+def column_names(data: Any) -> list[str]:
+    kind = kind_of(data)
+    if kind in (None, "foreign"):
+        raise _unreadable(data)
+    if kind == "polars":
+        return list(data.collect_schema())
+    return [*map(str, data.schema.names if kind in ("arrow", "dataset") else data.columns)]
+
+
+def _unreadable(data: Any) -> InputError:
+    name, package = type(data).__name__, package_of(type(data))
+    if kind_of(data) == "spark":
+        return InputError(
+            "This needs its rows in memory, and a Spark frame is never collected for you. Take "
+            "the rows that you want with .toPandas()."
         )
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        return pl.DataFrame(data)
-    spark = type(data).__module__.startswith("pyspark")
-    raise InputError(
-        "data must be a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table, not "
-        f"{type(data).__name__}.{' For Spark, use scoresweep.spark.' * spark}"
+    if kind_of(data) == "foreign":
+        way_out = {"pyspark": ".to_spark()", "dask": ".compute() if it fits in memory"}
+        return InputError(
+            f"A {package.partition('_')[0]} {name} cannot be read. Convert it with "
+            f"{way_out.get(package.partition('_')[0], 'its own methods')}, or write it to Parquet "
+            "and pass pl.scan_parquet(...)."
+        )
+    return InputError(
+        "data must be a Polars, pandas or Spark frame, an Arrow table, dataset or stream, or a "
+        f"DuckDB relation, not {name}."
     )
 
 
@@ -55,7 +86,7 @@ def _from_pandas(column: Any, name: str, needed: object) -> pl.Series:
         return pl.Series(name, column.tolist(), pl.Object)
 
 
-def _names_in(sources: Iterable[IntoExpr] | None, found: list[str]) -> list[str]:
+def names_in(sources: Iterable[IntoExpr] | None, found: list[str]) -> list[str]:
     if sources is None:
         return found
     names = []
@@ -63,11 +94,12 @@ def _names_in(sources: Iterable[IntoExpr] | None, found: list[str]) -> list[str]
         if isinstance(source, str):
             names.append(source)
         elif source.meta.has_multiple_outputs() or not source.meta.root_names():
-            return found
+            if not source.meta.is_literal(allow_aliasing=True):
+                return found
         else:
             names += source.meta.root_names()
     check_columns(names, found)
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(names)) or found[:1]
 
 
 def check_columns(names: Iterable[str], found: list[str]) -> None:
@@ -82,7 +114,7 @@ def check_columns(names: Iterable[str], found: list[str]) -> None:
 def resolve(sources: Iterable[IntoExpr], found: list[str]) -> list[pl.Expr]:
     """Names go by position, so that one such as "*" or "^a$" is not read as a pattern."""
     sources = list(sources)
-    _names_in(sources, found)
+    names_in(sources, found)
     return [
         pl.nth(found.index(source)) if isinstance(source, str) else source for source in sources
     ]
@@ -99,7 +131,8 @@ def select_inputs(
             check_columns(names, found)
             new_names: list[Any] = [*keys, *fields]
             pairs = zip(names, new_names, strict=True)
-            return frame_of([frame.get_column(old).alias(new) for old, new in pairs])
+            return pl.DataFrame([frame.get_column(old).alias(new) for old, new in pairs])
+        require_polars_threads()
         named = zip(resolve(fields.values(), found), fields, strict=True)
         selected = frame.select(*resolve(keys, found), *(field.alias(key) for field, key in named))
         selected.collect_schema()
@@ -110,7 +143,9 @@ def select_inputs(
 
 def split_keys(batch: pl.DataFrame) -> pl.DataFrame:
     """The key columns of a batch from `select_inputs`."""
-    return frame_of([batch[name] for name in batch.columns if not name.startswith(FIELD_PREFIX)])
+    return pl.DataFrame(
+        [batch[name] for name in batch.columns if not name.startswith(FIELD_PREFIX)]
+    )
 
 
 def run_in_memory(plan: Plan, batch: pl.DataFrame) -> pl.DataFrame:

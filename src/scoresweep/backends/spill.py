@@ -5,16 +5,18 @@ from __future__ import annotations
 import mmap
 import pickle
 import tempfile
+import threading
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from scoresweep.errors import SpillError
+from scoresweep.errors import SpillError, option
+from scoresweep.threads import Task, get_threads
 
 _ALIGNMENT = 64
+_BACKGROUND_BYTES = 1 << 20
 
 
 class Ticket(NamedTuple):
@@ -35,9 +37,8 @@ class Spill:
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
         self._file: IO[bytes] | None = None
-        self._end = 0
-        self._writer = ThreadPoolExecutor(1, thread_name_prefix="spill")
-        self._writing: Future[None] | None = None
+        self._end, self._lock = 0, threading.Lock()
+        self._writing: Task | None = None
 
     def put(self, value: Any) -> Ticket:
         """The value is written while the caller goes on, and must not be changed."""
@@ -50,7 +51,10 @@ class Spill:
             start = self._end + -self._end % _ALIGNMENT if content.nbytes else self._end
             self._end = start + content.nbytes
             ticket.parts.append(slice(start, self._end))
-        self._writing = self._writer.submit(self._write, ticket, contents)
+        if ticket.stop - ticket.start < _BACKGROUND_BYTES:
+            self._write(ticket, contents)
+        else:
+            self._writing = Task(lambda: self._write(ticket, contents), get_threads())
         return ticket
 
     def _write(self, ticket: Ticket, contents: list[memoryview]) -> None:
@@ -61,7 +65,7 @@ class Spill:
 
     def _wait(self) -> None:
         if self._writing is not None:
-            self._writing.result()
+            self._writing.wait()
 
     def get(self, ticket: Ticket) -> Any:
         self._wait()
@@ -89,7 +93,8 @@ class Spill:
         return value
 
     def close(self) -> None:
-        self._writer.shutdown()
+        if self._writing is not None:
+            self._writing.finish()
         if self._file is not None:
             with suppress(OSError):  # bytes that a full disk refused are of no use now
                 self._file.close()
@@ -97,15 +102,17 @@ class Spill:
     @contextmanager
     def _at(self, position: int) -> Iterator[IO[bytes]]:
         try:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile(dir=self._folder, prefix="scoresweep-")  # noqa: SIM115
-            self._file.seek(position)
-            yield self._file
+            with self._lock:
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile(dir=self._folder, prefix="scoresweep-")  # noqa: SIM115
+                self._file.seek(position)
+                yield self._file
         except OSError as error:
             raise SpillError(
                 f"Could not use a temporary file in {self._folder or tempfile.gettempdir()!r} "
                 f"after {self._end / 2**20:,.0f} MiB: {error.strerror or error}. "
-                "Free some disk space, pass another spill_dir, or raise memory_limit."
+                f"Free some disk space, pass another {option('spill_dir')}, or raise "
+                f"{option('memory_limit')}."
             ) from error
 
 

@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import IntoExpr, pl
+from scoresweep.backends.disk import run_in_batches
 from scoresweep.backends.limits import Limits
-from scoresweep.backends.running import run_in_batches
-from scoresweep.backends.sources import as_frame, as_keys, run_in_memory, select_inputs
+from scoresweep.backends.policy import Policy
+from scoresweep.backends.rewriting import Sample, flag_rows, sample_rows
+from scoresweep.backends.sources import (
+    as_frame,
+    as_keys,
+    column_names,
+    names_in,
+    resolve,
+    run_in_memory,
+    select_inputs,
+)
+from scoresweep.backends.streams import stored
+from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.options import check_choice
 from scoresweep.query.plan import Plan
 
 
@@ -40,10 +54,18 @@ class Table:
             return [one for item in found for one in (item if isinstance(item, list) else [item])]
         if not (isinstance(columns, pl.Expr) and columns.meta.has_multiple_outputs()):
             return columns
+        require_polars_threads()
         names = as_frame(self.data).lazy().select(columns).collect_schema().names()
         if columns.meta.is_column_selection():
             return names
         return [pl.struct(columns).struct[at].alias(name) for at, name in enumerate(names)]
+
+    def zeros(self) -> Any:
+        """A column for a plan that has no use for scores."""
+        return pl.lit(0, pl.Int32)
+
+    def column_names(self) -> list[str]:
+        return column_names(self.data)
 
     def run(self, plan: Plan, by: Any) -> Any:
         """The plan's table with the keys first: a Polars frame, or on Spark a Spark frame."""
@@ -54,12 +76,38 @@ class Table:
             return run_in_batches(plan, inputs, self.limits)
         return run_in_memory(plan, inputs)
 
+    def kept(self, columns: Iterable[IntoExpr] | None = None) -> Table:
+        """A table that gives the same rows each time, with what these columns need.
+
+        A source that streams is read now, into memory or a temporary file.
+        """
+        frame = as_frame(self.data, columns := None if columns is None else list(columns))
+        if isinstance(frame, pl.LazyFrame):
+            found = frame.collect_schema().names()
+            frame = stored(frame.select(resolve(names_in(columns, found), found)), self.limits)
+        return Table(frame, self.limits)
+
+    def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:
+        check_choice("missing", missing, ("raise", "drop", "null"))
+        require_polars_threads()
+        frame = as_frame(self.data)
+        flagged = flag_rows(frame, policy, score, as_keys(by), name, missing)
+        return flagged if isinstance(frame, pl.LazyFrame) else flagged.collect()
+
+    def sample(self, sample: Sample) -> Any:
+        require_polars_threads()
+        frame = as_frame(self.data)
+        rows = sample_rows(frame.lazy(), sample)
+        return rows if isinstance(frame, pl.LazyFrame) else rows.collect()
+
     def collect(self, result: Any) -> pl.DataFrame:
-        """A small result of `run` as a Polars frame."""
-        return result  # type: ignore[no-any-return]
+        """A small table, such as a result of `run`, as a Polars frame."""
+        frame = as_frame(result)
+        return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
 
     def mean(self, result: Any, column: str, weight: str | None = None) -> Mean:
         """The mean of a column of a result of `run`, however long that is."""
+        require_polars_threads()
         defined = result.drop_nulls(column)
         weights = None if weight is None else defined[weight].to_numpy()
         value = (

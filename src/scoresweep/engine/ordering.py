@@ -82,10 +82,6 @@ class Scattered(NamedTuple):
         offsets = np.concatenate([starts, lines + ends])
         return self.keys[: offsets[-1]], self.mass[:, : offsets[-1]], offsets
 
-    def of_class(self, side: int) -> Array:
-        negatives = self.offsets[len(self.offsets) // 2]
-        return self.keys[negatives:] if side else self.keys[:negatives]
-
     def ranges(self) -> list[Runs]:
         """Of rows with no groups or weights, highest first. Each is still to be sorted."""
         whole = Runs.of(self.keys, self.mass, self.offsets, self.score_type, weighted=False)

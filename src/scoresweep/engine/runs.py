@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -175,9 +174,3 @@ class Runs:
             mass = np.vstack([sizes_of(edges), mass])
         keys, bounds = self.keys[edges[:-1]], np.searchsorted(edges, self.bounds)
         return replace(self, keys=keys, mass=np.ascontiguousarray(mass), bounds=bounds)
-
-
-def unite(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
-    from scoresweep.engine import uniting
-
-    return uniting.unite(parts, numbers, groups)

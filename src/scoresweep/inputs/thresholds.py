@@ -11,9 +11,11 @@ from scoresweep.inputs.reader import numeric
 
 
 def direction_of(table: pl.DataFrame) -> str | None:
-    """What its `direction` column says, if it has one."""
-    if "direction" not in table.columns or not table.height:
+    """What it says of its direction. `evaluate` adds that column only for "lower"."""
+    if not table.height:
         return None
+    if "direction" not in table.columns:
+        return "higher" if "tp" in table.columns else None
     found = table.get_column("direction").unique().to_list()
     if found not in (["higher"], ["lower"]):
         raise InputError(
@@ -37,8 +39,12 @@ def keyed_thresholds(table: pl.DataFrame, key_types: pl.Schema) -> list[pl.Serie
             "The table must have one threshold for each group. Pass all its keys as "
             f"{option('by')}, and filter it to one model and one cutoff."
         )
-    numeric(table.get_column("threshold"), "threshold")
-    return [*keys, table.get_column("threshold")]
+    thresholds = table.get_column("threshold")
+    if thresholds.dtype == pl.String:  # as in JSON, which has no infinity
+        with suppress(pl.exceptions.PolarsError):
+            thresholds = thresholds.cast(pl.Float64)
+    numeric(thresholds, "threshold")
+    return [*keys, thresholds]
 
 
 def thresholds_for(table: pl.DataFrame, keys: pl.DataFrame | None) -> pl.Series:

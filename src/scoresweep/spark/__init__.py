@@ -8,7 +8,7 @@ if missing := [name for name in ("pyspark", "pyarrow", "pandas") if find_spec(na
         'pip install ".[spark]" in its checkout.'
     )
 
+from scoresweep.api.tables import curves, evaluate
 from scoresweep.spark.evaluator import Evaluator
-from scoresweep.spark.tables import curves, evaluate
 
 __all__ = ["Evaluator", "curves", "evaluate"]

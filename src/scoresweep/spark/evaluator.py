@@ -10,11 +10,11 @@ from pyspark.ml.param.shared import HasLabelCol, HasRawPredictionCol, HasWeightC
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
+from scoresweep.api.tables import evaluate
 from scoresweep.catalogue import METRICS
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice
 from scoresweep.rules import MaxFBeta
-from scoresweep.spark.tables import evaluate
 
 _MLLIB_NAMES = {"areaUnderROC": "roc_auc", "areaUnderPR": "pr_auc"}
 _BEST_FBETA = "best_fbeta"

@@ -7,18 +7,20 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from scoresweep.aliases import Array, Data, Floats, IntoExpr, Missing, pl
-from scoresweep.api.tables import evaluate
-from scoresweep.backends.sources import as_frame, resolve
+from scoresweep.aliases import Data, Floats, IntoExpr, Missing, pl
+from scoresweep.backends import open_table
+from scoresweep.backends.kinds import reads_once
+from scoresweep.backends.rewriting import Sample
 from scoresweep.errors import InputError
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.classes import MAX_CLASSES, encode, first_fraction
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.options import check_choice, check_count, check_number
 from scoresweep.inputs.reader import Reader, check_probabilities, numeric
 from scoresweep.multiclass.counts import class_masses
+from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import as_expression, names_a_column
-
-_ROW = "__scoresweep_row"
+from scoresweep.query.plan import RowOptions, column_name
 
 
 def class_weights(
@@ -39,50 +41,25 @@ def class_weights(
     return {label: total / (len(present) * own) for label, own in present}
 
 
-@overload
-def downsample(  # type: ignore[overload-overlap]
-    data: pl.LazyFrame,
-    label: IntoExpr,
-    *,
-    ratio: float | None = ...,
-    keep: float | None = ...,
-    seed: int | None = ...,
-    name: str | None = ...,
-    weight: IntoExpr | None = ...,
-    pos_label: Any = ...,
-    missing: Missing = ...,
-) -> pl.LazyFrame: ...
-@overload
 def downsample(
-    data: object,
-    label: IntoExpr,
-    *,
-    ratio: float | None = ...,
-    keep: float | None = ...,
-    seed: int | None = ...,
-    name: str | None = ...,
-    weight: IntoExpr | None = ...,
-    pos_label: Any = ...,
-    missing: Missing = ...,
-) -> pl.DataFrame: ...
-def downsample(
-    data: object,
-    label: IntoExpr,
+    data: Any,
+    label: Any,
     *,
     ratio: float | None = None,
     keep: float | None = None,
     seed: int | None = None,
     name: str | None = None,
-    weight: IntoExpr | None = None,
+    weight: Any = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-) -> pl.DataFrame | pl.LazyFrame:
+) -> Any:
     """Every positive and a random share of the negatives, with the weight that makes up for it.
 
     Each negative stays with probability `keep`, or with the one that leaves about `ratio`
     negatives for each positive (1 by default), and its weight is divided by that probability.
     The weights go in the column `name`: by default the `weight` column, or a new one, "weight".
-    A LazyFrame is read once now, to check and count the labels, and the result is lazy.
+    The rows are read once now, to check and count the labels. A LazyFrame or a stream gives a
+    LazyFrame, and a Spark frame a Spark frame.
 
     >>> frame = pl.DataFrame({"y": [1] * 10 + [0] * 1000})
     >>> downsample(frame, "y", ratio=4, seed=1).unique().sort("y").rows()
@@ -95,42 +72,23 @@ def downsample(
     ratio = 1 if ratio is None else check_number("ratio", ratio, 0, math.inf, "()")
     entropy = None if seed is None else check_count("seed", seed, 0, 2**128)
     [stream] = np.random.SeedSequence(entropy).generate_state(1, np.uint64)
-    frame = as_frame(data)
-    found = frame.collect_schema().names()
+    table = open_table(data)
     own_name = weight if isinstance(weight, str) else None
     name = name or own_name or "weight"
-    if name in found and name != own_name:
+    if name in table.column_names() and name != own_name:
         raise InputError(
             f"The data already has a column {name!r}. Pass it as weight if it holds the rows' "
             "weights, or else pass another name."
         )
-    options: dict[str, Any] = {"weight": weight, "pos_label": pos_label, "missing": missing}
-    totals = evaluate(frame, label, pl.lit(0, pl.Int32), metrics=[], cutoff=None, **options)
-    share = float(keep or _share_for(ratio, *totals.select("rows", "positives").row(0)))
-
-    def new_weights(batch: pl.Series) -> pl.Series:
-        numbers, labels, *weights = batch.struct.unnest()
-        reader = Reader(weights[0] if weights else None, missing, pos_label)
-        positive, places, old, _ = reader.binary(labels, np.arange(len(batch))).block()
-        chance = np.where(positive, 1.0, share)
-        kept = _uniform(numbers.to_numpy()[places], stream) < chance
-        new = np.full(len(batch), np.nan)
-        new[places[kept]] = ((1.0 if old is None else old) / chance)[kept]
-        return pl.Series(new, nan_to_null=True)
-
-    sources = resolve([label] if weight is None else [label, weight], found)
-    roles = "label", "weight"
-    rows = frame.lazy().with_row_index(_ROW).select(pl.exclude(_ROW), _ROW)
-    fields = pl.struct(
-        _ROW, *(source.alias(role) for source, role in zip(sources, roles, strict=False))
-    )
-    sample = (
-        rows.with_columns(fields.map_batches(new_weights, pl.Float64, is_elementwise=True))
-        .drop_nulls(_ROW)
-        .with_columns(pl.col(_ROW).alias(name))
-        .drop(_ROW)
-    )
-    return sample if isinstance(frame, pl.LazyFrame) else sample.collect()
+    if reads_once(data):
+        table = table.kept()
+    label, weight = table.resolve(label), table.resolve(weight)
+    column_name(label, "label")  # refuses several
+    options = RowOptions(weight, missing, pos_label)
+    plan = evaluation_plan(label, table.resolve(table.zeros()), options, metrics=[], cutoff=None)
+    totals = table.collect(table.run(plan, None))
+    share = float(keep or _share_for(ratio, totals["rows"].item(), totals["positives"].item()))
+    return table.sample(Sample(label, weight, pos_label, missing, share, int(stream), name))
 
 
 def _share_for(ratio: float, rows: float, positives: float) -> float:
@@ -139,14 +97,6 @@ def _share_for(ratio: float, rows: float, positives: float) -> float:
             "There is no positive row, so ratio would keep nothing. Check pos_label, or pass keep."
         )
     return min(ratio * positives / (rows - positives), 1) if rows > positives else 1
-
-
-def _uniform(rows: Array, stream: np.uint64) -> Floats:
-    """SplitMix64 of the row's number, so that a draw does not depend on how rows are batched."""
-    bits = stream + rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(((bits ^ (bits >> 31)) >> 11) * 2.0**-53)
 
 
 @overload
@@ -190,6 +140,7 @@ def correct_prior(
         return np.asarray(positive / (positive + (1 - p) * (trained * (1 - true))))
 
     if names_a_column(score):
+        require_polars_threads()
         return as_expression(score).map_batches(  # type: ignore[arg-type]
             lambda scores: pl.Series(corrected(scores), nan_to_null=True),
             pl.Float64,

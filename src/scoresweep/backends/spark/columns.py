@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pyspark.errors import AnalysisException
@@ -61,6 +62,28 @@ def _second_of_two(values: Column) -> Column:
     return sql.when(wrong, sql.raise_error(sql.lit(WRONG_VECTOR))).otherwise(values[1])
 
 
-def rank_of(keys: list[Column]) -> Column:
-    """A hash that routes a group. Spark's skips nulls, so (null, 1) would meet (1, null)."""
-    return sql.xxhash64(*(part for key in keys for part in (key, key.isNull())))
+def check_keys(data: DataFrame, by: list[Source]) -> None:
+    if len({_folded(data, key) for key in by}) < len(by):
+        raise InputError("Two group keys have the same name. Rename one with .alias().")
+    for key in by:
+        kind = data.select(key.column).schema[0].dataType.simpleString()
+        if re.search(r"(^|[<:,])(map<|variant(?!:)|string collate)", kind):
+            raise InputError(
+                f"Cannot group by {key!r}, of type {kind}. Cast it to a plain type; for a key "
+                "that ignores case, pass its lower case as a plain string."
+            )
+
+
+def check_new_names(data: DataFrame, new: list[str], kept: Sequence[str], role: str) -> None:
+    taken = {_folded(data, name): name for name in new}
+    for name in kept:
+        if clash := taken.get(_folded(data, name)):
+            raise InputError(
+                f"The {role} {name!r} has the name of a column of the result, {clash!r}"
+                f"{', since Spark ignores case' * (name != clash)}. Rename it."
+            )
+
+
+def _folded(data: DataFrame, name: str) -> str:
+    sensitive = data.sparkSession.conf.get("spark.sql.caseSensitive", "false")
+    return str(name) if str(sensitive).lower() == "true" else name.lower()

@@ -8,22 +8,46 @@ from typing import Any
 from pyspark.sql import functions as sql
 
 from scoresweep.aliases import pl
-from scoresweep.backends.spark.columns import as_sources
+from scoresweep.backends.policy import Policy
+from scoresweep.backends.rewriting import Sample
+from scoresweep.backends.spark.arrow import to_polars
+from scoresweep.backends.spark.columns import Source, as_sources
 from scoresweep.backends.spark.driver import run_on_spark
+from scoresweep.backends.spark.rewriting import flag_rows, sample_rows
 from scoresweep.backends.tables import Mean, Table
-from scoresweep.query.plan import Plan
+from scoresweep.inputs.options import check_choice
+from scoresweep.query.plan import Plan, column_name
 
 
 class SparkTable(Table):
     def resolve(self, columns: Any, *, whole_vectors: bool = False) -> Any:
         return as_sources(self.data, columns, whole_vectors)
 
+    def zeros(self) -> Any:
+        return sql.lit(0)
+
     def run(self, plan: Plan, by: Any) -> Any:
-        keys = [] if by is None else by if isinstance(by, list | tuple) else [by]
-        return run_on_spark(plan, self.data, self.resolve(keys), self.limits)
+        return run_on_spark(plan, self.data, self._keys(by), self.limits)
+
+    def kept(self, columns: Any = None) -> Table:
+        """Keeping the rows is left to the user's own cache or checkpoint."""
+        return self
+
+    def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:
+        check_choice("missing", missing, ("raise", "drop", "null"))
+        column_name(score := self.resolve(score), "score")  # refuses several
+        return flag_rows(self.data, policy, score, self._keys(by), name, missing)
+
+    def sample(self, sample: Sample) -> Any:
+        return sample_rows(self.data, sample)
+
+    def _keys(self, by: Any) -> list[Source]:
+        return list(
+            self.resolve([] if by is None else by if isinstance(by, list | tuple) else [by])
+        )
 
     def collect(self, result: Any) -> pl.DataFrame:
-        return pl.DataFrame(result.toArrow())
+        return to_polars(result)
 
     def mean(self, result: Any, column: str, weight: str | None = None) -> Mean:
         value = sql.col(column)

@@ -1,118 +1,170 @@
-"""The two Python tasks that executors run: split each partition, then sweep each range."""
+"""What executors run: one task cuts each partition into pieces, and one sweeps each range."""
 
 from __future__ import annotations
 
 import pickle
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
 
+from scoresweep import tuning
 from scoresweep.aliases import pl
-from scoresweep.backends.spark.shards import Job, Shard
+from scoresweep.backends.job import Batch, Holder, Job
+from scoresweep.backends.parts import Cuts, Part
+from scoresweep.backends.spark.mail import Letter
+from scoresweep.engine.segments import offsets_of
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
 
-MESSAGES = "range int, note binary"
-RANGE, ROW, NOTE = "__scoresweep_range", "__scoresweep_row", "__scoresweep_note"
-_BATCH_BYTES = 16 << 20
+COPIES, NOTE = "__scoresweep_copies", "__scoresweep_note"
+# What puts the rows of one group in order.
+ORDER = "__scoresweep_lane", "__scoresweep_range", "__scoresweep_row"
+READ_TWICE = (
+    "Spark read part of the source twice, after losing an executor, and got other rows the second "
+    "time. Write the DataFrame to storage or checkpoint it, and evaluate that."
+)
 
 
 @dataclass
 class Note:
-    """What a task passes on: a shard, proof of which rows were read, and any faults found."""
+    """What a task passes on: a part, proof of which rows were read, and any faults found."""
 
-    shard: Shard | None = None
-    # A sum of row hashes. Every range hears from every slab, so all must end with the same sum.
+    part: Part | None = None
+    # A sum of row hashes. Every range hears from every partition, so all must end with one sum.
     reading: int = 0
     audits: list[tuple[int, Audit]] = field(default_factory=list)  # with the partition
     errors: list[str] = field(default_factory=list)
+    # The sums that earlier ranges ended with, where rows were placed.
+    earlier: set[int] = field(default_factory=set)
+
+    @staticmethod
+    def of_partition(partition: int) -> tuple[Note, Audit]:
+        audit = Audit(in_batches=True, place=f" of partition {partition}")
+        return Note(audits=[(partition, audit)]), audit
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Bad input travels as a note: raised here, it would be retried and wrapped by Java."""
+        try:
+            yield
+        except InputError as error:
+            self.errors.append(str(error))
+
+    def to_every_range(self, cuts: Cuts) -> Iterator[Letter]:
+        """The first range gets all of it."""
+        yield 0, self
+        if self.reading:
+            yield from ((at, Note(reading=self.reading)) for at in range(1, cuts.ranges))
+
+    @staticmethod
+    def joined(notes: list[Note]) -> Note:
+        """All but the parts."""
+        return Note(
+            reading=sum(note.reading for note in notes) % 2**64,
+            audits=[audit for note in notes for audit in note.audits],
+            errors=[error for note in notes for error in note.errors][:1],
+            earlier={reading for note in notes for reading in note.earlier},
+        )
 
 
-def split_partition(
-    job: Job, slab_rows: int, partition: int, batches: Iterable[Any]
-) -> Iterator[Any]:
-    """Bad input travels as a note: raised here, it would be retried and wrapped in a Java error."""
-    audit = Audit(in_batches=True, place=f" of partition {partition}")
-    last = Note(audits=[(partition, audit)])
-    try:
-        for slab in _slabs(batches, slab_rows):
-            reading = int(slab.hash_rows().to_numpy().sum(dtype=np.uint64)) + slab.height
-            yield from _messages(Note(shard, reading) for shard in job.split(slab, audit))
-    except InputError as error:
-        last = Note(errors=[str(error)])
-    if last.errors or audit.rows_before:
-        yield from _messages([last])
+def check(reports: list[Note], ranges: int) -> None:
+    """On the driver, with the report of each range."""
+    whole, audit = Note.joined(reports), Audit()
+    if whole.errors:
+        raise InputError(whole.errors[0])
+    for _, later in sorted(whole.audits, key=lambda pair: pair[0]):
+        audit.absorb(later)
+    audit.check_missing()
+    readings = {note.reading for note in reports} | whole.earlier
+    if len(readings | ({0} if len(reports) < ranges else set())) > 1:
+        raise InputError(READ_TWICE)
 
 
-def _slabs(batches: Iterable[Any], slab_rows: int) -> Iterator[pl.DataFrame]:
-    held, rows = [], 0
-    for batch in batches:
-        for start in range(0, batch.num_rows, slab_rows):
-            held.append(batch.slice(start, slab_rows))
-            rows += held[-1].num_rows
-            if rows >= slab_rows:
-                slab, held, rows = pl.DataFrame(pa.Table.from_batches(held)).rechunk(), [], 0
-                yield slab
-    if rows:
-        yield pl.DataFrame(pa.Table.from_batches(held)).rechunk()
+def reading_of(batch: pl.DataFrame) -> int:
+    return int(batch.hash_rows().to_numpy().sum(dtype=np.uint64)) + batch.height
 
 
-def _messages(notes: Iterable[Note]) -> Iterator[Any]:
-    """The first note goes to range 0, and so on."""
-    ranges, payloads, size = [], [], 0
-    for at, note in enumerate(notes):
-        ranges.append(at)
-        payloads.append(pickle.dumps(note, protocol=5))
-        size += len(payloads[-1])
-        if size >= _BATCH_BYTES:
-            yield _message_batch(ranges, payloads)
-            ranges, payloads, size = [], [], 0
-    if ranges:
-        yield _message_batch(ranges, payloads)
+@dataclass(frozen=True)
+class Tasks:
+    job: Job
+    cuts: Cuts
+    placing_cuts: Cuts | None = None
+
+    @property
+    def keeps_every_step(self) -> bool:
+        """Whole curves need no merging, and would not fit the driver."""
+        return any(summary.keeps_every_step for summary in self.job.step_summaries)
+
+    @property
+    def finishes_groups(self) -> bool:
+        """Whether a range lays out the rows of the groups that lie wholly in it."""
+        summaries = (summary for lane in self.job.plan.lanes for summary in lane.summaries)
+        return self.job.grouped and not any(summary.spans_groups for summary in summaries)
+
+    def batches(self, chunks: Iterable[pl.DataFrame], last: Note) -> Iterator[pl.DataFrame]:
+        """Adds their hashes to `last`."""
+
+        def rows() -> Iterator[pl.DataFrame]:
+            for chunk in chunks:
+                last.reading += reading_of(chunk)
+                yield from _repeated(chunk) if COPIES in chunk.columns else [chunk]
+
+        return self.job.limits.gather(rows(), self.job.work_bytes)
+
+    def split(self, partition: int, chunks: Iterable[pl.DataFrame]) -> Iterator[Letter]:
+        last, audit = Note.of_partition(partition)
+        return self.pieces(map(Batch, self.batches(chunks, last)), audit, last)
+
+    def pieces(self, batches: Iterator[Batch], audit: Audit, last: Note) -> Iterator[Letter]:
+        """For each range its pieces of these batches, and then the `last` note."""
+        holder = Holder(self.job, audit)
+        with last.catching():
+            for part in holder.parts(batches):
+                yield from self._cut(part)
+            if holder.held:
+                yield from self._cut(self.job.unite(holder.held))
+        yield from last.to_every_range(self.cuts)
+
+    def _cut(self, part: Part) -> Iterator[Letter]:
+        pieces = part.cut(self.cuts, repeat_answers=self.keeps_every_step)
+        return enumerate(Note(piece.own_copy()) for piece in pieces)
+
+    def sweep(self, at: int, notes: list[Note]) -> pl.DataFrame:
+        """The rows that can be finished in this range, and one with a report for the driver."""
+        report, tables = Note.joined(notes), [self.job.table(self.job.nothing()).clear()]
+        pieces = [note.part for note in notes if note.part is not None]
+        with report.catching():
+            if pieces and not report.errors:
+                report.part, tables = self._finish(self.job.sweep(pieces), tables)
+        placed = [in_order(table, lane, at) for lane, table in enumerate(tables)]
+        note = in_order(pl.DataFrame({NOTE: [pickle.dumps(report, protocol=5)]}), 0, at)
+        return pl.concat([*placed, note], how="diagonal")
+
+    def _finish(
+        self, swept: Part, nothing: list[pl.DataFrame]
+    ) -> tuple[Part | None, list[pl.DataFrame]]:
+        job = self.job
+        if self.keeps_every_step:  # a table for each lane, so that each curve can be kept together
+            blank = job.nothing().answers
+            lanes = [[*blank[:at], own, *blank[at + 1 :]] for at, own in enumerate(swept.answers)]
+            return None, [job.table(replace(swept, answers=answers)) for answers in lanes]
+        if not self.finishes_groups:
+            return swept, nothing
+        ranks, cut_ranks = self.cuts.ranks_beside(swept.keys)
+        is_cut = np.isin(ranks, cut_ranks)
+        return job.only(swept, is_cut), [job.table(job.only(swept, ~is_cut))]
 
 
-def _message_batch(ranges: list[int], payloads: list[bytes]) -> Any:
-    return pa.record_batch(
-        {"range": pa.array(ranges, pa.int32()), "note": pa.array(payloads, pa.binary())}
-    )
+def in_order(table: pl.DataFrame, lane: int, at: int) -> pl.DataFrame:
+    places = pl.lit(lane, pl.Int64), pl.lit(at, pl.Int64), pl.int_range(pl.len())
+    return table.with_columns(**dict(zip(ORDER, places, strict=True)))
 
 
-def sweep_range(job: Job, schema: Any, messages: Any) -> Any:
-    """Finished rows for the groups that lie wholly here, and one row with a note for the driver."""
-    at = messages.column("range")[0].as_py()
-    notes = [pickle.loads(payload.as_buffer()) for payload in messages.column("note")]
-    report = Note(
-        reading=sum(note.reading for note in notes) % 2**64,
-        audits=[audit for note in notes for audit in note.audits],
-        errors=[error for note in notes for error in note.errors][:1],
-    )
-    shards = [note.shard for note in notes if note.shard is not None]
-    table = job.table(job.no_rows()).clear()
-    try:
-        if shards and not report.errors:
-            report.shard, table = _sweep(job, shards, table)
-    except InputError as error:
-        report.errors.append(str(error))
-    note = pl.DataFrame({NOTE: [pickle.dumps(report, protocol=5)]})
-    return as_arrow(pl.concat([table, note], how="diagonal"), at, schema)
-
-
-def _sweep(
-    job: Job, shards: list[Shard], nothing: pl.DataFrame
-) -> tuple[Shard | None, pl.DataFrame]:
-    swept = job.join(shards)
-    if job.keeps_every_step:
-        return None, job.table(swept)
-    if not job.grouped:
-        return swept, nothing
-    cut = np.isin(swept.ranks, job.cuts[0].ranks)
-    return job.only(swept, cut), job.table(job.only(swept, ~cut))
-
-
-def as_arrow(table: pl.DataFrame, at: int, schema: Any) -> Any:
-    """With the columns that put the rows of all ranges in order."""
-    placed = table.with_columns(pl.lit(at).alias(RANGE), pl.int_range(pl.len()).alias(ROW))
-    return placed.select(schema.names).to_arrow().cast(schema)
+def _repeated(counted: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Counted rows as plain ones, a block at a time, which any plan can read."""
+    offsets, rows = offsets_of(counted.get_column(COPIES).to_numpy()), counted.drop(COPIES)
+    numbers = np.arange(rows.height, dtype=np.uint32)
+    for start in range(0, offsets[-1], step := 4 * tuning.BLOCK_ROWS):
+        yield rows[np.repeat(numbers, np.diff(offsets.clip(start, start + step)))]

@@ -1,0 +1,111 @@
+"""The back end for rows that stream through this process: pieces wait in temporary files."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
+
+import numpy as np
+
+from scoresweep.aliases import pl
+from scoresweep.backends.job import Batch, Holder, Job
+from scoresweep.backends.limits import Limits, drained
+from scoresweep.backends.parts import Cuts, Part
+from scoresweep.backends.placing import keep, replies_to
+from scoresweep.backends.progress import Progress
+from scoresweep.backends.sources import run_in_memory
+from scoresweep.backends.spill import Spill, Ticket
+from scoresweep.backends.streams import read_chunks
+from scoresweep.engine.ranges import SAMPLE_PER_RANGE
+from scoresweep.inputs.audit import Audit
+from scoresweep.query.plan import Plan
+from scoresweep.threads import thread_map
+
+
+def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataFrame:
+    job = Job(plan, pl.DataFrame(schema=inputs.collect_schema()), limits)
+    with ExitStack() as stack:
+        progress = stack.enter_context(closing(Progress()))
+        chunks = stack.enter_context(closing(read_chunks(inputs, progress)))
+        first, is_all = limits.hold(chunks, job.work_bytes)
+        if is_all:
+            return run_in_memory(plan, pl.concat([job.empty, *drained(first)], rechunk=False))
+
+        plain = limits.gather(chain(drained(first), chunks), job.work_bytes)
+        batches: Iterator[Batch] = map(Batch, plain)
+        if plan.places:
+            batches = stack.enter_context(closing(_placed(job, plain, progress)))
+        holder = Holder(job, Audit(in_batches=True))
+        exchange = stack.enter_context(closing(Exchange(limits, progress)))
+        for part in holder.parts(batches):
+            exchange.send(part)
+        holder.audit.check_missing()
+        if not exchange.parts:
+            return job.table(job.sweep(holder.held))
+        if holder.held:
+            exchange.send(job.unite(holder.held))
+        return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
+
+
+def _placed(
+    job: Job, batches: Iterator[pl.DataFrame], progress: Progress
+) -> Generator[Batch, None, None]:
+    """The same batches with their placements, once all have been read."""
+    audit, tickets = Audit(in_batches=True), []
+    with closing(Spill(job.limits.spill_dir)) as spill:
+        with closing(Exchange(job.limits, progress)) as exchange:
+            for batch in batches:
+                part, kept = keep(job.plan, batch, audit)
+                exchange.send(part)
+                tickets.append([spill.put(kept)])
+                del batch, part, kept
+            audit.check_missing()
+            for replies in map(replies_to, exchange.ranges(job.plan.places)):
+                for own, reply in zip(tickets, replies, strict=True):
+                    own.append(spill.put(reply))
+        for first, *others in tickets:
+            yield spill.get(first).placed([spill.get(ticket) for ticket in others])
+
+
+class Exchange:
+    """Takes parts, and gives back the pieces of each range. A part's keys are written only once."""
+
+    def __init__(self, limits: Limits, progress: Progress) -> None:
+        self._progress, self._spacing = progress, limits.room_for_parts / SAMPLE_PER_RANGE
+        self._files = [Spill(limits.spill_dir) for _ in range(3)]
+        self._arrays, self._outlines, self._pieces = self._files
+        self._sampler = np.random.default_rng(0)
+        self._samples: list[pl.DataFrame] = []
+        self._sizes: list[float] = []
+        self._longest = 0
+        self.parts: list[tuple[Ticket, Ticket]] = []
+
+    def send(self, part: Part) -> None:
+        self._samples.append(part.sample(self._spacing, self._sampler))
+        self._sizes.append(part.nbytes)
+        self._longest = max(self._longest, len(part))
+        self.parts.append((self._arrays.put(part.arrays()), self._outlines.put(part.outline())))
+
+    def ranges(self, lanes: int) -> Iterator[list[Part]]:
+        """No range is much larger than the largest part."""
+        count = math.ceil(sum(self._sizes) / max(*self._sizes, 1))
+        cuts = Cuts.of(self._samples, lanes, count)
+        ranges: list[list[tuple[Ticket, Ticket]]] = [[] for _ in range(cuts.ranges)]
+        for done, (arrays, outline) in enumerate(reversed(self.parts)):
+            self._progress.show(f"cutting, {done / len(self.parts):.0%}")
+            part = self._outlines.pop(outline).with_arrays(self._arrays.view(arrays))
+            for tickets, piece in zip(ranges, part.cut(cuts), strict=True):
+                tickets.append((arrays, self._pieces.put(piece.outline())))
+        for done, tickets in enumerate(ranges):
+            self._progress.show(f"sweeping, {done / len(ranges):.0%}")
+            yield thread_map(self._piece, tickets[::-1], self._longest)
+
+    def _piece(self, tickets: tuple[Ticket, Ticket]) -> Part:
+        outline: Part = self._pieces.get(tickets[1])
+        return outline.with_arrays(self._arrays.view(tickets[0])).own_copy()
+
+    def close(self) -> None:
+        for file in self._files:
+            file.close()

@@ -1,0 +1,178 @@
+"""Running a plan over more rows than fit together: the steps that disk and Spark share.
+
+Batches are read into parts, parts are cut into a piece for each range, each range is swept, and the
+swept ranges give the table. A back end brings the batches, and carries the pieces to their ranges.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from scoresweep.aliases import Array, pl
+from scoresweep.backends.limits import Limits
+from scoresweep.backends.parts import Part, common_numbers, detached
+from scoresweep.backends.sources import split_keys
+from scoresweep.engine.answering import (
+    answer_runs,
+    answer_unordered,
+    corners_suffice,
+    divide,
+    runs_of,
+)
+from scoresweep.engine.gaps import unite_at_corners
+from scoresweep.engine.runs import Runs
+from scoresweep.engine.summary import (
+    Answers,
+    Dropped,
+    Partial,
+    StepSummary,
+    Summary,
+    combine_answers,
+    renumber,
+)
+from scoresweep.engine.uniting import unite
+from scoresweep.inputs.audit import Audit
+from scoresweep.inputs.groups import number_groups, with_keys
+from scoresweep.inputs.rows import Groups
+from scoresweep.query.plan import Outcome, Plan
+
+# Bytes of work beside the input. For a row that is sorted: its key, weight and the space to move
+# them. For a row that may be a group of its own: numbering it. For each lane's sorted copy.
+_SORT_BYTES, _GROUP_BYTES, _LANE_BYTES = 48, 32, 16
+_PLACE_BYTES = 32  # for each model whose rows are placed
+_MOST_HELD_PARTS = 64
+
+
+class Batch(NamedTuple):
+    rows: pl.DataFrame
+    placements: list[Array] | None = None  # for a plan that places its rows
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    empty: pl.DataFrame  # a batch with no rows: the keys, then the plan's sources
+    limits: Limits
+
+    @property
+    def grouped(self) -> bool:
+        return self.empty.width > len(self.plan.sources)
+
+    @property
+    def step_summaries(self) -> list[StepSummary]:
+        return [summary for lane in self.plan.lanes for summary in divide(lane.summaries)[1]]
+
+    @property
+    def work_bytes(self) -> float:
+        """For each row of a batch."""
+        sorted_rows = _SORT_BYTES * self.plan.copies + _LANE_BYTES * (len(self.plan.lanes) - 1)
+        return sorted_rows + _GROUP_BYTES * self.grouped + _PLACE_BYTES * self.plan.places
+
+    def read(self, batch: Batch, audit: Audit) -> Part:
+        keys, groups = number_groups(split_keys(batch.rows))
+        part = Part(detached(keys), [], [])
+        for at, rows in enumerate(self.plan.read(batch.rows, groups, audit, batch.placements)):
+            from_rows, from_steps = divide(self.plan.lanes[at].summaries)
+            part.answers.append(self._by_place(at, answer_unordered(rows, from_rows)))
+            # Once there will be an error, only its count is still wanted.
+            wanted = from_steps and not audit.missing
+            part.runs.append(runs_of(rows).without_ties() if wanted else None)
+        return part
+
+    def unite(self, parts: Sequence[Part]) -> Part:
+        """One part in the place of several uncut ones."""
+        return self._merge(parts, sweep=False)
+
+    def sweep(self, parts: Sequence[Part]) -> Part:
+        """The answers from all the pieces of a range, or from swept ranges that come in order."""
+        return self._merge(parts, sweep=True)
+
+    def _merge(self, parts: Sequence[Part], sweep: bool) -> Part:
+        keys, numbers = common_numbers([part.keys for part in parts])
+        merged = Part(keys if sweep else detached(keys), [], [])
+        for at, lane in enumerate(self.plan.lanes):
+            answers = combine_answers(
+                renumber(self._by_summary(at, part.answers[at]), own)
+                for part, own in zip(parts, numbers, strict=True)
+            )
+            runs, (pieces, places) = None, lane_runs(parts, numbers, at)
+            if pieces and sweep:
+                asked = divide(lane.summaries)[1]
+                join = unite_at_corners if corners_suffice(asked) else unite
+                answers |= answer_runs(join(pieces, places, merged.groups), asked)
+            elif pieces:
+                runs = unite(pieces, places, merged.groups).without_ties()
+            merged.answers.append(self._by_place(at, answers))
+            merged.runs.append(runs)
+        return merged
+
+    def only(self, swept: Part, kept: Array) -> Part:
+        """The groups where `kept` is true."""
+        numbers = np.where(kept, kept.cumsum() - 1, -1)
+        answers = [
+            self._by_place(at, renumber(self._by_summary(at, lane), numbers))
+            for at, lane in enumerate(swept.answers)
+        ]
+        return Part(swept.keys.filter(pl.Series(kept)), answers, swept.runs)
+
+    def nothing(self) -> Part:
+        """The swept part of no rows. Making it checks the columns' types."""
+        return self.sweep([self.read(Batch(self.empty), Audit())])
+
+    def table(self, swept: Part) -> pl.DataFrame:
+        groups = Groups(np.zeros(0, np.int32), swept.groups, swept.keys)
+        lanes = self.plan.read(self.empty, groups if self.grouped else Groups(), Audit())
+        outcomes = [
+            Outcome.of(rows, self._by_summary(at, swept.answers[at]), swept.groups)
+            for at, rows in enumerate(lanes)
+        ]
+        return with_keys(swept.keys, self.plan.finish(outcomes))
+
+    def _summaries(self, lane: int) -> list[Summary]:
+        return [Dropped(), *self.plan.lanes[lane].summaries]
+
+    def _by_place(self, lane: int, answers: Answers) -> dict[int, Partial]:
+        return {self._summaries(lane).index(summary): found for summary, found in answers.items()}
+
+    def _by_summary(self, lane: int, answers: dict[int, Partial]) -> Answers:
+        return {self._summaries(lane)[place]: found for place, found in answers.items()}
+
+
+def lane_runs(
+    parts: Sequence[Part], numbers: Sequence[Array], lane: int
+) -> tuple[list[Runs], list[Array]]:
+    """The parts' runs in one lane, and the number of each of their groups."""
+    found = [(part.runs[lane], own) for part, own in zip(parts, numbers, strict=True)]
+    pairs = [(runs, own) for runs, own in found if runs is not None]
+    return [runs for runs, _ in pairs], [own[r.first_group :][: r.groups] for r, own in pairs]
+
+
+@dataclass
+class Holder:
+    """Keeps parts and unites them while they stay small, as with tied scores or no ordering."""
+
+    job: Job
+    audit: Audit
+    held: list[Part] = field(default_factory=list)
+
+    def add(self, batch: Batch) -> Part | None:
+        """Read a batch, and return a part if one must now be sent on."""
+        part, room = self.job.read(batch, self.audit), self.job.limits.room_for_parts
+        if self.audit.missing:
+            return None
+        if 2 * len(part) > batch.rows.height or part.nbytes > room / 2:
+            return part
+        self.held.append(part)
+        if len(self.held) > _MOST_HELD_PARTS or sum(own.nbytes for own in self.held) > room:
+            self.held = [self.job.unite(self.held)]
+            if self.held[0].nbytes > room / 2:
+                return self.held.pop()
+        return None
+
+    def parts(self, batches: Iterator[Batch]) -> Iterator[Part]:
+        """Those that cannot be kept. The others are left in `held`."""
+        return (part for part in map(self.add, batches) if part is not None)

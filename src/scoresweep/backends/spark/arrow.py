@@ -1,0 +1,99 @@
+"""Frames between Spark and Polars, whatever the session's settings and on Spark 3.5 too."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyspark import TaskContext, cloudpickle
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
+
+from scoresweep.aliases import pl
+from scoresweep.backends.parts import packed, unpacked
+
+Task = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
+_BYTES = pa.schema([("content", pa.binary())])
+
+
+def no_rows(data: DataFrame) -> pl.DataFrame:
+    return _from_arrow(to_arrow_schema(data.schema).empty_table())
+
+
+def spark_schema(schema: pa.Schema) -> StructType:
+    return from_arrow_schema(_plain(schema), prefer_timestamp_ntz=True)
+
+
+def _plain(fields: Iterable[Any], large: bool = False) -> pa.Schema:
+    """With every field nullable, and times in UTC: Polars lacks some of Java's zones."""
+
+    def plain(kind: Any) -> Any:
+        if pa.types.is_struct(kind):
+            return pa.struct(_plain(kind, large))
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+            return pa.list_(plain(kind.value_type))
+        if pa.types.is_timestamp(kind) and kind.tz:
+            return pa.timestamp("us", "UTC")
+        if kind in (pa.string(), pa.large_string()) or pa.types.is_dictionary(kind):
+            return pa.large_string() if large else pa.string()
+        if kind in (pa.binary(), pa.large_binary()):
+            return pa.large_binary() if large else pa.binary()
+        return kind
+
+    return pa.schema([(field.name, plain(field.type)) for field in fields])
+
+
+def map_chunks(data: DataFrame, task: Task, schema: pa.Schema) -> DataFrame:
+    """Run `task` on the chunks of each partition."""
+    setting = data.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false")
+    wanted = _plain(schema, large=str(setting).lower() == "true")
+
+    def work(batches: Iterable[Any]) -> Iterator[Any]:
+        for frame in task(map(_from_arrow, batches)):
+            yield from _to_arrow(frame, wanted).to_batches()
+
+    pickled = cloudpickle.dumps(work)
+
+    def run(batches: Iterable[Any]) -> Any:
+        # Before anything is unpickled that would start Polars with a thread for every core.
+        os.environ.setdefault("POLARS_MAX_THREADS", str(TaskContext.get().cpus()))  # type: ignore[union-attr]
+        return pickle.loads(pickled)(batches)
+
+    return data.mapInArrow(run, spark_schema(schema))
+
+
+def to_polars(data: DataFrame) -> pl.DataFrame:
+    if hasattr(DataFrame, "toArrow"):
+        return _from_arrow(data.toArrow())
+
+    def pack(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        return (pl.DataFrame({"content": [packed(chunk)]}) for chunk in chunks)
+
+    chunks = [unpacked(bytes(row[0])) for row in map_chunks(data, pack, _BYTES).collect()]
+    return pl.concat([no_rows(data), *chunks])
+
+
+def to_spark(session: SparkSession, frame: pl.DataFrame, schema: pa.Schema) -> DataFrame:
+    if not frame.height:
+        return session.createDataFrame([], spark_schema(schema))
+    if hasattr(DataFrame, "toArrow"):
+        return session.createDataFrame(_to_arrow(frame, _plain(schema)), spark_schema(schema))
+
+    def unpack(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        return (unpacked(content) for chunk in chunks for content in chunk["content"])
+
+    content = session.createDataFrame([(packed(frame),)], spark_schema(_BYTES)).coalesce(1)
+    return map_chunks(content, unpack, schema).localCheckpoint()
+
+
+def _from_arrow(rows: Any) -> pl.DataFrame:
+    table = pa.table(rows) if isinstance(rows, pa.RecordBatch) else rows
+    return pl.DataFrame(table.cast(_plain(table.schema, large=True)))
+
+
+def _to_arrow(frame: pl.DataFrame, schema: pa.Schema) -> pa.Table:
+    return frame[schema.names].to_arrow(compat_level=pl.CompatLevel.oldest()).cast(schema)

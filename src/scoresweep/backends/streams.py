@@ -1,0 +1,138 @@
+"""Streams of rows: Arrow's as LazyFrames, and a LazyFrame as chunks up to a proven end."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from queue import SimpleQueue
+from typing import Any
+
+from scoresweep.aliases import pl
+from scoresweep.backends.kinds import kind_of
+from scoresweep.backends.limits import Limits, drained
+from scoresweep.backends.progress import Progress
+from scoresweep.backends.spill import Spill
+from scoresweep.errors import InputError
+from scoresweep.forking import require_polars_threads
+
+_CHUNK_ROWS = 131_072
+_CHUNKS_AHEAD = 2
+
+
+def read_chunks(rows: pl.LazyFrame, progress: Progress) -> Generator[pl.DataFrame, None, None]:
+    """Ends only if the query did. Polars' `collect_batches` also ends on a panic or a SIGINT."""
+    require_polars_threads()
+    sent: SimpleQueue[pl.DataFrame | BaseException | None] = SimpleQueue()
+    stops: SimpleQueue[bool] = SimpleQueue()  # an answer to each chunk, a few of them in advance
+
+    def offer(chunk: pl.DataFrame) -> bool:
+        sent.put(chunk)
+        if stop := stops.get():
+            stops.put(stop)
+        return stop
+
+    def query() -> None:
+        try:
+            rows.sink_batches(offer, engine="streaming")
+            sent.put(None)
+        except BaseException as error:
+            sent.put(error)
+
+    for _ in range(_CHUNKS_AHEAD):
+        stops.put(False)
+    reader, read = threading.Thread(target=query, name="scoresweep-read", daemon=True), 0
+    try:
+        reader.start()
+        while isinstance(chunk := sent.get(), pl.DataFrame):
+            stops.put(False)
+            read += chunk.height
+            progress.show(f"reading, {read:,} rows")
+            yield chunk
+    finally:
+        stops.put(True)
+        if reader.is_alive():
+            reader.join()
+    if isinstance(chunk, pl.exceptions.PanicException):  # which `except Exception` would miss
+        raise InputError(f"Polars failed after {read:,} rows: {chunk}. Check the rows that follow.")
+    if chunk is not None:
+        raise chunk
+
+
+def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
+    """These columns of an Arrow dataset or stream or a DuckDB relation; a query may read fewer."""
+    kind = kind_of(stream)
+    if kind == "dataset":
+        return _scan(
+            lambda names: stream.to_batches(
+                columns=names, batch_size=_CHUNK_ROWS, batch_readahead=2, fragment_readahead=1
+            ),
+            stream.schema.empty_table().select(columns),
+        )
+    if kind == "duckdb":
+
+        def project(names: list[str]) -> Any:
+            return stream.project(", ".join('"{}"'.format(n.replace('"', '""')) for n in names))
+
+        return _scan(
+            lambda names: _arrow().RecordBatchReader.from_stream(project(names)),
+            project(columns).limit(0),
+        )
+
+    reader, unread = _arrow().RecordBatchReader.from_stream(stream), threading.Lock()
+
+    def once(names: list[str]) -> Iterator[Any]:
+        if not unread.acquire(blocking=False):
+            raise InputError(
+                "An Arrow stream can be read only once, and this one has been. Open it again, or "
+                "write it to a file and scan that."
+            )
+        return (batch.select(names) for batch in reader)
+
+    return _scan(once, reader.schema.empty_table().select(columns))
+
+
+def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
+    """The rows, read now. If they are many, they wait in a file that goes with the last query."""
+    empty, spill = pl.DataFrame(schema=rows.collect_schema()), Spill(limits.spill_dir)
+
+    def read(names: list[str]) -> Iterator[pl.DataFrame]:
+        return (spill.get(ticket)[names] for ticket in tickets)
+
+    weakref.finalize(read, spill.close)
+    with closing(Progress()) as progress, closing(read_chunks(rows, progress)) as chunks:
+        first, is_all = replace(limits, memory=limits.memory // 4).hold(chunks, work_bytes=0)
+        if is_all:
+            return pl.concat([empty, *first], rechunk=False).lazy()
+        tickets = [spill.put(chunk) for chunk in chain(drained(first), chunks)]
+    return _scan(read, empty)
+
+
+def _scan(read: Callable[[list[str]], Iterable[Any]], empty: Any) -> pl.LazyFrame:
+    from polars.io.plugins import register_io_source
+
+    schema = pl.DataFrame(empty).schema
+
+    def chunks(
+        names: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        read_rows = 0
+        for batch in read(names or schema.names()):
+            chunk = pl.DataFrame(batch).slice(0, None if limit is None else limit - read_rows)
+            read_rows += chunk.height
+            yield chunk if predicate is None else chunk.filter(predicate)
+            if read_rows == limit:
+                return
+
+    return register_io_source(chunks, schema=schema)
+
+
+def _arrow() -> Any:
+    try:
+        import pyarrow
+    except ImportError:
+        raise ImportError("Reading an Arrow stream needs pyarrow: pip install pyarrow") from None
+    return pyarrow
