@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import reduce
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.forking import require_polars_threads
-from scoresweep.inputs.coercion import without_flags
+from scoresweep.inputs.coercion import as_column, without_flags
 from scoresweep.inputs.column import Column, to_numpy
 from scoresweep.kernels.counting import number_by_hashing, number_by_offset
 from scoresweep.threads import slices, thread_map
@@ -31,22 +32,36 @@ def number_array(values: Array) -> Numbering:
         items = values.tolist()
         place = {value: at for at, value in enumerate(sorted(set(items)))}
         return number_array(np.fromiter(map(place.__getitem__, items), np.int64, len(items)))
-    codes = np.empty(len(values), np.int32)
+    low, span = 0, math.inf
     if values.dtype.kind in "biu" and np.can_cast(values.dtype, np.int64):
-        column = Column("", values, np.result_type(values.dtype, np.int32))
-        low, high = column.extent()
-        if high - low <= min(2 * len(values) + _FEW, 2**30):  # as ids, dates and categories are
-            examples = np.full(high - low + 1, -1)
-            number_by_offset(column.block(), low, examples, codes)
-            return _renumbered(examples, codes, (examples >= 0).nonzero()[0])
+        low, high = as_column(values, "key").extent()
+        span = high - low + 1
+    room, widest = _FEW, 64 * _FEW  # a wider table is worth filling only for many values
+    while span > widest:
+        if (found := _by_hashing(values, room)) is not None:
+            return found
+        room, widest = min(32 * room, len(values)), min(2 * len(values), 2**30)
+    return _by_offset(values, int(low), int(span))
+
+
+def _by_offset(values: Array, low: int, span: int) -> Numbering:
+    """Whole numbers in a narrow span, as ids, dates and categories often are, index a table."""
+    column = Column("key", values, np.result_type(values.dtype, np.int32))
+    examples, codes = np.full(span, -1), np.empty(len(values), np.int32)
+    for rows in slices(0, len(values), tuning.BLOCK_ROWS):
+        number_by_offset(column.block(rows), low, rows.start, examples, codes[rows])
+    return _renumbered(examples, codes, (examples >= 0).nonzero()[0])
+
+
+def _by_hashing(values: Array, room: int) -> Numbering | None:
+    """None if there are more distinct values than `room`."""
     bits = np.ascontiguousarray(values + 0.0 if values.dtype.kind == "f" else values)  # no -0.0
     words = bits.view(np.uint8 if bits.itemsize % 4 else np.uint32).reshape(len(values), -1)
     words.setflags(write=False)
-    room, count = _FEW, -1
-    while count < 0:
-        table, examples = np.full(2 << room.bit_length(), -1, np.int32), np.empty(room, np.int64)
-        count = number_by_hashing(words, table, examples, codes)
-        room = min(32 * room, len(values))
+    table, examples = np.full(2 << room.bit_length(), -1, np.int32), np.empty(room, np.int64)
+    codes = np.empty(len(values), np.int32)
+    if (count := number_by_hashing(words, table, examples, codes)) < 0:
+        return None
     return _renumbered(examples[:count], codes, values[examples[:count]].argsort())
 
 

@@ -22,9 +22,11 @@ def count_codes(codes: Array, first: int, counts: Array) -> None:
 @kernel
 def count_pairs(true: Array, predicted: Array, first: int, counts: Array) -> None:
     """Add each row to `counts[true - first, predicted - first]`."""
-    size = len(counts)
+    size = u(len(counts))
     for row in range(len(true)):
-        counts[_place(true[u(row)], first, size), _place(predicted[u(row)], first, size)] += 1
+        own, answer = u(true[u(row)] - first), u(predicted[u(row)] - first)
+        if own < size and answer < size:  # here a branch is cheaper than `_place`
+            counts[own, answer] += 1
 
 
 @kernel
@@ -42,11 +44,13 @@ def count_classes(
 
 
 @kernel
-def number_by_offset(values: Array, low: int, examples: Array, codes: Array) -> None:
+def number_by_offset(
+    values: Array, low: int, first_row: int, examples: Array, codes: Array
+) -> None:
     """Write `value - low` as each row's code, and note a row of each code."""
     for row in range(len(values)):
         code = _place(values[u(row)], low, len(examples))
-        codes[u(row)], examples[code] = code, row
+        codes[u(row)], examples[code] = code, first_row + row
 
 
 @helper

@@ -56,7 +56,7 @@ def multilabel_area(
         return values_of(rows), by_group(totals, "positives", rows.groups.size, 0)
 
     count, each = (size, labels) if average == "samples" else (labels, size)
-    parts = slices(0, count, max(2 * tuning.BLOCK_ROWS // max(each, 1), 1)) or [slice(0)]
+    parts = slices(0, count, max(8 * tuning.BLOCK_ROWS // max(each, 1), 1)) or [slice(0)]
     found = thread_map(measure, parts, size * labels)
     areas, shares = map(np.concatenate, zip(*found, strict=True))
     with np.errstate(all="ignore"):
