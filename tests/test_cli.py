@@ -22,7 +22,9 @@ DOCS = Path(__file__).parents[1] / "docs" / "command-line.md"
 PROGRAM = [sys.executable, "-m", "scoresweep"]
 DATA = "rows.parquet --label label --score score"
 PIPED = "- --label y --score p"
-ROWS = demo_rows(3000).with_columns(w=pl.int_range(pl.len()) % 3 + 0.5)
+ROWS = demo_rows(3000).with_columns(
+    w=pl.int_range(pl.len()) % 3 + 0.5, n=pl.int_range(pl.len()) % 4 + 1
+)
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +52,24 @@ def folder(tmp_path, monkeypatch):
             {"cutoff": ss.Maximize("recall", at_least={"precision": 0.3}, at_most={"fpr": 0.01})},
         ),
         ("--metrics ks,mcc --metrics brier", {"metrics": ["ks", "mcc", "brier"]}),
+        (
+            "--metrics 'roc_auc(max_fpr=0.01, alias=pauc),ks' --fail-under pauc=0 --fail-under ks=0",
+            {"metrics": [ss.metric("roc_auc", max_fpr=0.01, alias="pauc"), "ks"]},
+        ),
+        ("--direction lower --trials 3", {"direction": "lower", "trials": 3}),
+        ("--trials n", {"trials": "n"}),
+        (
+            "--amount w --cost-fp 5 --cost-fn 0 --cost-fn-amount 9 --at-most flagged=20",
+            {"amount": "w", "cutoff": ss.MinCost(fp=5, fn=0, fn_amount=9, at_most={"flagged": 20})},
+        ),
+        (
+            "--amount w --maximize tp_amount --at-most fp_amount=30",
+            {"amount": "w", "cutoff": ss.Maximize("tp_amount", at_most={"fp_amount": 30})},
+        ),
+        (
+            "--by segment --budget-rows 40 --shared tp",
+            {"by": "segment", "cutoff": ss.SharedBudget(rows=40)},
+        ),
         ("--metrics rmse", {"metrics": "rmse"}),
         ("--task regression", {"task": "regression"}),
         ("--ci 0.9 --no-cutoff --missing drop", {"ci": 0.9, "cutoff": None, "missing": "drop"}),
@@ -72,6 +92,7 @@ def test_published_values(reference_folder):
     classes = "--class-scores --score VF --score F --score M --score L"
     assert rows_of(evaluate("hpc_cv", classes))[0]["roc_auc"] == pytest.approx(0.8692636277122696)
     asah = f"compare '{reference_folder}/asah.csv' --label label --score wfns --score s100b"
+    asah += " --method delong"
     assert rows_of(asah)[0]["z"] == pytest.approx(2.20898359144091)
 
 
@@ -83,6 +104,26 @@ def test_numbered_classes():
     ):
         [row] = rows_of(f"evaluate - --label y {arguments} --metrics accuracy", stdin=text)
         assert row["accuracy"] == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("absent", ["", "2,.1,.1,.8\n"])
+def test_class_scores_are_matched_by_name(absent):
+    text = "y,p0,p1,p2\n0,.8,.1,.1\n1,.1,.7,.2\n2,.1,.1,.8\n".replace(absent, "")
+    arguments = "--class-scores --score p2 --score p0 --score p1 --metrics accuracy"
+    assert rows_of(f"evaluate - --label y {arguments}", stdin=text)[0]["accuracy"] == 1
+    assert "3" in refusal(f"evaluate - --label y {arguments}", stdin=text.replace("\n1,", "\n3,"))
+
+
+def test_scores_in_vectors():
+    both = pl.concat_list(1 - pl.col("score"), "score")
+    nothing = {"size": pl.lit(None, pl.Int32), "indices": pl.lit(None, pl.List(pl.Int32))}
+    spark = pl.struct(type=pl.lit(1, pl.Int8), **nothing, values=both)
+    ROWS.with_columns(spark=spark, array=pl.concat_arr("score")).write_parquet("rows.parquet")
+    for name in ("spark", "array"):
+        command = f"evaluate rows.parquet --label label --score {name}"
+        assert rows_of(command) == rows_of(f"evaluate {DATA}")
+    [row] = rows_of("evaluate rows.parquet --label label --score spark --class-scores")
+    assert row["roc_auc"] == pytest.approx(ss.roc_auc(ROWS["label"], ROWS["score"]))
 
 
 def test_many_files_stream_and_leave_nothing_behind(every_size):
@@ -105,10 +146,36 @@ def test_curves():
     assert pl.read_parquet("all.parquet").equals(ss.curves(ROWS, "label", "score"))
 
 
+def test_lift():
+    for arguments, options in [
+        ("", {}),
+        ("--bins .1, --direction lower", {"bins": [0.1], "direction": "lower"}),
+    ]:
+        run(f"lift {DATA} --by segment {arguments} -o lift.parquet")
+        expected = ss.lift_table(ROWS, "label", "score", by="segment", **options)
+        assert pl.read_parquet("lift.parquet").equals(expected)
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--method delong", "--cluster n", "--metric ks --resamples 20"]
+)
+def test_compare_by_group(arguments):
+    options = f"--label label --score score --score challenger {arguments} --memory-limit 50kB"
+    found = rows_of(f"compare rows.parquet --by segment {options}")
+    assert len(found) == ROWS["segment"].n_unique()
+    for row in found:
+        ROWS.filter(segment=row.pop("segment")).write_parquet("one.parquet")
+        assert rows_of(f"compare one.parquet {options}") == [pytest.approx(row)]
+
+
 def test_compare():
     columns = ROWS.select("label", "score", "challenger").get_columns()
     for arguments, expected in [
         ("--weight w --ci 0.9", ss.compare(*columns, weight=ROWS["w"], level=0.9)),
+        (
+            "--method delong --direction lower",
+            ss.compare(*columns, method="delong", direction="lower"),
+        ),
         ("--cluster segment", ss.compare(*columns, cluster=ROWS["segment"])),
         (
             "--metric ks --resamples 50",
@@ -238,6 +305,9 @@ def test_ks_does_not_pass_scores_that_rank_backwards():
     command = f"evaluate {PIPED} --metrics ks --fail-under ks=0.4"
     assert "rank backwards" in run(command, code=1, stdin="y,p\n0,.9\n1,.1\n").stderr
     run(command, stdin="y,p\n1,.9\n0,.1\n")
+    run(f"{command} --direction lower", stdin="y,p\n0,.9\n1,.1\n")
+    command = f"compare {PIPED} --score q --metric ks --fail-under difference=0"
+    assert "rank backwards" in run(command, code=1, stdin="y,p,q\n0,.9,.5\n1,.1,.5\n").stderr
 
 
 def test_a_gate_on_an_interval_adds_its_metric():
@@ -279,11 +349,15 @@ def test_an_output_never_replaces_an_input():
         (f"evaluate {DATA} --weight w --weight score", "only once"),
         (f"evaluate {DATA} --score score", "twice"),
         (f"evaluate {DATA} rows.parquet", "count twice"),
-        (f"evaluate {DATA} --pos-label yes", "--pos-label 'yes' is not in"),
+        (f"evaluate {DATA} --pos-label yes", "--pos-label yes is not in"),
         (f"evaluate {DATA} --memory-limit lots", "--memory-limit must be"),
         (f"evaluate {DATA} -o no/such.csv", "no such folder"),
         (f"evaluate {DATA} gone.csv", "no file or folder 'gone.csv'"),
         (f"compare {DATA}", "two models"),
+        (f"evaluate {DATA} --metrics 'roc_auc(0.1)'", "must be like"),
+        (f"evaluate {DATA} --metrics 'ks(k=1)'", "takes no options"),
+        (f"evaluate {DATA} --shared tp", "Add --budget-rows"),
+        (f"evaluate {DATA} --thresholds rows.parquet", "no column 'threshold'"),
         ("demo --rows 0", "rows must be"),
         ("demo -o rows.txt", ".parquet or .csv"),
     ],
@@ -293,7 +367,7 @@ def test_mistakes(arguments, message):
 
 
 def test_a_bug_is_not_taken_for_a_failed_gate(monkeypatch):
-    monkeypatch.setattr("scoresweep.cli.jobs.evaluate", lambda given: 1 / 0)
+    monkeypatch.setattr("scoresweep.cli.evaluating.evaluate", lambda given: 1 / 0)
     assert "ZeroDivisionError" in run(f"evaluate {DATA}", code=70).stderr
 
 

@@ -99,6 +99,7 @@ REFUSED = {
     "several columns named 'p'": "y,p,p\n1,1,2\n",
     "row 6: '#DIV/0!' in the column 'p' is not a number": CLEAN + "1,#DIV/0!,a\n",
     "'1,234.5' in the column 'p'": CLEAN + '1,"1,234.5",a\n',
+    "row 6: '2,500' in the column 'p' is not a number": CLEAN + '1,"2,500",a\n',
     "row 3: '1.234' in the column 'p'": "y;p\n1;0,5\n0;1.234\n",
     "Pass --decimal comma": "y\tp\n1\t1,234\n0\t999\n",
     "Pass --decimal point": "y;p\n1;1.234\n0;999\n",

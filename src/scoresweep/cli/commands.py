@@ -1,5 +1,8 @@
 """The commands and their help. Each imports its work when it runs, so that help is quick."""
 
+import gc
+import sys
+from importlib import import_module
 from typing import Any
 
 import click
@@ -7,6 +10,19 @@ import click
 from scoresweep import __version__
 from scoresweep.cli import options
 from scoresweep.cli.exits import Program
+from scoresweep.cli.options import Metrics, many, one
+
+
+def _run(module: str, job: str, given: dict[str, Any], default_form: str = "table") -> None:
+    if "polars" not in sys.modules:  # imports make many objects, and no garbage to look for
+        gc.disable()
+        import_module("scoresweep.public")
+        import_module(f"scoresweep.cli.{module}")
+        gc.freeze()
+        gc.enable()
+    from scoresweep.cli.call import Call
+
+    getattr(import_module(f"scoresweep.cli.{module}"), job)(Call(given, default_form))
 
 
 @click.group(
@@ -26,12 +42,13 @@ def main() -> None:
 
 
 @main.command()
-@options.data
-@options.by
-@options.many(
+@options.labelled_rows
+@options.amount
+@many(
     "--metrics",
-    metavar="NAME,...",
-    help="Such as ks,log_loss,mcc or rmse.  [default: roc_auc,average_precision]",
+    type=Metrics(),
+    help="Such as ks,mcc or 'roc_auc(max_fpr=0.01,alias=pauc)'.  "
+    "[default: roc_auc,average_precision]",
 )
 @click.option(
     "--task",
@@ -41,48 +58,55 @@ def main() -> None:
 @click.option(
     "--class-scores", is_flag=True, help="Multiclass, with a --score named after each class."
 )
-@click.option(
-    "--ci",
-    type=float,
-    metavar="LEVEL",
-    help="Add the AUC's confidence interval at this level, such as 0.95.",
-)
+@click.option("--ci", type=float, metavar="LEVEL", help="Add intervals at this level, as 0.95.")
 @options.weights_are
 @options.rules
 @click.option("--no-cutoff", is_flag=True, help="Leave out the threshold and its counts.")
 @options.gates
-@options.memory_limit
 @options.table_output
 def evaluate(**given: Any) -> None:
     """Metrics and a cutoff, for each group and model.
 
     Several cutoff options give a row each.
-    """
-    from scoresweep.cli import jobs
 
-    jobs.evaluate(given)
+    To gate on the threshold that is in use, pass --thresholds or --threshold. Any other cutoff is
+    chosen again from these rows, so --fail-under precision=0.9 then tests a threshold that was
+    never shipped.
+    """
+    _run("evaluating", "evaluate", given)
 
 
 @main.command()
-@options.data
-@options.by
+@options.labelled_rows
+@options.amount
 @click.option("--max-points", type=int, help="Keep at most this many real points of each curve.")
-@options.memory_limit
 @options.table_output
 def curves(**given: Any) -> None:
     """Counts and rates at each threshold."""
-    from scoresweep.cli import jobs
-
-    jobs.curves(given)
+    _run("jobs", "curves", given)
 
 
 @main.command()
-@options.data
-@options.one("--metric", metavar="NAME", help="A ranking metric.  [default: roc_auc]")
+@options.labelled_rows
+@options.bins
+@options.table_output
+def lift(**given: Any) -> None:
+    """The gains table: lift, WoE and IV in bins of scores."""
+    _run("jobs", "lift", given)
+
+
+@main.command()
+@options.labelled_rows
+@one("--metric", type=Metrics(), metavar="NAME", help="A binary metric.  [default: roc_auc]")
 @click.option(
     "--ci", default=0.95, show_default=True, metavar="LEVEL", help="The interval's level."
 )
-@options.one("--cluster", metavar="COLUMN", help="Marks rows that belong together (roc_auc only).")
+@one(
+    "--method",
+    type=click.Choice(["adjusted", "delong"]),
+    help="For roc_auc: allow for few rows, or the textbook test.  [default: adjusted]",
+)
+@options.cluster
 @click.option("--resamples", default=1000, show_default=True, help="For the bootstrap.")
 @click.option("--seed", default=0, show_default=True, help="For the bootstrap.")
 @options.weights_are
@@ -94,28 +118,37 @@ def compare(**given: Any) -> None:
     The difference is the first --score minus each of the others, on the same rows: by DeLong's
     test for roc_auc, and by a paired bootstrap for other metrics.
     """
-    from scoresweep.cli import jobs
-
-    jobs.compare(given)
+    _run("evaluating", "compare", given)
 
 
 @main.command()
-@options.data
-@options.by
+@options.labelled_rows
 @options.rules
 @click.option("--title", help="The page's heading.")
-@options.one("-o", "--output", required=True, type=options.OUTPUT_PATH, help="The HTML file.")
+@one("-o", "--output", required=True, type=options.OUTPUT_PATH, help="The HTML file.")
 def report(**given: Any) -> None:
     """Write one HTML page for choosing a threshold."""
-    from scoresweep.cli import jobs
+    _run("jobs", "report", given)
 
-    jobs.report(given)
+
+@main.command()
+@options.unlabelled_rows
+@one("--reference", required=True, metavar="FILE", help="Earlier scores, or a saved sweep.")
+@options.weight
+@options.missing("raise", "drop")
+@options.bins
+@options.threshold_in_use
+@options.gates
+@options.table_output
+def drift(**given: Any) -> None:
+    """How far scores have moved from a reference. Needs no labels."""
+    _run("jobs", "drift", given)
 
 
 @main.command()
 @click.option("--rows", default=10_000_000, show_default=True, help="How many rows to make.")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same rows.")
-@options.one("-o", "--output", type=options.OUTPUT_PATH, help="Save them as .parquet or .csv.")
+@one("-o", "--output", type=options.OUTPUT_PATH, help="Save them as .parquet or .csv.")
 @options.threads
 def demo(rows: int, seed: int, output: str | None) -> None:
     """Make imbalanced rows, evaluate them and show the time taken."""

@@ -1,7 +1,6 @@
 """How a run ends: one message, and an exit code that a pipeline can tell apart."""
 
 import os
-import re
 import signal
 import sys
 import threading
@@ -17,23 +16,6 @@ from scoresweep.printing import printable
 
 GATE_FAILED, BAD_INPUT, BUG = 1, 2, 70
 INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # as a shell reports those signals
-
-# The library's messages name Python arguments.
-_AS_OPTIONS = {
-    'missing="drop"': "--missing drop",
-    "Pass pos_label": "Pass --pos-label",
-    "pos_label=": "--pos-label ",
-    "memory_limit": "--memory-limit",
-    "spill_dir": "--spill-dir",
-    "max_points": "--max-points",
-    "task=": "--task ",
-    "task out": "--task out",
-    "ci gives": "--ci gives",
-    "them to metrics": "them to --metrics",
-    "Pass a rule or a number as cutoff": "Leave out --no-cutoff",
-    "Pass class labels, or list the classes in labels": "Name a column of classes",
-}
-_QUOTED = re.compile(r"((?<!\w)'(?:[^'\\]|\\.)*')")
 
 
 class Refusal(click.ClickException):
@@ -72,7 +54,7 @@ class Program(click.Group):
             _discard_output()
             ctx.exit(PIPE_CLOSED)
         except InputError as error:
-            raise Refusal(_in_options(str(error))) from None
+            raise Refusal(str(error)) from None
         except OSError as error:
             named = error.filename and error.strerror
             _discard_output()
@@ -84,19 +66,6 @@ class Program(click.Group):
         except Exception:  # Python's own exit code would pass for a failed gate
             traceback.print_exc()
             ctx.exit(BUG)
-
-
-def _in_options(message: str) -> str:
-    """What is in quotes came from the user, and stays as it is."""
-    parts = _QUOTED.split(message)
-    parts[::2] = map(_reworded, parts[::2])
-    return "".join(parts)
-
-
-def _reworded(message: str) -> str:
-    for argument, option in _AS_OPTIONS.items():
-        message = re.sub(rf"(?<![\w'/]){argument}", option, message)
-    return re.sub(r"\bat row (\d+)", lambda row: f"at data row {int(row[1]) + 1}", message)
 
 
 def _discard_output() -> None:

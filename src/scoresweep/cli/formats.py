@@ -99,7 +99,9 @@ def _taken(
 
 def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorough: bool) -> Scan:
     header = delimited.read_header(file, head, [name for name in wanted if name != WHOLE], dialect)
-    if thorough:
+    if WHOLE in wanted and "\ufffd" in "".join(header.names):
+        raise not_utf8(file)
+    if thorough or WHOLE in wanted:
         file = delimited.with_doubled_quotes(file, header)
     rows = pl.scan_csv(
         file.path,

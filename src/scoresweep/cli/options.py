@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
@@ -12,20 +14,23 @@ from scoresweep.threads import MAX_THREADS, set_threads
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class Number(click.ParamType[int | float]):
+def _number_or_text(text: str) -> int | float | str:
     """A whole number stays one, since a float would round a large integer threshold."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            if (number := kind(text)) == number:
+                return number
+    return text
 
+
+class Number(click.ParamType[int | float]):
     name = "number"
 
     def convert(self, value: Any, param: Any, ctx: Any) -> int | float:
-        for kind in (int, float):
-            try:
-                number: int | float = kind(str(value))
-            except ValueError:
-                continue
-            if number == number:
-                return number
-        self.fail(f"{value!r} is not a number.", param, ctx)
+        number = _number_or_text(str(value))
+        if isinstance(number, str):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
 
 
 class Bound(click.ParamType[tuple[str, int | float]]):
@@ -36,6 +41,38 @@ class Bound(click.ParamType[tuple[str, int | float]]):
         if not name.strip():
             self.fail(f"{value!r} must be like precision=0.8.", param, ctx)
         return name.strip(), Number().convert(number, param, ctx)
+
+
+class Band(click.ParamType[tuple[str, Any]]):
+    name = "name=number|file"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, Any]:
+        name, _, threshold = value.partition("=")
+        if not (name and threshold):
+            self.fail(f"{value!r} must be like review=0.8 or review=thresholds.json.", param, ctx)
+        return name, _number_or_text(threshold)
+
+
+class Metrics(click.ParamType[list[tuple[str, dict[str, Any]]]]):
+    name = "name,..."
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> list[tuple[str, dict[str, Any]]]:
+        metrics = []
+        for text in re.split(r",(?![^()]*\))", value):
+            found = re.fullmatch(r"\s*([^()]*?)\s*(?:\((.*)\))?\s*", text)
+            pairs = [pair.split("=") for pair in found[2].split(",")] if found and found[2] else []
+            if not found or any(len(pair) != 2 or pair[0].strip() == "name" for pair in pairs):
+                self.fail(f"{text!r} must be like ks or roc_auc(max_fpr=0.01).", param, ctx)
+            metrics.append(
+                (found[1], {n.strip(): _number_or_text(v.strip(" '\"")) for n, v in pairs})
+            )
+        return metrics
+
+
+def _bins(text: str) -> Any:
+    """A number of bins, or their edges."""
+    numbers = [Number().convert(edge, None, None) for edge in text.rstrip(",").split(",")]
+    return numbers if "," in text or isinstance(numbers[0], float) else numbers[0]
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -79,20 +116,33 @@ threads = click.option(
     help="Threads to use.  [default: every allowed core]",
 )
 
-data = together(
-    click.argument("files", nargs=-1, required=True, metavar="FILE..."),
-    one("--label", required=True, metavar="COLUMN", help="The true labels."),
-    many(
-        "--score", "scores", required=True, metavar="COLUMN", help="Scores; repeat for each model."
-    ),
-    one("--weight", metavar="COLUMN", help="Row weights."),
-    one("--pos-label", metavar="VALUE", help="The positive label, unless it is 1 or true."),
-    click.option(
-        "--missing",
-        type=click.Choice(["raise", "drop"]),
-        default="raise",
-        show_default=True,
-        help="What to do about a row with no label, score or weight.",
+
+def missing(*ways: str) -> Callable[[Command], Command]:
+    about = "What to do about a row that lacks a value."
+    return click.option(
+        "--missing", type=click.Choice(ways), default="raise", show_default=True, help=about
+    )
+
+
+files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+weight = one("--weight", metavar="COLUMN", help="Row weights.")
+amount = one("--amount", metavar="COLUMN", help="The money at stake in each row.")
+cluster = one("--cluster", metavar="COLUMN", help="Marks rows that belong together, for roc_auc.")
+bins = click.option(
+    "--bins",
+    type=_bins,
+    default="10",
+    show_default=True,
+    metavar="N|EDGE,...",
+    help="A number of bins of equal mass, or their edges.",
+)
+
+_any_rows = together(
+    many("--by", metavar="COLUMN", help="A group key; repeat for several."),
+    one(
+        "--direction",
+        type=click.Choice(["higher", "lower"]),
+        help="Which end of the scores is positive.  [default: the thresholds', or higher]",
     ),
     click.option(
         "--decimal",
@@ -114,6 +164,11 @@ data = together(
         "--row-names", is_flag=True, help="Rows start with a name that the header leaves out."
     ),
     click.option(
+        "--memory-limit",
+        metavar="SIZE",
+        help="Memory for rows, such as 4GiB; the rest goes to temporary files.  [default: 1GiB]",
+    ),
+    click.option(
         "--spill-dir",
         type=click.Path(exists=True, file_okay=False),
         help="The folder for temporary files.",
@@ -121,12 +176,28 @@ data = together(
     threads,
 )
 
-by = many("--by", metavar="COLUMN", help="A group key; repeat for several.")
+labelled_rows = together(
+    files,
+    one("--label", required=True, metavar="COLUMN", help="The true labels."),
+    many(
+        "--score", "scores", required=True, metavar="COLUMN", help="Scores; repeat for each model."
+    ),
+    one("--pos-label", metavar="VALUE", help="The positive label, unless it is 1 or true."),
+    one(
+        "--trials",
+        type=_number_or_text,
+        metavar="COLUMN|N",
+        help="The label counts the positives among this many rows.",
+    ),
+    weight,
+    missing("raise", "drop"),
+    _any_rows,
+)
 
-memory_limit = click.option(
-    "--memory-limit",
-    metavar="SIZE",
-    help="Memory for rows, such as 4GiB; the rest goes to temporary files.  [default: 1GiB]",
+unlabelled_rows = together(
+    files,
+    one("--score", required=True, metavar="COLUMN", help="The scores."),
+    _any_rows,
 )
 
 weights_are = click.option(
@@ -137,16 +208,37 @@ weights_are = click.option(
     help="What weights mean for an interval.",
 )
 
+_thresholds = one(
+    "--thresholds", metavar="FILE", help="Cutoff: those that evaluate -o wrote earlier."
+)
+threshold_in_use = together(
+    one("--threshold", type=Number(), help="Cutoff: this threshold."), _thresholds
+)
+
 rules = together(
     many("--beta", type=Number(), help="Cutoff: the best F-beta.  [default: 1]"),
     many("--threshold", type=Number(), help="Cutoff: this threshold."),
+    _thresholds,
     many("--maximize", metavar="METRIC", help="Cutoff: the best recall, mcc, youden and so on."),
-    many("--at-least", type=Bound(), help="A floor for --maximize, such as precision=0.9."),
-    many("--at-most", type=Bound(), help="A ceiling for --maximize, such as fpr=0.01."),
+    many(
+        "--at-least", type=Bound(), help="A floor for --maximize or costs, such as precision=0.9."
+    ),
+    many("--at-most", type=Bound(), help="A ceiling for them, such as flagged=4500."),
     one("--cost-fp", type=Number(), help="Cutoff: the least cost, with this for a false alarm."),
     one("--cost-fn", type=Number(), help="The cost of a missed positive. Each is 1 by default."),
+    one(
+        "--cost-fp-amount",
+        type=Number(),
+        help="The cost of each unit of --amount in a false alarm.",
+    ),
+    one("--cost-fn-amount", type=Number(), help="The same in a miss. Each is 0 by default."),
     many("--budget-rows", type=Number(), help="Cutoff: flag at most this many rows."),
     many("--budget-share", type=Number(), help="Cutoff: flag at most this share of the rows."),
+    one(
+        "--shared",
+        type=click.Choice(["tp", "tp_amount"]),
+        help="Spend one budget across all groups, to catch the most of this.",
+    ),
     click.option("--at-prevalence", is_flag=True, help="Cutoff: the rate of positives."),
 )
 
@@ -157,12 +249,13 @@ gates = together(
 
 OUTPUT_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True)
 
-table_output = together(
-    click.option(
-        "--format",
-        "form",
-        type=click.Choice(["table", "json", "csv", "parquet"]),
-        help="[default: as the output file's name ends, or else table]",
-    ),
-    one("-o", "--output", type=OUTPUT_PATH, help="Write this file, not standard output."),
-)
+
+def output(*forms: str) -> Callable[[Command], Command]:
+    about = f"[default: as the output file's name ends, or else {forms[0]}]"
+    return together(
+        click.option("--format", "form", type=click.Choice(forms), help=about),
+        one("-o", "--output", type=OUTPUT_PATH, help="Write this file, not standard output."),
+    )
+
+
+table_output = output("table", "json", "csv", "parquet")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -17,6 +17,9 @@ from scoresweep.printing import text_table
 
 _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}
 _NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", ".feather", ".gz"
+_SCORES = "threshold", "min_score", "max_score"
+_START, _FORMULA = r"(^|[;\t\r\n])", r"""([\s"']*[=+\-@])"""
+_SIGNED_NUMBER = r"^ *(-[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?|-(?i:inf|infinity)) *$"
 _SLICE_ROWS = 100_000
 # A spreadsheet takes -inf for a formula. Parsers read these as infinite.
 _INFINITIES = {"inf": "1e999", "-inf": "-1e999"}
@@ -27,17 +30,17 @@ class Destination(NamedTuple):
     form: str
 
     @staticmethod
-    def of(path: str | None, form: str | None = None) -> Destination:
+    def of(path: str | None, form: str | None = None, default: str = "table") -> Destination:
         if path is None or path in ("-", "/dev/stdout"):
             if form == "parquet" and sys.stdout.isatty():
                 raise InputError("Parquet is not for a terminal. Pass -o FILE.")
-            return Destination(None, form or "table")
+            return Destination(None, form or default)
         if not path or not Path(path).absolute().parent.is_dir():
             raise InputError(f"Cannot write {path!r}: there is no such folder. Create it first.")
         suffix = Path(path).suffix.lower()
         if form is None and suffix in _NOT_WRITTEN:
             raise InputError(f"Cannot write a {suffix} file. End the name in .csv or .parquet.")
-        return Destination(path, form or _FORMS.get(suffix, "table"))
+        return Destination(path, form or _FORMS.get(suffix, default))
 
     def check_is_not(self, source: os.stat_result) -> None:
         path = self.path
@@ -53,29 +56,40 @@ class Destination(NamedTuple):
             with replacing(self.path) as file:
                 yield file
 
+    @property
+    def is_replaced(self) -> bool:
+        return self.path is not None and (
+            os.path.isfile(self.path) or not os.path.exists(self.path)
+        )
+
     def write_table(self, table: pl.DataFrame, in_full: Sequence[str] = ()) -> None:
-        """`in_full` names the columns, beside the threshold, that must never be rounded."""
+        """`in_full` names the columns, beside those of scores, that must never be rounded."""
         with self.open() as file:
             if self.form == "parquet":
                 table.write_parquet(file)
-                return
-            if self.form == "table":
-                pieces = _aligned(table, {"threshold", *in_full})
+            elif self.form == "table":
+                file.write(f"{_aligned(table, {*_SCORES, *in_full})}\n".encode())
             else:
-                pieces = _json(table) if self.form == "json" else _csv(table)
-            for piece in pieces:
-                file.write(piece.encode())
+                table = _without_infinities(table) if self.form == "json" else table
+                self._write_text(file, table.columns, table.iter_slices(_SLICE_ROWS))
+
+    def _write_text(self, file: BinaryIO, names: list[str], chunks: Iterable[pl.DataFrame]) -> None:
+        pieces = _json(chunks) if self.form == "json" else _csv(names, chunks)
+        file.writelines(piece.encode() for piece in pieces)
 
 
-def _json(table: pl.DataFrame) -> Iterator[str]:
-    """JSON has no infinity, so a column that holds one is written as text."""
-    texts = [_in_full(column) for column in table if _has_infinity(column)]
-    table = table.cast({pl.Float32: pl.Float64}).with_columns(texts)
-    opening = "[\n  "
-    for rows in table.iter_slices(_SLICE_ROWS):
-        yield opening + rows.write_ndjson().rstrip("\n").replace("\n", ",\n  ")
-        opening = ",\n  "
-    yield "\n]\n" if table.height else "[]\n"
+def _json(chunks: Iterable[pl.DataFrame]) -> Iterator[str]:
+    before = "["
+    for rows in filter(len, chunks):
+        lines = _without_infinities(rows).cast({pl.Float32: pl.Float64}).write_ndjson()
+        yield f"{before}\n  " + lines.rstrip("\n").replace("\n", ",\n  ")
+        before = ","
+    yield "[]\n" if before == "[" else "\n]\n"
+
+
+def _without_infinities(table: pl.DataFrame) -> pl.DataFrame:
+    """JSON has none, so a column that holds one is written as text."""
+    return table.with_columns(_in_full(column) for column in table if _has_infinity(column))
 
 
 def _has_infinity(column: pl.Series) -> bool:
@@ -86,10 +100,9 @@ def _in_full(floats: pl.Series) -> pl.Series:
     return floats.cast(pl.Float64).cast(pl.String)
 
 
-def _csv(table: pl.DataFrame) -> Iterator[str]:
-    names = _inert(pl.Series(table.columns))
-    yield names.to_frame().transpose().write_csv(include_header=False)
-    for rows in table.iter_slices(_SLICE_ROWS):
+def _csv(names: list[str], chunks: Iterable[pl.DataFrame]) -> Iterator[str]:
+    yield _inert(pl.Series(names)).to_frame().transpose().write_csv(include_header=False)
+    for rows in chunks:
         yield pl.DataFrame([_csv_values(column) for column in rows]).write_csv(include_header=False)
 
 
@@ -103,11 +116,20 @@ def _csv_values(column: pl.Series) -> pl.Series:
 
 def _inert(text: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run, also where it may split a value."""
-    safe = text.str.replace_all(r"""(^|[;\t\r\n])([\s"]*[=+\-@])""", "${1}'${2}")
-    return text.zip_with(text.str.contains(r"^-[0-9]+(\.[0-9]+)?$").fill_null(True), safe)
+    safe = text.str.replace_all(f"{_START}{_FORMULA}", "${1}'${2}")
+    return text.zip_with(text.str.contains(_SIGNED_NUMBER).fill_null(True), safe)
 
 
-def _aligned(table: pl.DataFrame, in_full: set[str]) -> Iterator[str]:
+def without_apostrophes(table: pl.DataFrame) -> pl.DataFrame:
+    """The inverse of `_inert`, for a table that was written as CSV."""
+    before = f"{_START}'{_FORMULA}", "${1}${2}"
+    table = table.with_columns(pl.col(pl.String).str.replace_all(*before))
+    return table.rename(
+        dict(zip(table.columns, pl.Series(table.columns).str.replace_all(*before), strict=True))
+    )
+
+
+def _aligned(table: pl.DataFrame, in_full: set[str]) -> str:
     """One row reads best downwards, where there is room for more digits."""
     digits = 10 if table.height == 1 else 6
     columns = [
@@ -115,10 +137,9 @@ def _aligned(table: pl.DataFrame, in_full: set[str]) -> Iterator[str]:
         for c in table
     ]
     if table.height == 1:
-        yield text_table(columns, to_left=(0, 1)) + "\n"
-    else:
-        texts = [at for at, dtype in enumerate(table.dtypes) if not dtype.is_numeric()]
-        yield text_table(list(zip(*columns, strict=True)), texts) + "\n"
+        return text_table(columns, to_left=(0, 1))
+    texts = [at for at, dtype in enumerate(table.dtypes) if not dtype.is_numeric()]
+    return text_table(list(zip(*columns, strict=True)), texts)
 
 
 def _cell(value: Any, digits: int | None) -> str:

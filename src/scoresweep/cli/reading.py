@@ -55,7 +55,7 @@ def scan_files(
         return scan_files(files, shared, dialect, thorough)
     values = [_in_one_type(scans, columns[name], name, role) for name, role in roles.items()]
     parts = (scan.rows.filter(FILLED).select(*v) for scan, *v in zip(scans, *values, strict=True))
-    rows = pl.concat(parts)
+    rows: pl.LazyFrame = pl.concat(parts)
     labels = [at for at, role in enumerate(roles.values()) if role is Role.TEXT_LABEL]
     if thorough and len(labels) > 1:
         _check_one_spelling(rows.select(pl.nth(at).alias(str(at)) for at in labels))

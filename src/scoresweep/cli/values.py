@@ -105,12 +105,17 @@ class Interpreter:
             words = text.str.replace(",", ".").cast(pl.Float64, strict=False).is_null()
             if role is Role.NUMBER or (role is Role.LABEL and not self._has(words & (text != ""))):
                 texts.append(text)
+        sure = {
+            mark: pl.any_horizontal(
+                t.str.contains(f"^[^.,]*[{sign}][^.,]*$") & ~t.str.contains(_GROUPED) for t in texts
+            )
+            for mark, sign in (("point", "."), ("comma", ","))
+        }
         commas = self._has(pl.any_horizontal(t.str.contains(r",\d+([eE].+)?$") for t in texts))
-        if not commas and self._scan.separator != ";":
+        if (not commas and self._scan.separator != ";") or self._has(sure["point"]):
             return "point", True
-        sign = "," if commas else r"\."
-        sure = pl.any_horizontal(t.str.contains(sign) & ~t.str.contains(_GROUPED) for t in texts)
-        return "comma" if commas else "point", self._has(sure) or self._add_rows(sure)
+        mark = "comma" if commas else "point"
+        return mark, self._has(sure[mark]) or self._add_rows(sure[mark])
 
     def _choose(self, at: str, mark: str, is_certain: bool) -> Reading:
         (name, role), file = self._columns[at], self._scan.file
