@@ -13,16 +13,19 @@ from scoresweep.cli.exits import Program
 from scoresweep.cli.options import Metrics, many, one
 
 
-def _run(module: str, job: str, given: dict[str, Any], default_form: str = "table") -> None:
-    if "polars" not in sys.modules:  # imports make many objects, and no garbage to look for
+def _loaded(module: str) -> Any:
+    """Imports make many objects and no garbage, so the collector need never look at them."""
+    if "polars" not in sys.modules:
         gc.disable()
         import_module("scoresweep.public")
-        import_module(f"scoresweep.cli.{module}")
+        import_module("polars")
         gc.freeze()
         gc.enable()
-    from scoresweep.cli.call import Call
+    return import_module(f"scoresweep.cli.{module}")
 
-    getattr(import_module(f"scoresweep.cli.{module}"), job)(Call(given, default_form))
+
+def _run(module: str, job: str, given: dict[str, Any], default_form: str = "table") -> None:
+    getattr(_loaded(module), job)(_loaded("call").Call(given, default_form))
 
 
 @click.group(
@@ -152,9 +155,7 @@ def drift(**given: Any) -> None:
 @options.threads
 def demo(rows: int, seed: int, output: str | None) -> None:
     """Make imbalanced rows, evaluate them and show the time taken."""
-    from scoresweep.cli.demonstration import demonstrate
-
-    demonstrate(rows, seed, output)
+    _loaded("demonstration").demonstrate(rows, seed, output)
 
 
 @main.command()
