@@ -179,6 +179,11 @@ def test_large_integers_stay_exact(top):
         assert picked("-", "roc_auc", "threshold", stdin=text) == [(1.0, top)]
 
 
+@pytest.mark.parametrize("late", [2**63, 2**64 + 2**20, 0.5, 1e300])
+def test_a_late_number_that_is_no_int64(late):
+    assert picked("-", "threshold", stdin=f"y,p\n0,0\n1,{late}\n") == [(late,)]
+
+
 def test_keys_are_not_merged():
     save("a.csv", "y,p,g\n1,1,7\n1,1,10\n")
     save("b.csv", "y,p,g\n1,1,007\n1,1,7.0\n")

@@ -4,8 +4,9 @@ import csv
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -29,6 +30,8 @@ class Scan(NamedTuple):
     separator: str = ""
     first_row: int = 1
     find_fault: Callable[[], str | None] = lambda: None
+    # The rows with some columns parsed as numbers by the reader, which is twice as quick as a cast.
+    parsing: Callable[[Mapping[int, Any]], pl.LazyFrame] | None = None
 
 
 def scan_file(file: File, wanted: list[str], dialect: Dialect, thorough: bool) -> Scan:
@@ -103,30 +106,36 @@ def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorou
         raise not_utf8(file)
     if thorough or WHOLE in wanted:
         file = delimited.with_doubled_quotes(file, header)
-    rows = pl.scan_csv(
-        file.path,
-        glob=False,
-        separator=header.separator,
-        eol_char="\r" if head.count("\r") > 2 * head.count("\n") else "\n",
-        encoding="utf8" if WHOLE in wanted else "utf8-lossy",
-        skip_lines=header.lines,
-        has_header=False,
-        schema={f"column_{at}": pl.String for at in range(len(header.names))},
-        missing_columns="insert",
-    )
-    # Asking about every column also makes Polars parse them all. It does not notice a row with
-    # extra fields or a stray quote in a column that it skips, and then misreads or loses rows.
-    filled = [(pl.nth(at) != "") & (pl.nth(at) != " ") for at in range(1, len(header.names))]
-    filled.append(pl.nth(0).str.strip_chars() != "")
-    rows = _taken(file, rows, wanted, header.names, pl.any_horizontal(filled))
-    return Scan(
-        file,
-        rows,
-        True,
-        header.separator,
-        header.rows + 1,
-        lambda: delimited.first_fault(file, header),
-    )
+
+    def scan(types: Mapping[int, Any]) -> pl.LazyFrame:
+        parsed = {place: types[at] for at in types for place in places(wanted[at], header.names)}
+        schema = {f"_{at}": parsed.get(at, pl.String) for at in range(len(header.names))}
+        rows = pl.scan_csv(
+            file.path,
+            glob=False,
+            separator=header.separator,
+            eol_char="\r" if head.count("\r") > 2 * head.count("\n") else "\n",
+            encoding="utf8" if WHOLE in wanted else "utf8-lossy",
+            skip_lines=header.lines,
+            has_header=False,
+            schema=schema,
+            missing_columns="insert",
+        )
+        # Asking about every column also makes Polars parse them all. It does not notice a row with
+        # extra fields or a stray quote in a column that it skips, and then misreads or loses rows.
+        filled = pl.any_horizontal(_is_filled(at, at in parsed) for at in range(len(schema)))
+        return _taken(file, rows, wanted, header.names, filled)
+
+    find_fault = partial(delimited.first_fault, file, header)
+    parsing = None if thorough or WHOLE in wanted else scan
+    return Scan(file, scan({}), True, header.separator, header.rows + 1, find_fault, parsing)
+
+
+def _is_filled(at: int, is_number: bool) -> pl.Expr:
+    column = pl.nth(at)
+    if is_number:
+        return column.is_not_null()
+    return (column != "") & (column != " ") if at else column.str.strip_chars() != ""
 
 
 def _scan_json(file: File, wanted: list[str]) -> Scan:

@@ -54,12 +54,21 @@ def scan_files(
     if (shared := _with_shared_text(roles, columns)) != roles:
         return scan_files(files, shared, dialect, thorough)
     values = [_in_one_type(scans, columns[name], name, role) for name, role in roles.items()]
-    parts = (scan.rows.filter(FILLED).select(*v) for scan, *v in zip(scans, *values, strict=True))
-    rows: pl.LazyFrame = pl.concat(parts)
+    parts = zip(map(_filled_rows, scans, readings), zip(*values, strict=True), strict=True)
+    rows: pl.LazyFrame = pl.concat(part.select(own) for part, own in parts)
     labels = [at for at, role in enumerate(roles.values()) if role is Role.TEXT_LABEL]
     if thorough and len(labels) > 1:
         _check_one_spelling(rows.select(pl.nth(at).alias(str(at)) for at in labels))
     return rows
+
+
+def _filled_rows(scan: Scan, readings: list[Reading]) -> pl.LazyFrame:
+    plain = {
+        at: reading.dtype
+        for at, reading in enumerate(readings)
+        if reading.values.meta.eq(pl.col(str(at)).cast(reading.dtype, strict=False))
+    }
+    return (scan.parsing(plain) if scan.parsing else scan.rows).filter(FILLED)
 
 
 def _with_shared_text(roles: dict[str, Role], columns: dict[str, Any]) -> dict[str, Role]:
