@@ -53,7 +53,8 @@ def folder(tmp_path, monkeypatch):
         ),
         ("--metrics ks,mcc --metrics brier", {"metrics": ["ks", "mcc", "brier"]}),
         (
-            "--metrics 'roc_auc(max_fpr=0.01, alias=pauc),ks' --fail-under pauc=0 --fail-under ks=0",
+            "--metrics 'roc_auc(max_fpr=0.01, alias=pauc),ks' "
+            "--fail-under pauc=0 --fail-under ks=0",
             {"metrics": [ss.metric("roc_auc", max_fpr=0.01, alias="pauc"), "ks"]},
         ),
         ("--direction lower --trials 3", {"direction": "lower", "trials": 3}),
@@ -358,6 +359,7 @@ def test_an_output_never_replaces_an_input():
         (f"evaluate {DATA} --metrics 'ks(k=1)'", "takes no options"),
         (f"evaluate {DATA} --shared tp", "Add --budget-rows"),
         (f"evaluate {DATA} --thresholds rows.parquet", "no column 'threshold'"),
+        ("apply rows.parquet --score score", "Give one of --threshold"),
         ("demo --rows 0", "rows must be"),
         ("demo -o rows.txt", ".parquet or .csv"),
     ],

@@ -311,9 +311,7 @@ def test_a_clean_file_is_read_once_and_its_rows_are_not_numbered(monkeypatch):
     monkeypatch.setattr(ss, "evaluate", noted)
     monkeypatch.setattr(File, "chunks", None)
     monkeypatch.setattr(pl.LazyFrame, "with_row_index", None)
-    monkeypatch.setattr(
-        "scoresweep.cli.values.Interpreter._add_rows", lambda self, _: self._thorough and 1 / 0
-    )
+    monkeypatch.setattr("scoresweep.cli.values.read_chunks", None)
     assert picked("- --by g", "rows", stdin=CLEAN) == [(4,)]
     [plan] = plans
     assert plan.count("SCAN") == 1

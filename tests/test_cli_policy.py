@@ -1,12 +1,15 @@
 """Thresholds that travel: written by `evaluate`, then gated on, applied and watched."""
 
 import datetime
+import math
+import os
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 import scoresweep as ss
-from command_line import rows_of, run
+from command_line import refusal, rows_of, run
 from scoresweep.demo import demo_rows
 
 ROWS = demo_rows(3000).with_columns(pl.col("segment").cast(pl.String))
@@ -18,6 +21,10 @@ FORMS = ["t.json", "t.csv", "t.parquet", "t.txt"]
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ROWS.write_parquet("rows.parquet")
+
+
+def flags(arguments, **options):
+    return [row["flag"] for row in rows_of(f"apply {arguments} --score p", **options)]
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -41,6 +48,34 @@ def test_thresholds_come_back(name, keys):
     again = rows_of(f"evaluate data {COLUMNS} --by g --thresholds {name}")
     for column in ("g", "direction", "threshold", "tp", "fp"):
         assert [row[column] for row in again] == [row[column] for row in chosen]
+    assert flags(f"data --by g --thresholds {name}") == [False, True] * len(keys)
+
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("scores", [(math.inf, 1e308), (2**63 + 1, 2**63), (0.1 + 0.2, 0.3)])
+def test_awkward_thresholds_come_back(name, scores):
+    text = "y,p\n1,{!r}\n0,{!r}\n".format(*scores)
+    run(f"evaluate - {COLUMNS} -o {name}", stdin=text)
+    assert flags(f"- --thresholds {name}", stdin=text) == [True, False]
+
+
+def test_an_infinite_threshold_comes_back_through_polars():
+    rows = pl.DataFrame({"g": [*range(200)] * 2, "y": [1] * 200 + [0] * 200})
+    rows = rows.with_columns(p=pl.Series([1.0] * 199 + [math.inf] + [0.0] * 200))
+    run(f"evaluate - {COLUMNS} --by g -o t.json", stdin=rows.write_csv())
+    flagged = ss.apply_thresholds(rows, pl.read_json("t.json"), "p", by="g")
+    assert flagged["flag"].to_list() == (rows["y"] == 1).to_list()
+    Path("old.json").write_text('[{"threshold": 1e999}]')
+    assert flags("- --thresholds old.json", stdin="p\ninf\n1e308\n") == [True, False]
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_key_that_is_a_number_on_one_night_only(name):
+    run(f"evaluate - {COLUMNS} --by g -o {name}", stdin="g,y,p\n007,1,5\n007,0,4\n8,1,2\n8,0,1\n")
+    assert flags(f"- --by g --thresholds {name}", stdin="g,p\n7,9\n8,3\n") == [None, True]
+    run(f"evaluate - {COLUMNS} --by g -o {name}", stdin="g,y,p\n7,1,5\n7,0,4\n")
+    assert flags(f"- --by g --thresholds {name}", stdin="g,p\n7,9\n007,9\n") == [True, None]
+    assert "for each 'g'" in refusal(f"apply - --score p --thresholds {name}", stdin="g,p\n7,9\n")
 
 
 def test_a_gate_tests_the_shipped_threshold():
@@ -63,10 +98,54 @@ def test_each_model_gets_its_own_threshold():
         r["threshold"] for r in rows_of(f"{command} --score score --thresholds t.csv")
     ] == chosen
     assert [r["threshold"] for r in rows_of(f"{command} --thresholds t.csv")] == chosen[:1]
+    assert "model 'p'" in refusal("apply - --score p --thresholds t.csv", stdin="p\n1\n")
+
+
+def test_apply_keeps_columns_as_written():
+    text = 'id;P;note\n007;0,50;=1+1\n1.0;-1,5e-3;"a ""b"",\nc"\n\n+x; NA ; é \n'
+    shown = run("apply - --score p --threshold 0.5 --missing null", stdin=text).stdout
+    assert shown == (
+        'id,P,note,flag\n007,"0,50",\'=1+1,true\n'
+        '1.0,"-1,5e-3","a ""b"",\nc",false\n\'+x, NA , é ,\n'
+    )
+    lines = '{"p":1,"tags":["a"],"id":"007"}\n{"p":0.25,"late":true}\n'
+    assert rows_of("apply - --score p --threshold 0.5", stdin=lines) == [
+        {"p": 1, "tags": ["a"], "id": "007", "late": None, "flag": True},
+        {"p": 0.25, "tags": None, "id": None, "late": True, "flag": False},
+    ]
+    assert "--name" in refusal("apply - --score p --threshold 1", stdin="p,flag\n1,x\n")
+    assert "utf-8" in refusal("apply - --score p --threshold 1", stdin=b"p,g\n1,K\xf6ln\n").lower()
+
+
+def test_apply_gives_the_librarys_bands():
+    run("evaluate rows.parquet --label label --score score --by segment -o t.json")
+    bands = "--band review=0.01 --band decline=t.json --otherwise approve"
+    run(f"apply rows.parquet --score score --by segment {bands} -o out.parquet")
+    policy = {"review": 0.01, "decline": pl.read_json("t.json")}
+    expected = ss.apply_thresholds(
+        ROWS, policy, "score", by="segment", name="band", otherwise="approve"
+    )
+    assert expected["band"].n_unique() == 3
+    assert pl.read_parquet("out.parquet").equals(expected)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.json", "out.parquet"])
+def test_apply_replaces_its_output_only_on_success(name):
+    text, command = "p\n" + "1\n" * 50_000, f"apply - --score p --threshold 1.2 -o {name}"
+    Path(name).write_text("old")
+    assert "--missing drop" in refusal(command, stdin=text + "NA\n")
+    assert "row 50002" in refusal(command, stdin=text + "x\n")
+    assert Path(name).read_text() == "old"
+    run(command, stdin=text + "1.5\n")
+    written = getattr(pl, f"read_{name[4:]}")(
+        name, **{"infer_schema_length": None} if name == "out.csv" else {}
+    )
+    assert written["flag"].to_list() == [False] * 50_000 + [True]
+    assert sorted(os.listdir()) == [name, "rows.parquet"]
 
 
 def test_drift():
-    earlier = ROWS.with_columns(score="challenger", w=pl.col("label") + 0.5)
+    earlier = ROWS.with_columns(score="challenger", w=pl.col("label") + 0.5, n=pl.col("label") + 1)
     earlier.write_csv("earlier.csv")
     ss.sweep(earlier["label"], earlier["score"]).save("earlier.sweep")
     expected = ss.drift(ROWS, "score", earlier["score"], "segment", [0.001, 0.01], 0.1).to_dicts()
@@ -74,5 +153,6 @@ def test_drift():
     for reference in ("earlier.csv", "earlier.sweep"):
         assert rows_of(f"{command} --reference {reference}") == expected
     assert "psi is" in run(f"{command} --reference earlier.csv --fail-over psi=0", code=1).stderr
-    [row] = rows_of("drift earlier.csv --score score --reference earlier.csv --weight w")
-    assert (row["psi"], row["ks"]) == pytest.approx((0, 0))
+    for masses in ("--weight w", "--trials n"):
+        [row] = rows_of(f"drift earlier.csv --score score --reference earlier.csv {masses}")
+        assert (row["psi"], row["ks"]) == pytest.approx((0, 0))

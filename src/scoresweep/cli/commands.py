@@ -136,8 +136,26 @@ def report(**given: Any) -> None:
 
 @main.command()
 @options.unlabelled_rows
+@options.missing("raise", "drop", "null")
+@options.threshold_in_use
+@many(
+    "--band",
+    type=options.Band(),
+    help="A band and its threshold or file of them. A row gets the strictest that it reaches.",
+)
+@one("--otherwise", metavar="NAME", help="The band of a row that reaches none.")
+@one("--name", metavar="COLUMN", help="The new column.  [default: flag, or band]")
+@options.output("csv", "json", "parquet")
+def apply(**given: Any) -> None:
+    """Copy rows, adding whether each score reaches its threshold."""
+    _run("jobs", "apply", given, "csv")
+
+
+@main.command()
+@options.unlabelled_rows
 @one("--reference", required=True, metavar="FILE", help="Earlier scores, or a saved sweep.")
 @options.weight
+@options.trials
 @options.missing("raise", "drop")
 @options.bins
 @options.threshold_in_use

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 import scoresweep as ss
+from scoresweep.backends import open_table
 from scoresweep.catalogue import is_metric
 from scoresweep.cli import cutoffs
 from scoresweep.cli.call import Call, as_label, one_or_list
@@ -99,7 +100,7 @@ def compare(call: Call) -> None:
     def work(rows: pl.LazyFrame) -> pl.DataFrame:
         given = call.table_options(rows)
         rows = _on_common_rows(rows, call) if call["missing"] == "drop" else rows
-        data = rows
+        data = open_table(rows, call["memory_limit"], call["spill_dir"]).kept().data
         metrics = [ss.metric(name, **options | {"alias": "a"}), ss.metric("roc_auc", alias=SIDE)]
         own = ss.evaluate(data, label, first, metrics=metrics, cutoff=None, **given)
         keys, found = [own[key] for key in call.by], []

@@ -8,7 +8,8 @@ import polars as pl
 import scoresweep as ss
 from scoresweep.cli import cutoffs
 from scoresweep.cli.call import Call, one_or_list
-from scoresweep.cli.reading import over_files
+from scoresweep.cli.formats import WHOLE
+from scoresweep.cli.reading import over_files, scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
@@ -53,6 +54,32 @@ def report(call: Call) -> None:
         file.write(page.encode(errors="replace"))
 
 
+def apply(call: Call) -> None:
+    bands = {name: cutoffs.shipped(call, given) for name, given in call["band"]}
+    single = [given for given in (call["threshold"], call["thresholds"]) if given is not None]
+    if len(single) + bool(bands) != 1 or len(bands) < len(call["band"]):
+        raise InputError("Give one of --threshold and --thresholds, or --band once for each band.")
+    thresholds = cutoffs.shipped(call, single[0] if single else None)
+    name = call["name"] or ("band" if bands else "flag")
+
+    def work(rows: pl.LazyFrame) -> None:
+        if name in (field.name for field in rows.collect_schema()[WHOLE].fields):  # type: ignore[attr-defined]
+            raise InputError(f"The data already has a column {name!r}. Pass another with --name.")
+        policy = {band: given(rows) for band, given in bands.items()} or thresholds(rows)
+        options: dict[str, Any] = call.row_options(rows) | {
+            "by": call.by or None,
+            "otherwise": call["otherwise"],
+        }
+        flagged = ss.apply_thresholds(rows, policy, *call.scores, name=name, **options)
+        call.destination.write_rows(flagged.select(WHOLE, pl.last()).unnest(WHOLE))
+
+    roles = call.roles() | {WHOLE: Role.AS_WRITTEN}
+    if call.destination.is_replaced:
+        call.read(work, roles)
+    else:  # what went down a pipe cannot be taken back
+        work(scan_files(call.files(*call["files"]), roles, call.dialect, thorough=True))
+
+
 def drift(call: Call) -> None:
     if call["threshold"] is not None and call["thresholds"]:
         raise InputError("Give one of --threshold and --thresholds.")
@@ -79,11 +106,12 @@ def _references(call: Call) -> dict[str, Any]:
         if len(files) > 1 or len(call.scores) > 1:
             raise InputError("A saved sweep is a reference on its own, for one --score.")
         return {call.scores[0]: ss.Sweep.load(files[0].path)}
-    names = [*call.scores, *filter(None, [call["weight"]])]
-    rows = over_files(pl.LazyFrame.collect, files, dict.fromkeys(names, Role.NUMBER), call.dialect)
-    if call["weight"] is None:
+    masses = {name: call[name] for name in ("weight", "trials") if isinstance(call[name], str)}
+    roles = dict.fromkeys([*call.scores, *masses.values()], Role.NUMBER)
+    rows = over_files(pl.LazyFrame.collect, files, roles, call.dialect)
+    if not masses:
         return {score: rows[score] for score in call.scores}
-    options = {"weight": rows[call["weight"]], "missing": call["missing"]}
-    options["direction"] = call["direction"] or "higher"
+    options: dict[str, Any] = {name: rows[column] for name, column in masses.items()}
+    options |= {"missing": call["missing"], "direction": call["direction"] or "higher"}
     unknown = pl.zeros(rows.height, pl.Int8, eager=True)
     return {score: ss.sweep(unknown, rows[score], **options) for score in call.scores}

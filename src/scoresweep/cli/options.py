@@ -126,6 +126,12 @@ def missing(*ways: str) -> Callable[[Command], Command]:
 
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 weight = one("--weight", metavar="COLUMN", help="Row weights.")
+trials = one(
+    "--trials",
+    type=_number_or_text,
+    metavar="COLUMN|N",
+    help="A line stands for this many rows, and its label counts their positives.",
+)
 amount = one("--amount", metavar="COLUMN", help="The money at stake in each row.")
 cluster = one("--cluster", metavar="COLUMN", help="Marks rows that belong together, for roc_auc.")
 bins = click.option(
@@ -183,12 +189,7 @@ labelled_rows = together(
         "--score", "scores", required=True, metavar="COLUMN", help="Scores; repeat for each model."
     ),
     one("--pos-label", metavar="VALUE", help="The positive label, unless it is 1 or true."),
-    one(
-        "--trials",
-        type=_number_or_text,
-        metavar="COLUMN|N",
-        help="The label counts the positives among this many rows.",
-    ),
+    trials,
     weight,
     missing("raise", "drop"),
     _any_rows,

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
 from scoresweep.atomic import replacing
+from scoresweep.backends.progress import Progress
+from scoresweep.backends.streams import read_chunks
 from scoresweep.errors import InputError
 from scoresweep.printing import text_table
 
@@ -72,6 +74,14 @@ class Destination(NamedTuple):
             else:
                 table = _without_infinities(table) if self.form == "json" else table
                 self._write_text(file, table.columns, table.iter_slices(_SLICE_ROWS))
+
+    def write_rows(self, rows: pl.LazyFrame) -> None:
+        with self.open() as file, closing(Progress()) as progress:
+            if self.form == "parquet":
+                rows.sink_parquet(file, engine="streaming")
+                return
+            with closing(read_chunks(rows, progress)) as chunks:
+                self._write_text(file, rows.collect_schema().names(), chunks)
 
     def _write_text(self, file: BinaryIO, names: list[str], chunks: Iterable[pl.DataFrame]) -> None:
         pieces = _json(chunks) if self.form == "json" else _csv(names, chunks)

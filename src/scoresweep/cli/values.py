@@ -7,11 +7,14 @@ thorough reading also the rows that contradicted an earlier choice.
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from scoresweep.backends.progress import Progress
+from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.delimited import Dialect
 from scoresweep.cli.formats import FILLED, Scan, explained, not_utf8
 from scoresweep.errors import InputError
@@ -83,13 +86,16 @@ class Interpreter:
 
     def _add_rows(self, wanted: pl.Expr) -> bool:
         """Add the first such rows to the sample. Polars' own row numbers would end at 2**32."""
+        if not self._thorough:
+            return False
         first, rows = self._scan.first_row, self._scan.rows.select(*self._texts, FILLED)
-        for batch in rows.collect_batches(engine="streaming") if self._thorough else ():
-            found = _numbered(batch, first).lazy().filter(FILLED, wanted).collect()
-            if found.height:
-                self._sample = pl.concat([self._sample, found.head(SAMPLE_ROWS)])
-                return True
-            first += batch.height
+        with closing(Progress()) as progress, closing(read_chunks(rows, progress)) as chunks:
+            for chunk in chunks:
+                found = _numbered(chunk, first).lazy().filter(FILLED, wanted).collect()
+                if found.height:
+                    self._sample = pl.concat([self._sample, found.head(SAMPLE_ROWS)])
+                    return True
+                first += chunk.height
         return False
 
     def _has(self, wanted: pl.Expr) -> bool:
