@@ -1,5 +1,9 @@
 """Tables for the tests of plots and reports."""
 
+import json
+import math
+import re
+
 import numpy as np
 import polars as pl
 
@@ -32,9 +36,38 @@ def scored(rows=600, seed=0):
     return pl.DataFrame({"y": y, "a": a, "b": b, "g": groups, "w": weights})
 
 
-def counted(y, score, threshold, weight=None):
+def scorecard(rows=3000):
+    """Whole points, of which few are bad."""
+    frame = scored(rows)
+    return frame.with_columns(points=(700 - 300 * pl.col("b")).cast(pl.Int32))
+
+
+def payments(rows=3000):
+    random = np.random.default_rng(1)
+    amounts, weights = random.lognormal(4, 1, rows).round(2), random.uniform(0.5, 3, rows)
+    return scored(rows).with_columns(amount=amounts, w=weights)
+
+
+def figures_in(page):
+    return json.loads(re.search(r'id="figures">(.*?)</script>', page)[1])
+
+
+def assert_same_figures(found, expected):
+    """Back ends add fractions in different orders."""
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        found, expected = [found[name] for name in expected], list(expected.values())
+    if isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_same_figures(*pair)
+    else:
+        assert found == expected or math.isclose(found, expected, rel_tol=1e-9)
+
+
+def counted(y, score, threshold, weight=None, direction="higher"):
     """tp, fp, fn and tn, the obvious way."""
-    y, flagged = np.asarray(y, bool), np.asarray(score) >= threshold
+    y, score = np.asarray(y, bool), np.asarray(score)
+    flagged = score >= threshold if direction == "higher" else score <= threshold
     weight = np.ones(len(y), int) if weight is None else np.asarray(weight)
     cells = y & flagged, ~y & flagged, y & ~flagged, ~y & ~flagged
     return [weight[cell].sum().item() for cell in cells]

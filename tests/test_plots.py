@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
@@ -15,7 +17,7 @@ vl_convert = pytest.importorskip("vl_convert")
 plot = pytest.importorskip("scoresweep.plot")
 
 OF_RANKS = [plot.roc, plot.pr, plot.thresholds, plot.distributions, plot.gain, plot.lift]
-OF_SCORES = [*OF_RANKS, plot.calibration]
+OF_SCORES = [*OF_RANKS, plot.calibration, plot.decision_curve]
 FRAME = scored(300)
 Y, A = FRAME["y"].to_numpy(), FRAME["a"].to_numpy()
 
@@ -64,6 +66,16 @@ def test_thresholds_shows_true_rates_and_marks_the_exact_cutoff():
     assert {"F2", f"MaxFBeta(beta=2) chooses {best.threshold}"} <= set(drawn_text(chart))
 
 
+@pytest.mark.parametrize("rule", [ss.SharedBudget(rows=40), "table"], ids=repr)
+def test_thresholds_marks_each_groups_own_cutoff(rule):
+    frame = FRAME.with_columns(g=pl.row_index().sqrt().cast(pl.Int32))
+    expected = ss.evaluate(frame, "y", "a", by="g", cutoff=ss.SharedBudget(rows=40))
+    chart = plot.thresholds(frame, "y", "a", by="g", cutoff=expected if rule == "table" else rule)
+    for name, threshold in points(chart, 1)["line", "threshold"].rows():
+        assert threshold == expected.filter(g=int(name))["threshold"].item()
+    assert points(chart, 1).height > 5
+
+
 def test_a_rule_that_cannot_be_met_is_said_so():
     rule = ss.Maximize("recall", at_least={"precision": 0.9, "recall": 0.99})
     chart = plot.thresholds(FRAME, "y", "a", cutoff=rule)
@@ -80,13 +92,77 @@ def test_distributions_are_each_class_histogram():
 
 def test_calibration_gain_and_lift():
     rate, mean = calibration_curve(Y, A, n_bins=10)
-    shown = points(plot.calibration(FRAME, "y", "a"))
-    np.testing.assert_allclose(shown["mean_score", "positive_rate"], np.c_[mean, rate])
+    for data in ((FRAME, "y", "a"), (ss.sweep(Y, A),)):
+        shown = points(plot.calibration(*data, strategy="uniform"))
+        np.testing.assert_allclose(shown["mean_score", "positive_rate"], np.c_[mean, rate])
     found = Y[np.argsort(-A)].cumsum()[29::30] / Y.sum()
     gains = points(plot.gain(FRAME, "y", "a", bins=10))["cumulative_capture"]
     lifts = points(plot.lift(FRAME, "y", "a", bins=10))["cumulative_lift"]
     np.testing.assert_allclose(gains, [0, *found])
     np.testing.assert_allclose(lifts, found * 10 / np.arange(1, 11))
+
+
+def test_calibration_has_bins_of_equal_mass_with_their_intervals():
+    chart = plot.calibration(FRAME, "y", "a")
+    shown, expected = (
+        points(chart).drop("line", "step"),
+        ss.calibration_curve(Y, A, strategy="quantile"),
+    )
+    assert shown["rows"].to_list() == [30] * 10
+    np.testing.assert_allclose(shown, expected.select(shown.columns))
+    assert chart.layer[2].encoding.y2.shorthand == "positive_rate_high:Q"
+
+
+def test_scores_on_the_edge_of_an_even_bin_are_in_the_lower_one():
+    frame = pl.DataFrame({"y": [0, 1, 0, 1, 1], "p": np.float32([0, 0.1, 0.3, 0.31, 1])})
+    shown = points(plot.calibration(frame, "y", "p", strategy="uniform"))
+    assert shown["rows"].to_list() == [2, 1, 1, 1]
+
+
+def test_decision_curve_has_the_net_benefit_of_the_model_and_of_treating_all():
+    chart = plot.decision_curve(FRAME, "y", "a", weight="w", max_threshold=0.6)
+    total, positives = FRAME["w"].sum(), FRAME.filter("y")["w"].sum()
+    for risk, benefit, of_all in points(chart)["threshold", "net_benefit", "treat_all"].rows():
+        tp, fp, _, _ = counted(Y, A, risk, FRAME["w"])
+        odds = risk / (1 - risk)
+        assert benefit == pytest.approx((tp - fp * odds) / total)
+        assert of_all == pytest.approx((positives - (total - positives) * odds) / total)
+    assert risk == 0.6
+    assert "Dashed: treat all. Level at 0: treat none" in drawn_text(chart)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_the_steps_between_two_scores_are_at_the_rate_that_a_threshold_there_gives(direction):
+    frame = pl.DataFrame({"y": [0, 1, 1, 0, 1, 1], "p": [0.0, 2, 2, 5, 8, 11]})
+    chart = plot.thresholds(frame, "y", "p", direction=direction)
+    assert chart.layer[0].mark.interpolate == "step-after"  # level from each point to the next
+    for (start, recall), (end, _) in pairwise(points(chart)["threshold", "recall"].rows()):
+        tp, _, fn, _ = counted(frame["y"], frame["p"], (start + end) / 2, direction=direction)
+        assert recall == tp / (tp + fn)
+
+
+@pytest.mark.parametrize("draw", [plot.roc, plot.pr, plot.gain, plot.lift])
+def test_low_scores_and_trials_draw_as_the_rows_written_out(draw):
+    lines = FRAME.with_columns(pl.col("a").round(1)).group_by("a").agg(pl.sum("y"), n=pl.len())
+    chart = draw(lines, "y", -pl.col("a"), trials="n", direction="lower")
+    assert_frame_equal(points(chart), points(draw(FRAME, "y", pl.col("a").round(1))))
+
+
+def test_a_scorecard_has_a_bin_for_each_score():
+    frame = pl.DataFrame({"y": [1, 1, 1, 0, 0], "p": [1, 1, 2, 2, 3]})
+    shown = points(plot.distributions(frame, "y", "p", direction="lower"))
+    np.testing.assert_allclose(
+        shown["Positives", "Negatives"][:-1].to_numpy().T, [[2 / 3, 1 / 3, 0], [0, 0.5, 0.5]]
+    )
+
+
+@pytest.mark.parametrize("draw", [plot.roc, plot.thresholds, plot.calibration])
+def test_a_stream_beyond_the_memory_limit_draws_the_same(draw, tmp_path):
+    frame = scored(40_000).with_columns(g=pl.int_range(pl.len()).sqrt().cast(pl.Int32) // 10)
+    stream = frame.to_arrow().to_reader(5000)
+    chart = draw(stream, "y", "a", by="g", memory_limit="100kB", spill_dir=tmp_path)
+    assert_frame_equal(points(chart), points(draw(frame, "y", "a", by="g")))
+    assert chart.title.subtitle[0] == "The largest 8 of 20 groups"
 
 
 @pytest.mark.parametrize("draw", OF_SCORES)
@@ -201,6 +277,8 @@ def test_learning_curve_skips_thins_and_marks_the_best_epoch():
         (lambda: plot.roc(FRAME, "y", [pl.col("a").alias(n) for n in "abcdefghi"]), "at most 8"),
         (lambda: plot.roc(FRAME, pl.col("w") - 1, "a", by="w"), "more than two values"),
         (lambda: plot.calibration(FRAME, "y", "w"), "column 'w' runs from 0 to 3"),
+        (lambda: plot.decision_curve(FRAME, "y", "w"), "needs probabilities"),
+        (lambda: plot.calibration(ss.sweep(Y, A, direction="lower")), "probabilities"),
         (lambda: plot.gain(FRAME, "y", "a", bins=10**6), "bins"),
         (lambda: plot.learning_curve([2, 1], [2, 1], first_epoch=3), "from 1 to 2"),
         (lambda: plot.confusion_matrix([[1, 0], [0, 1]]), "not list"),

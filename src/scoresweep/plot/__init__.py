@@ -13,15 +13,17 @@ if _absent := [name for name in ("altair", "vl_convert") if find_spec(name) is N
         name=_absent[0],
     )
 
-from scoresweep.plot.binned import calibration, gain, lift
+from scoresweep.plot.gains import gain, lift
 from scoresweep.plot.learning import learning_curve
 from scoresweep.plot.matrix import confusion_matrix
+from scoresweep.plot.probability import calibration, decision_curve
 from scoresweep.plot.ranking import pr, roc
 from scoresweep.plot.score_axis import distributions, thresholds
 
 __all__ = [
     "calibration",
     "confusion_matrix",
+    "decision_curve",
     "distributions",
     "gain",
     "learning_curve",

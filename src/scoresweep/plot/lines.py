@@ -3,67 +3,63 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 import polars as pl
 
-from scoresweep.aliases import IntoExpr, Missing
+from scoresweep.aliases import Array, IntoExpr, Missing, Number
+from scoresweep.api.signatures import Folder
+from scoresweep.backends import open_table
+from scoresweep.engine.summary import Partial, Summary, take
 from scoresweep.errors import InputError, UndefinedMetricWarning
-from scoresweep.inputs.groups import number_groups
-from scoresweep.plot.reading import Table, read_table
-from scoresweep.plot.style import COLOURS, group_name, legend_names
-from scoresweep.public import Sweep, sweep
+from scoresweep.inputs.score_type import Direction
+from scoresweep.metrics.areas import Totals
+from scoresweep.plot.gathering import Found, Gather
+from scoresweep.plot.source import Source, check_agreement
+from scoresweep.plot.style import COLOURS, group_name, legend_names, short_names
+from scoresweep.plot.tallies import Tallies
+from scoresweep.public import Sweep
+from scoresweep.query.plan import RowOptions
+from scoresweep.rules import Rule
 
 MAX_LINES = len(COLOURS)
 MAX_POINTS = 400
 
 Label: TypeAlias = "IntoExpr | None"
 Scores: TypeAlias = "IntoExpr | Sequence[IntoExpr] | None"
+# From what is asked of each model to what is found for each line.
+Read: TypeAlias = Callable[[list[list[Summary]]], list[Found]]
 
 
 class Options(TypedDict, total=False):
     """As in `evaluate`."""
 
     by: IntoExpr | Sequence[IntoExpr] | None
+    direction: Direction
     weight: IntoExpr | None
+    trials: IntoExpr | int | None
+    amount: IntoExpr | None
     pos_label: Any
     missing: Missing
+    memory_limit: int | str | None
+    spill_dir: Folder | None
 
 
+@dataclass
 class Line:
-    """One model's rows in one group. It can give them as a sweep or as columns."""
+    """One model's summaries in one group."""
 
-    def __init__(self, name: str, source: Sweep | Table) -> None:
-        self.name, self._source = name, source
-
-    @cached_property
-    def sweep(self) -> Sweep:
-        rows = self._source
-        return (
-            rows if isinstance(rows, Sweep) else sweep(rows.label, rows.scores[0], **rows.options)
-        )
+    name: str
+    found: Found
+    counts: Partial = field(default_factory=dict)  # at each threshold that the plot asked for
 
     @property
     def has_both_classes(self) -> bool:
-        return self.sweep.positives > 0 and self.sweep.negatives > 0
-
-    def columns(self) -> dict[str, Any]:
-        """Arguments for a function of rows. A sweep gives a weighted row per score and class."""
-        rows = self._source
-        if isinstance(rows, Table):
-            return {"y": rows.label, "score": rows.scores[0], **rows.options}
-        counts = rows.counts()
-        gained = [np.diff(counts[name].to_numpy(), prepend=0).clip(0) for name in ("tp", "fp")]
-        return {
-            "y": np.repeat([True, False], counts.height),
-            "score": np.tile(counts["threshold"].to_numpy(), 2),
-            "weight": np.concatenate(gained),
-        }
+        return bool(self.found.masses().all())
 
 
 @dataclass
@@ -80,10 +76,14 @@ class Lines:
     def names(self) -> list[str]:
         return [line.name for line in self.lines]
 
-    def stack(self, points: Callable[[Line], pl.DataFrame]) -> pl.DataFrame:
+    @property
+    def direction(self) -> Direction:
+        return self.lines[0].found.score_type.direction
+
+    def stack(self, points: Callable[[Line], Mapping[str, Array]]) -> pl.DataFrame:
         """Each line's points as floats, with its name as `line` and their order as `step`."""
-        with quietly():
-            parts = [points(line).cast(pl.Float64).fill_nan(None) for line in self.lines]
+        with np.errstate(all="ignore"):
+            parts = [pl.DataFrame(points(line)).cast(pl.Float64).fill_nan(None) for line in self]
         return pl.concat(
             part.with_row_index("step").with_columns(line=pl.lit(name, pl.String))
             for name, part in zip(self.names, parts, strict=True)
@@ -94,30 +94,49 @@ def lines_of(
     data: Any,
     label: Label,
     score: Scores,
-    *,
-    by: Any = None,
-    weight: Any = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    options: Options,
+    summaries: Sequence[Summary],
+    thresholds: Callable[[Lines], Iterable[Number]] | None = None,
 ) -> Lines:
-    sweeps = {"score": data} if isinstance(data, Sweep) else data
-    if (
-        isinstance(sweeps, Mapping)
-        and sweeps
-        and all(isinstance(s, Sweep) for s in sweeps.values())
-    ):
-        if any(given is not None for given in (label, score, by, weight, pos_label)):
+    """With these summaries. `thresholds` sees them, and says where the lines need counts too."""
+    if sweeps := sweeps_in(data):
+        if any(one is not None for one in (label, score, *map(options.get, _OF_ROWS))):
             raise InputError("A sweep holds its rows already. Pass it alone, or pass the table.")
+        directions = {one.direction for one in sweeps.values()}
+        if len({*directions, options.get("direction")} - {None}) > 1:
+            raise InputError("The lines of a plot need one direction. Build the sweeps with it.")
         check_line_count(len(sweeps))
-        return Lines(list(map(Line, legend_names(map(str, sweeps)), sweeps.values())))
+
+        def read(asked: list[list[Summary]]) -> list[Found]:
+            pairs = zip(sweeps.values(), asked, strict=True)
+            return [one._ask(Gather((Totals(), *own))) for one, own in pairs]
+
+        return _lines(read, [*sweeps], [*sweeps], summaries, thresholds)
     if label is None or score is None:
         raise InputError("Pass a table with the names of its label and score columns, or a Sweep.")
-    table = read_table(data, label, score, by, weight, pos_label, missing)
-    check_line_count(len(table.scores))
-    if table.keys.width:
-        return _largest_groups(table)
-    names = legend_names(column.name for column in table.scores)
-    return Lines(list(map(Line, names, (replace(table, scores=[s]) for s in table.scores))))
+    given: dict[str, Any] = {"direction": None, **options}
+    table = open_table(data, given.pop("memory_limit", None), given.pop("spill_dir", None))
+    by = given.pop("by", None)
+    rows = RowOptions(**given).following([one for one in summaries if isinstance(one, Rule)])
+    once = Source.of(table, label, score, by, rows)
+    check_line_count(len(once.scores))
+    source = once.kept() if once.by or thresholds else once
+    if source.by:
+        return _largest_groups(source, summaries, thresholds)
+    lines = _lines(source.gather, source.names, source.names, summaries, thresholds)
+    if not any(line.found.masses().any() for line in lines):
+        raise InputError("The table has no rows, so there is nothing to show.")
+    return lines
+
+
+_OF_ROWS = "by", "weight", "trials", "amount", "pos_label"
+
+
+def sweeps_in(data: Any) -> dict[str, Sweep]:
+    sweeps = {"score": data} if isinstance(data, Sweep) else data
+    if isinstance(sweeps, Mapping) and all(isinstance(one, Sweep) for one in sweeps.values()):
+        return dict(zip(short_names(map(str, sweeps)), sweeps.values(), strict=True))
+    return {}
 
 
 def check_line_count(count: int) -> None:
@@ -128,23 +147,54 @@ def check_line_count(count: int) -> None:
         )
 
 
-def _largest_groups(table: Table) -> Lines:
-    keys, (codes, count) = number_groups(table.keys)
-    assert codes is not None
-    shown = np.sort(
-        np.argsort(-np.bincount(codes), kind="stable")[: MAX_LINES // len(table.scores)]
-    )
-    names, parts = [], []
-    for group in shown.tolist():
-        rows = pl.Series(codes == group)
-        weight = None if table.weight is None else table.weight.filter(rows)
-        part = replace(table, label=table.label.filter(rows), weight=weight)
-        for column in table.scores:
-            names.append(group_name([column.name] * (len(table.scores) > 1) + [*keys.row(group)]))
-            parts.append(replace(part, scores=[column.filter(rows)]))
-    [title] = legend_names([", ".join(["model"] * (len(table.scores) > 1) + keys.columns)])
-    notes = [f"The largest {len(shown)} of {count:,} groups"] * (len(shown) < count)
-    return Lines(list(map(Line, legend_names(names), parts)), title, notes)
+def for_model(summaries: Iterable[Summary], name: str) -> list[Summary]:
+    return [one.for_model({"model": name}) if isinstance(one, Rule) else one for one in summaries]
+
+
+def _lines(
+    read: Read,
+    models: list[str],
+    names: list[str],
+    summaries: Sequence[Summary],
+    thresholds: Callable[[Lines], Iterable[Number]] | None,
+) -> Lines:
+    """The lines go through the models once for each group."""
+    asked = [for_model(summaries, name) for name in models]
+    lines = Lines(list(map(Line, legend_names(names), read(asked))))
+    for at, line in enumerate(lines):
+        own = map(line.found.answers.__getitem__, asked[at % len(models)])
+        line.found.answers.update(zip(summaries, list(own), strict=True))
+    if thresholds is not None:
+        wanted = list(thresholds(lines))
+        tallies = [Tallies.at(wanted, line.found.score_type) for line in lines]
+        again = read([[one] for one in tallies[: len(models)]])
+        for line, one, found in zip(lines, tallies, again, strict=True):
+            check_agreement(line.found.masses(), found.masses())
+            places = one.places(wanted, found.score_type)
+            line.counts = take(one.cells(found[one], found.score_type), places)
+    return lines
+
+
+def _largest_groups(
+    source: Source,
+    summaries: Sequence[Summary],
+    thresholds: Callable[[Lines], Iterable[Number]] | None,
+) -> Lines:
+    models, keys = source.names, source.keys
+    shown, several = source.largest(MAX_LINES // len(models)).tolist(), len(models) > 1
+    count = len(source.largest(keys.height))
+    if not count:
+        raise InputError("The table has no rows with a weight, so there is nothing to show.")
+
+    def read(asked: list[list[Summary]]) -> list[Found]:
+        found = source.gather(asked, np.array(shown))
+        return [one.group(group) for group in shown for one in found]
+
+    names = [group_name([name] * several + [*keys.row(at)]) for at in shown for name in models]
+    lines = _lines(read, models, names, summaries, thresholds)
+    [lines.legend_title] = legend_names([", ".join(["model"] * several + source.key_names)])
+    lines.notes += [f"The largest {len(shown)} of {count:,} groups"] * (len(shown) < count)
+    return lines
 
 
 @contextmanager

@@ -83,7 +83,7 @@ def _as_matrix(counts: ConfusionMatrix | Cutoff) -> tuple[ConfusionMatrix, list[
     true, predicted = np.repeat(classes, 2).tolist(), classes * 2
     cells = [counts.tp, counts.fn, counts.fp, counts.tn]
     return count_classes(true, predicted, labels=classes, weight=cells), [
-        f"Flagged: score ≥ {counts.threshold}"
+        f"Flagged: score {'≤' if counts.direction == 'lower' else '≥'} {counts.threshold}"
     ]
 
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, Unpack
 
 import altair as alt
+import numpy as np
 import polars as pl
 
+from scoresweep.engine.summary import Partial
+from scoresweep.metrics.areas import Areas
+from scoresweep.metrics.points import Points, pr_points, roc_points
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import colour, guide, layered, unit_axes
-from scoresweep.public import Sweep
+
+_ROC, _PR = roc_points(MAX_POINTS), pr_points(MAX_POINTS)
 
 
 def roc(
@@ -22,8 +26,8 @@ def roc(
     >>> roc(frame, "y", "p").title.subtitle
     ['AUC 0.750']
     """
-    lines = _with_areas(lines_of(data, label, score, **options), "AUC", Sweep.roc_auc)
-    points = lines.stack(lambda line: _curve(line, Sweep.roc_curve))
+    lines = _with_areas(lines_of(data, label, score, options, [Areas(), _ROC]), "AUC", "roc_auc")
+    points = lines.stack(lambda line: _curve(line, _ROC))
     axes = unit_axes("fpr", "False positive rate", "tpr", "Recall (true positive rate)")
     # Straight lines are right here: a tie is a diagonal, and the area is their trapezoids.
     curve = _drawn(points, lines, "linear").encode(**axes)
@@ -39,11 +43,15 @@ def pr(
     >>> pr(frame, "y", "p").title.subtitle[0]
     'AP 0.833'
     """
-    lines = _with_areas(lines_of(data, label, score, **options), "AP", Sweep.average_precision)
+    lines = lines_of(data, label, score, options, [Areas(), _PR])
+    lines = _with_areas(lines, "AP", "average_precision")
 
-    def from_no_recall(line: Line) -> pl.DataFrame:
-        curve = _curve(line, Sweep.pr_curve)
-        return pl.concat([curve.head(1).with_columns(recall=0.0), curve])
+    def from_no_recall(line: Line) -> Partial:
+        precision, recall = _curve(line, _PR).values()
+        return {
+            "precision": np.append(precision[:1], precision),
+            "recall": np.append(recall[:1] * 0, recall),
+        }
 
     points = lines.stack(from_no_recall)
     axes = unit_axes("recall", "Recall", "precision", "Precision")
@@ -60,14 +68,15 @@ def pr(
     return layered([curve, chance], "Precision-recall curve", notes)
 
 
-def _curve(line: Line, method: Callable[..., pl.DataFrame]) -> pl.DataFrame:
-    curve = method(line.sweep, max_points=MAX_POINTS).drop("threshold")
-    return curve if line.has_both_classes else curve.clear()
+def _curve(line: Line, points: Points) -> Partial:
+    shown = slice(None if line.has_both_classes else 0)
+    return {name: line.found[points][name][shown] for name in points.columns}
 
 
-def _with_areas(lines: Lines, name: str, area: Callable[[Sweep], float]) -> Lines:
+def _with_areas(lines: Lines, title: str, name: str) -> Lines:
     for line in lines:
-        text = f"{name} {area(line.sweep):.3f}" if line.has_both_classes else "needs both classes"
+        area = line.found[Areas()][name]
+        text = f"{title} {area[0]:.3f}" if line.has_both_classes else "needs both classes"
         if len(lines.lines) == 1 and lines.legend_title is None:
             lines.notes.append(text)
         else:

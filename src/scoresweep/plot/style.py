@@ -11,6 +11,8 @@ import polars as pl
 
 # Okabe and Ito's colours, with grey in place of the yellow that is faint on white.
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"
+# Kinds of line within one model have colours of their own, so that blue never means two things.
+KIND_COLOURS = "#6A3D9A", "#8A94A3", "#8A9A00"
 DASHES = [1, 0], [7, 3], [2, 2]
 GUIDE = "#767676"
 MAX_NAME = 60
@@ -30,13 +32,17 @@ def group_name(values: Iterable[Any]) -> str:
 
 
 def legend_names(texts: Iterable[str]) -> list[str]:
-    """Short names that all differ, so that two lines are never joined into one."""
+    # Altair writes a chart into a script element unescaped. An invisible joiner keeps a name
+    # from closing that element, and another from naming a built-in of a JavaScript object.
+    names = (re.sub("<(?=[/!])", "<\u2060", name) for name in short_names(texts))
+    return [name + "\u2060" * (name in _OBJECT_MEMBERS) for name in names]
+
+
+def short_names(texts: Iterable[str], limit: int = MAX_NAME) -> list[str]:
+    """They all differ, so that two lines are never joined into one."""
     names: dict[str, None] = {}
     for text in texts:
-        # Altair writes a chart into a script element unescaped. An invisible joiner keeps a name
-        # from closing that element, and another from naming a built-in of a JavaScript object.
-        name = first = re.sub("<(?=[/!])", "<\u2060", shortened(text))
-        name += "\u2060" * (name in _OBJECT_MEMBERS)
+        name = first = shortened(text, limit)
         copies = 1
         while name in names:
             copies += 1
@@ -54,10 +60,11 @@ _OBJECT_MEMBERS = {
 
 def colour(names: Sequence[str], title: str | None = None, field: str = "line") -> alt.Color:
     """A lone line needs no legend, unless it is one of a column's groups."""
+    palette = KIND_COLOURS if field == "kind" else COLOURS
     legend = alt.Legend(title=title, labelLimit=480, symbolType="stroke", symbolOpacity=1)
     return alt.Color(
         f"{field}:N",
-        scale=alt.Scale(domain=list(names), range=list(COLOURS[: len(names)])),
+        scale=alt.Scale(domain=list(names), range=list(palette[: len(names)])),
         legend=legend if len(names) > 1 or title else None,
     )
 

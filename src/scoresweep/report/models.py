@@ -1,100 +1,142 @@
-"""What the report says about one model."""
+"""What the report says about one model on all the rows.
+
+The first reading finds the thresholds worth showing, and the second counts at them.
+"""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 
-from scoresweep.plot.reading import Table
-from scoresweep.plot.score_axis import Extent
-from scoresweep.public import (
-    Cutoff,
-    InputError,
-    Interval,
-    NoCutoffError,
-    Rule,
-    Sweep,
-    confusion,
-    sweep,
+from scoresweep.aliases import Array, Number
+from scoresweep.engine.summary import Partial, RowSummary, Summary, take
+from scoresweep.inputs.rows import Block
+from scoresweep.metrics.bins import EqualMassBins, lift_columns
+from scoresweep.metrics.formulas import AMOUNTS, COUNTS
+from scoresweep.plot.extent import Extent, are_probabilities
+from scoresweep.plot.gathering import Found
+from scoresweep.plot.probability import bins_of
+from scoresweep.plot.source import check_agreement
+from scoresweep.plot.tallies import Landmarks, Tallies, keys_of
+from scoresweep.report import ranking, stops
+from scoresweep.report.policy import Policy
+from scoresweep.rules import MaxFBeta, Rule
+from scoresweep.rules.optimal import measure
+from scoresweep.uncertainty.delong import DeLong
+from scoresweep.uncertainty.intervals import Confidence
+from scoresweep.uncertainty.rates import rate_interval
+
+Figures: TypeAlias = dict[str, Any]
+
+_GAINS_COLUMNS = (
+    *("rows", "positives", "positive_rate", "lift", "ks"),
+    *("cumulative_share", "cumulative_capture", "cumulative_lift"),
 )
-from scoresweep.uncertainty.intervals import Confidence, share_interval
-
-# Resamples times positives. The cost of a resample grows with the positives.
-_BOOTSTRAP_WORK = 10_000_000
-_MOST_RESAMPLES, _FEWEST_FOR_PERCENTILES, _FEWEST_RESAMPLES = 1000, 400, 50
+_HISTOGRAM_BINS = 52
 
 
 @dataclass(frozen=True)
-class Model:
-    score: pl.Series
-    sweep: Sweep
-    rows: int
-    dropped: int
-    extent: Extent
-    is_probability: bool
-    roc_auc: Interval
-    average_precision: Interval
-    chosen: Cutoff | None
-    why_none_chosen: str
-    half: Cutoff | None  # at 0.5, where scores are such that someone might use it
+class _Bands(EqualMassBins):
+    """With the sums that calibration needs, before it is known that scores are probabilities."""
 
-    @property
-    def name(self) -> str:
-        return self.score.name
+    needs_probabilities = False
 
 
-def study(table: Table, score: pl.Series, rule: Rule) -> Model:
-    ordered = sweep(table.label, score, **table.options)
-    if not ordered.rows:
-        raise InputError(
-            f"No row has a label, a score in {score.name!r} and a weight above zero, so there is "
-            "nothing to show. Fill the column, or leave it out."
-        )
-    # A weight of one wherever there is a weight, so that the same rows count as missing.
-    ones = None if table.weight is None else table.weight.cast(pl.Float64) * 0 + 1
-    options = table.options_with(ones)
-    every_row = confusion(table.label, score, threshold=-math.inf, **options)
-    dropped = len(score) - int(every_row.tp + every_row.fp)
-    scores = ordered.counts(max_points=2)["threshold"]
-    low, high = scores[-1], scores[0]
-    is_probability = low >= 0 and high <= 1
-    chosen, why_none_chosen = _choose(ordered, rule)
-    return Model(
-        score=score,
-        sweep=ordered,
-        rows=len(score) - dropped,
-        dropped=dropped,
-        extent=Extent.of([ordered]),
-        is_probability=is_probability,
-        roc_auc=ordered.roc_auc_ci(),
-        average_precision=_average_precision(ordered, int(every_row.tp), int(every_row.fp)),
-        chosen=chosen,
-        why_none_chosen=why_none_chosen,
-        half=ordered.at(0.5) if is_probability or low < 0.5 <= high else None,
-    )
+_GAINS = _Bands(10, of_probabilities=True, with_squares=True)
 
 
-def _choose(ordered: Sweep, rule: Rule) -> tuple[Cutoff | None, str]:
-    try:
-        chosen = ordered.best_cutoff(rule)
-    except NoCutoffError as error:
-        return None, str(error)
-    if chosen.tp != chosen.tp:
-        return None, "No threshold can be chosen, because the rows are all of one class."
-    return chosen, ""
+@dataclass(frozen=True)
+class RowCount(RowSummary):
+    """Rows, whatever their weight."""
+
+    def read_rows(self, block: Block) -> Partial:
+        rows = len(block.target) if block.weight is None else block.weight.sum()
+        if block.weight is not None and block.sampling_weight is not None:
+            rows = (block.weight / block.sampling_weight).sum()
+        return {"group": np.zeros(1, np.int64), "rows": np.array([rows], np.float64)}
 
 
-def _average_precision(ordered: Sweep, positives: int, negatives: int) -> Interval:
-    """With many positives the resamples are as good as normal, and a few give their spread."""
-    smaller = max(min(positives, negatives), 1)
-    resamples = min(max(_BOOTSTRAP_WORK // smaller, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
-    found = ordered.bootstrap("average_precision", resamples=resamples, seed=0)
-    if resamples >= _FEWEST_FOR_PERCENTILES:
-        return found
-    estimate, variance, rows = map(np.array, (found.estimate, found.std_error**2, smaller))
-    return Interval(
-        found.estimate, *map(float, share_interval(estimate, variance, rows, Confidence()))
-    )
+@dataclass
+class Study:
+    name: str
+    policy: Policy
+    confidence: Confidence
+    found: Found  # of `first_reading`
+    most_stops: int
+
+    def __post_init__(self) -> None:
+        score_type, scores = self.found.score_type, self.found[Landmarks()]["score"]
+        self.extent = Extent.of([scores], score_type.direction)
+        self.are_probabilities = are_probabilities(scores, score_type.direction)
+        self.edges = self.extent.round_numbers(_HISTOGRAM_BINS)
+        self.presets: dict[str, Number] = {
+            name: threshold
+            for name, rule in _presets(self.policy, self.name).items()
+            for threshold in self.found[rule]["threshold"].tolist()
+        }
+        if self.are_probabilities and score_type.dtype.kind == "f":
+            self.presets["half"] = 0.5
+        thresholds, self.complete = stops.choose(self.found, self.extent, self.most_stops)
+        thresholds += [*self.presets.values(), *([] if self.complete else self.edges[1:-1])]
+        self.tallies = Tallies.at(thresholds, score_type)
+
+    def figures(self, counted: Found) -> Figures:
+        """From its tallies, of all the rows or of every segment."""
+        found, score_type = self.found, self.found.score_type
+        cells, curve = self.tallies.cells(counted[self.tallies], score_type), found[stops.CURVE]
+        self._check(cells, take(curve, curve["threshold"] == curve["threshold"]))
+        gains = lift_columns(_GAINS, found[_GAINS])
+        calibration = bins_of(_GAINS, found[_GAINS], self.confidence)
+        places = self.tallies.places(self.presets.values(), score_type)
+        areas = ranking.areas(DeLong(self.confidence), found)
+        added = self.tallies.added(counted[self.tallies])
+        return {
+            **areas,
+            **ranking.average_precision_ends(areas, added, self.confidence),
+            "type": score_type.value,
+            "rows": found[RowCount()]["rows"].sum(),
+            "dropped": found.dropped,
+            "has_infinite": self.extent.has_infinite,
+            "edges": list(map(repr, self.edges)),
+            "complete": self.complete,
+            "presets": dict(zip(self.presets, places, strict=True)),
+            "stops": {"threshold": as_text(cells["threshold"]), **self.measures(cells)},
+            "calibration": calibration if self.are_probabilities else {},
+            "gains": {name: gains[name] for name in _GAINS_COLUMNS}
+            | {name: as_text(gains[name]) for name in ("min_score", "max_score")},
+        }
+
+    def measures(self, cells: Partial) -> Partial:
+        """The cells, the intervals of the headline rates, and what the rule sets bounds on."""
+        shown = {name: cells[name] for name in (*COUNTS, *AMOUNTS) if name in cells}
+        ledgers = tuple(shown.values())
+        for rate in ("recall", "precision"):
+            interval = rate_interval(rate, cells, self.confidence)
+            for end in ("low", "high"):
+                shown[f"{rate}_{end}"] = interval[end].round(7)
+        return shown | {one.metric: measure(one.metric, ledgers) for one in self.policy.bounds}
+
+    def _check(self, cells: Partial, curve: Partial) -> None:
+        keys = keys_of(curve["threshold"].tolist(), self.found.score_type)
+        both = np.isin(keys, self.tallies.keys) & (curve["tp"] + curve["fp"] > 0)
+        for name in COUNTS:
+            check_agreement(
+                cells[name][self.tallies.keys.searchsorted(keys[both])], curve[name][both]
+            )
+
+
+def first_reading(name: str, policy: Policy, confidence: Confidence) -> list[Summary]:
+    own = DeLong(confidence), RowCount(), stops.CURVE, Landmarks(), _GAINS
+    return [*own, *_presets(policy, name).values()]
+
+
+def _presets(policy: Policy, name: str) -> dict[str, Rule]:
+    rules: dict[str, Rule] = {"more": MaxFBeta(2), "fewer": MaxFBeta(0.5)}
+    overall = policy.overall
+    return rules if overall is None else rules | {"rule": overall.for_model({"model": name})}
+
+
+def as_text(scores: Array) -> list[str]:
+    return list(map(repr, scores.tolist()))

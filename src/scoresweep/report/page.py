@@ -1,11 +1,11 @@
-"""Putting the page together."""
+"""Putting the page together. Python gives it figures; the scripts word and draw them."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
 import os
-from collections.abc import Sequence
+from datetime import date
 from importlib.resources import files
 from typing import Any
 
@@ -13,84 +13,110 @@ import scoresweep.plot  # noqa: F401 (first, for its message when the extra is m
 
 # isort: split
 import jinja2
+import numpy as np
 
-from scoresweep.aliases import IntoExpr, Missing
+from scoresweep import __version__
+from scoresweep.aliases import Missing
+from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns
 from scoresweep.atomic import replacing
+from scoresweep.backends import open_table
+from scoresweep.inputs.score_type import Direction
 from scoresweep.plot.lines import quietly
-from scoresweep.plot.reading import read_table
-from scoresweep.plot.score_axis import beta_of
-from scoresweep.plot.style import COLOURS, shortened
+from scoresweep.plot.source import Source
+from scoresweep.plot.style import shortened
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
-from scoresweep.report import figures, tables, wording
-from scoresweep.report.models import study
-from scoresweep.report.slider import slider_data
-from scoresweep.rules import Rule, as_rule
+from scoresweep.query.plan import RowOptions
+from scoresweep.report import wording
+from scoresweep.report.figures import figures_of
+from scoresweep.rules import as_rule
+from scoresweep.uncertainty.intervals import Confidence, WeightsAre
+
+# In this order they make one script, each using the names of those before it.
+_SCRIPTS = (
+    "data format elements choice decision findings models segments gains chart figures controls"
+)
 
 
 def render_report(
     data: Any,
-    label: IntoExpr,
-    scores: IntoExpr | Sequence[IntoExpr],
+    label: IntoColumn,
+    scores: IntoColumns,
     *,
-    by: IntoExpr | Sequence[IntoExpr] | None = None,
-    weight: IntoExpr | None = None,
+    by: IntoColumns | None = None,
+    cutoff: Any = DEFAULT_CUTOFF,
+    direction: Direction | None = None,
+    weight: IntoColumn | None = None,
+    weights_are: WeightsAre = "sampling",
+    trials: IntoColumn | int | None = None,
+    amount: IntoColumn | None = None,
+    cluster: IntoColumn | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-    cutoff: Rule | float = DEFAULT_CUTOFF,
+    reference: Any = None,
     title: str | None = None,
+    source: str | os.PathLike[str] | None = None,
+    memory_limit: int | str | None = None,
+    spill_dir: Folder | None = None,
 ) -> str:
     """The report as HTML text, under 3 MB, that makes no network request.
 
-    The arguments are those of `evaluate`. The columns named are read once, into memory.
+    Most arguments are those of `evaluate`. `reference` is what `drift` takes, or a dict of those by
+    score name. `source` says on the page where the rows came from. `cluster` names a column whose
+    equal values mark rows that belong together; it needs the rows in memory.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> render_report(frame, "y", "p").startswith("<!doctype html>")
     True
     """
-    rule = as_rule(cutoff)
-    table = read_table(data, label, scores, by, weight, pos_label, missing)
-    with quietly():
-        shown, others = tables.choose_models(table)
-        models = [study(table, column, rule) for column in shown]
-        content = {
-            "models": models,
-            "others": others,
-            "calibrated": [model.name if model.is_probability else None for model in models],
-            "comparisons": tables.comparisons(table, models),
-            "segments": [tables.segments(table, model, rule, len(models)) for model in models],
-            "figures": figures.draw(table, models, beta_of(rule)),
-            "slider": slider_data(models, beta_of(rule), table.weight is not None),
-        }
-    style, script = _resource("report.css"), _resource("report.js")
+    rule, confidence = as_rule(cutoff), Confidence(weights_are=weights_are)
+    options = RowOptions(weight, missing, pos_label, direction, trials, amount).following([rule])
+    once = Source.of(open_table(data, memory_limit, spill_dir), label, scores, by, options)
+    kept = once.kept() if cluster is None else once.kept(cluster)
+    with quietly(), np.errstate(all="ignore"):
+        figures = figures_of(kept, rule, confidence, cluster, reference)
+
+    script = "\n".join(['"use strict";', *(_resource(f"scripts/{n}.js") for n in _SCRIPTS.split())])
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(wording.FILTERS)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    compact = {"separators": (",", ":"), "allow_nan": False}
+    environment.policies["json.dumps_kwargs"] = compact
     return environment.from_string(_resource("report.html")).render(
         title=shortened(str(title), 200) if title else "Model report",
-        table=table,
-        rule=wording.rule_name(rule),
-        beta=f"{beta_of(rule):g}",
-        colours=COLOURS,
-        style=style,
+        source=source and shortened(str(source), 300),
+        date=date.today().isoformat(),
+        version=__version__,
+        columns=wording.columns(once, cluster, confidence),
+        clustered=cluster is not None,
+        figures=_plain(figures),
+        style=_resource("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **content,
     )
 
 
 def write_report(
-    path: str | os.PathLike[str],
-    data: Any,
-    label: IntoExpr,
-    scores: IntoExpr | Sequence[IntoExpr],
-    **options: Any,
+    path: str | os.PathLike[str], data: Any, label: IntoColumn, scores: IntoColumns, **options: Any
 ) -> None:
     """Write what `render_report` gives. An existing file is replaced only by a whole report."""
     with replacing(path) as file:
         file.write(render_report(data, label, scores, **options).encode())
+
+
+def _plain(value: Any) -> Any:
+    """For JSON, which has no NaN. Fractions keep 13 digits, on which all back ends agree."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: _plain(one) for name, one in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if not isinstance(value, float):
+        return value
+    if value.is_integer() and abs(value) <= 2**53:
+        return int(value)
+    return float(f"{value:.13g}") if abs(value) < 1e308 else None
 
 
 def _resource(name: str) -> str:

@@ -1,66 +1,101 @@
-"""Numbers and findings in plain words."""
+"""Rules and columns in plain words."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import numbers
 from typing import Any
 
+from scoresweep.metrics.formulas import MEASURES
+from scoresweep.plot.source import Source
 from scoresweep.plot.style import shortened
-from scoresweep.public import Comparison, Cutoff, MaxFBeta, Rule
-from scoresweep.rules import Fixed
+from scoresweep.query.plan import column_name
+from scoresweep.rules import AtPrevalence, Budget, MaxFBeta, Maximize, MinCost, Rule, SharedBudget
+from scoresweep.rules.bounded import Bound
+from scoresweep.uncertainty.intervals import Confidence
 
-UNDEFINED = "n/a"
-
-
-def _defined(form: Callable[[Any], str]) -> Callable[[Any], str]:
-    return lambda value: UNDEFINED if value is None or value != value else form(value)
-
-
-def count(value: float) -> str:
-    if isinstance(value, int) or 1000 <= value < 1e15:
-        return f"{value:,.0f}" if isinstance(value, float) else f"{value:,}"
-    return f"{value:.4g}"
-
-
-def percent(value: float) -> str:
-    """A share that is neither none nor all is never rounded to one of them."""
-    if 0 < value < 0.001:
-        return f"{100 * value:.2g}%" if value >= 1e-6 else "<0.0001%"
-    if 0.999 < value < 1:
-        return f"{value:.3%}" if value < 0.99999 else ">99.999%"
-    return f"{value:.1%}"
-
-
-def rule_name(rule: Rule) -> str:
-    if isinstance(rule, MaxFBeta):
-        return f"best F{float(rule.beta):g}"
-    return "as given" if isinstance(rule, Fixed) else shortened(repr(rule), 120)
-
-
-def beats_majority(cutoff: Cutoff) -> bool:
-    """From the counts, since two accuracies that differ can round to one float."""
-    return cutoff.tp > cutoff.fp and cutoff.tn > cutoff.fn
-
-
-def majority(cutoff: Cutoff) -> str:
-    return "positive" if cutoff.tp + cutoff.fn > cutoff.fp + cutoff.tn else "negative"
-
-
-def verdict(found: Comparison) -> str:
-    if found.low != found.low:
-        return "too few rows to tell"
-    return "better" if found.low > 0 else "worse" if found.high < 0 else "no clear difference"
-
-
-FILTERS: dict[str, Callable[..., Any]] = {
-    "count": _defined(count),
-    "percent": _defined(percent),
-    "area": _defined(lambda value: f"{value:.3f}" if not 0 < value < 0.01 else f"{value:.2g}"),
-    "signed": _defined(lambda value: f"{value:+.4f}"),
-    "p_value": _defined(lambda value: f"{value:.2g}" if value >= 1e-4 else "<0.0001"),
-    "in_full": _defined(repr),
-    "name": lambda text: shortened(str(text), 80),
-    "beats_majority": beats_majority,
-    "majority": majority,
-    "verdict": verdict,
+MAX_NAME = 80
+# Any other measure is called by its name.
+_MEASURES = {
+    "fpr": "false positive rate",
+    "fnr": "miss rate",
+    "npv": "negative predictive value",
+    "flag_rate": "share flagged",
+    "f1": "F1",
+    "youden": "Youden's J",
+    "mcc": "Matthews correlation",
+    "flagged": "{rows} flagged",
+    "tp": "{number} of positives found",
+    "fp": "{number} of false alarms",
+    "fn": "{number} of misses",
+    "tn": "{number} of negatives passed",
+    "tp_amount": "amount caught",
+    "fp_amount": "amount in false alarms",
+    "fn_amount": "amount missed",
+    "tn_amount": "amount rightly passed",
+    "amount_recall": "share of the amount caught",
+    "amount_precision": "precision by amount",
 }
+
+
+def _measure(name: str, weighted: bool) -> str:
+    words = _MEASURES.get(name, name.replace("_", " "))
+    return words.format(**{word: "weight" if weighted else word for word in ("rows", "number")})
+
+
+def is_share(name: str) -> bool:
+    return MEASURES[name].parts is not None
+
+
+def bound(one: Bound, weighted: bool) -> str:
+    side = "at least" if one.side > 0 else "at most"
+    limit = f"{100 * one.limit:.12g}%" if is_share(one.metric) else f"{one.limit:,.15g}"
+    if one.metric == "flagged":
+        return f"a flagged weight of {side} {limit}" if weighted else f"{side} {limit} rows flagged"
+    return f"{_measure(one.metric, weighted)} {side} {limit}"
+
+
+def rule(one: Rule, weighted: bool) -> str:
+    if isinstance(one, MaxFBeta):
+        return f"the best F{float(one.beta):g}"
+    if isinstance(one, Budget | SharedBudget):
+        name, limit = ("flag_rate", one.share) if one.rows is None else ("flagged", one.rows)
+        return f"a budget, with {bound(Bound(name, -1, limit or 0), weighted)}"
+    if not isinstance(one, MinCost | Maximize):
+        return "the share of positives" if isinstance(one, AtPrevalence) else "the threshold given"
+    if isinstance(one, MinCost):
+        aim = "the lowest cost"
+    elif isinstance(one.metric, str):
+        aim = f"the highest {_measure(one.metric, weighted)}"
+    else:
+        aim = "the highest value of a custom measure"
+    bounds = " and ".join(bound(each, weighted) for each in one.bounds)
+    return f"{aim}, with {bounds}" if bounds else aim
+
+
+def own_rule(one: Rule, weighted: bool) -> str:
+    if isinstance(one, SharedBudget):
+        aim = f"for the highest {_measure(one.maximize, weighted)}"
+        return f"{rule(one, weighted)}, shared among the segments {aim}"
+    return f"{rule(one, weighted)}, in each segment"
+
+
+def quoted(column: Any, role: str) -> str:
+    return f"“{shortened(column_name(column, role), MAX_NAME)}”"
+
+
+def columns(source: Source, cluster: Any, confidence: Confidence) -> str:
+    options, said = source.options, f"Label {quoted(source.label, 'label')}"
+    if options.pos_label is not None:
+        said += f", where {quoted(str(options.pos_label), '')} is positive"
+    if options.trials is not None:
+        same = isinstance(options.trials, numbers.Number)
+        among = options.trials if same else quoted(options.trials, "trials")
+        said += f", the positives among {among} rows"
+    kind = "Weights" if confidence.weights_are == "counts" else "Sampling weights"
+    for name, column in (
+        (kind, options.weight),
+        ("Amounts", options.amount),
+        ("Clusters", cluster),
+    ):
+        said += "" if column is None else f". {name} from {quoted(column, 'an expression')}"
+    return f"{said}."

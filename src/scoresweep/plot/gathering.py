@@ -1,0 +1,167 @@
+"""A question whose answer is its summaries, of any shape, carried exactly in one long table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+import numpy as np
+import polars as pl
+
+from scoresweep.aliases import Array
+from scoresweep.engine.summary import Partial, Summary, by_group, take
+from scoresweep.inputs.rows import Rows
+from scoresweep.inputs.score_type import ScoreType
+from scoresweep.metrics.areas import Totals
+from scoresweep.metrics.metric import SCORES, Need, View
+from scoresweep.query.question import Columns, Findings, Question
+from scoresweep.rules import Recorded, Rule
+from scoresweep.rules.base import Ask
+
+PREFIX = "__scoresweep_"  # keeps the table's columns apart from the user's keys
+_MODEL, _NAME, _ORDER, _BITS = (PREFIX + name for name in ("model", "name", "order", "bits"))
+
+
+@dataclass(frozen=True)
+class Found:
+    """One model's summaries. A rule's is its choice, in the groups where it has one."""
+
+    answers: dict[Summary, Partial]
+    score_type: ScoreType
+    whole_counts: bool
+    dropped: int
+
+    def __getitem__(self, summary: Summary) -> Partial:
+        return self.answers[summary]
+
+    def group(self, at: int) -> Found:
+        """That group's alone, as group 0."""
+        answers: dict[Summary, Partial] = {}
+        for summary, partial in self.answers.items():
+            rows = slice(*partial["group"].searchsorted([at, at + 1]))
+            answers[summary] = _Columns(take(partial, rows), group=partial["group"][rows] * 0)
+        return replace(self, answers=answers)
+
+    def masses(self, groups: int = 1) -> Array:
+        """By class and group."""
+        totals = self[Totals()]
+        return np.array([by_group(totals, side, groups, 0) for side in ("negatives", "positives")])
+
+
+@dataclass(frozen=True)
+class Gather(Question):
+    summaries: tuple[Summary, ...]  # `Totals` among them
+    view: View = SCORES
+
+    def needs(self) -> list[Need]:
+        return [(self._view_of(one), one) for one in dict.fromkeys(self.summaries)]
+
+    def _view_of(self, summary: Summary) -> View:
+        """A shared budget and a table of thresholds are for all the groups."""
+        return SCORES if summary.spans_groups or isinstance(summary, Recorded) else self.view
+
+    def value(self, found: Findings, ask: Ask) -> Found:
+        answers = dict(zip(self.summaries, self._partials(found), strict=True))
+        return Found(answers, found.score_type, found.whole_counts, 0)
+
+    def parts(self, found: Findings) -> list[Columns]:
+        """A part for each column of each summary, with its values as their bits."""
+        first = np.arange(found.groups)[:1]  # it carries what holds for all the groups
+        head = {
+            "group": first,
+            "score": np.zeros_like(first, found.score_type.dtype),
+            "lower": first + (found.score_type.direction == "lower"),
+            "whole_counts": first + found.whole_counts,
+            "dropped": first + np.sum(found.dropped().get("dropped", 0)),
+        }
+        return [
+            {
+                "group": partial["group"].astype(np.int64),
+                _NAME: f"{at} {name} {values.dtype.name}",
+                _ORDER: np.arange(len(values)),
+                _BITS: values.astype(_widened(values.dtype)).view(np.int64),
+            }
+            for at, partial in enumerate([*self._partials(found), head])
+            for name, values in partial.items()
+            if name != "group"
+        ]
+
+    def _partials(self, found: Findings) -> Iterator[Partial]:
+        totals = found.of(Totals(), self.view)
+        drawn = totals["group"][totals["negatives"] + totals["positives"] > 0]
+        for summary in self.summaries:
+            partial = found.of(summary, self._view_of(summary))
+            if isinstance(summary, Rule):
+                chosen = summary.choose(partial, found.groups, found.score_type)
+                partial = take({"group": np.arange(found.groups), **chosen.columns}, chosen.found)
+            elif self.view != SCORES:
+                partial = take(partial, np.isin(partial["group"], drawn))
+            yield partial
+
+
+class _Columns(dict[str, Array]):
+    """A summary with no rows sends no columns, so a column that is absent is empty."""
+
+    def __missing__(self, name: str) -> Array:
+        return np.zeros(0, np.int64)
+
+
+def unpack(table: pl.DataFrame, groups: Array | None, asked: Sequence[Gather]) -> list[Found]:
+    """From the table of a plan of these questions, and the group of each of its rows."""
+    table = table.select(_MODEL, _NAME, _ORDER, _BITS, group=0 if groups is None else groups)
+    partials = [[_Columns() for _ in range(len(one.summaries) + 1)] for one in asked]
+    for (model, column), rows in table.sort("group", _ORDER).group_by(_MODEL, _NAME):
+        at, name, dtype = column.split()
+        values = rows[_BITS].to_numpy().view(_widened(np.dtype(dtype))).astype(dtype)
+        partials[int(model)][int(at)].update(
+            {"group": rows["group"].cast(pl.Int64).to_numpy(), name: values}
+        )
+    return [
+        Found(
+            dict(zip(question.summaries, answers, strict=True)),
+            ScoreType.of(head["score"].dtype, "lower" if head["lower"][0] else "higher"),
+            bool(head["whole_counts"][0]),
+            int(head["dropped"].sum()),
+        )
+        for question, (*answers, head) in zip(asked, partials, strict=True)
+    ]
+
+
+def _widened(dtype: np.dtype[np.generic]) -> str:
+    return "f8" if dtype.kind == "f" else "i8"
+
+
+@dataclass(frozen=True, eq=False)
+class OnlyGroups:
+    """Draws the rows of a few groups, so that long summaries are not made for a million."""
+
+    keys: pl.DataFrame
+
+    def __call__(self, rows: Rows) -> Rows:
+        groups = rows.groups
+        assert groups.keys is not None
+        kept = places_among(groups.keys, self.keys).is_not_null().to_numpy()[groups.codes]
+        columns = {name: getattr(rows, name) for name in _ROW_COLUMNS}
+        taken = {name: column.take(kept) for name, column in columns.items() if column is not None}
+        return replace(rows, groups=groups.take(kept), **taken)
+
+
+_ROW_COLUMNS = "target", "score", "weight", "trials", "amount"
+
+
+def keys_in(table: pl.DataFrame) -> pl.DataFrame:
+    """The columns before the first of our own."""
+    return pl.DataFrame(list(takewhile(lambda column: not column.name.startswith(PREFIX), table)))
+
+
+def numbered(keys: pl.DataFrame) -> pl.DataFrame:
+    """With names that Polars cannot take for patterns."""
+    return pl.DataFrame({str(at): column for at, column in enumerate(keys)})
+
+
+def places_among(keys: pl.DataFrame, distinct: pl.DataFrame) -> pl.Series:
+    """The row of `distinct` that equals each row of `keys`; null where there is none."""
+    left = numbered(keys)
+    right = numbered(distinct).cast(left.schema).with_row_index("place")
+    return left.join(right, left.columns, "left", nulls_equal=True, maintain_order="left")["place"]

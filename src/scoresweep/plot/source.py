@@ -1,0 +1,140 @@
+"""Summaries of a table of any kind, brought to this process. Plots and the report use no rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoresweep.aliases import Array
+from scoresweep.backends.sources import as_keys
+from scoresweep.backends.tables import Table
+from scoresweep.engine.summary import Summary
+from scoresweep.errors import InputError
+from scoresweep.metrics.areas import Totals
+from scoresweep.metrics.metric import SCORES
+from scoresweep.plot.gathering import (
+    PREFIX,
+    Found,
+    Gather,
+    OnlyGroups,
+    keys_in,
+    numbered,
+    places_among,
+    unpack,
+)
+from scoresweep.query.models import listed, paired
+from scoresweep.query.plan import Field, Model, Plan, RowOptions, column_name
+
+_ROUNDING = 1e-9
+
+
+def check_agreement(first: Any, second: Any) -> None:
+    """Of a figure that two readings of the table both give."""
+    if not np.allclose(first, second, _ROUNDING, 0, equal_nan=True):
+        raise changed()
+
+
+def changed() -> InputError:
+    return InputError(
+        "The table gave different rows when it was read again, as an unseeded sample or a changing "
+        "file does. Write it to a file or cache it, and pass that."
+    )
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table with its columns named. Its groups are numbered as the rows of `keys`."""
+
+    table: Table
+    label: Any
+    scores: list[Any]
+    by: list[Any]
+    options: RowOptions
+
+    @staticmethod
+    def of(table: Table, label: Any, score: Any, by: Any, options: RowOptions) -> Source:
+        label, scores = table.resolve(label), listed(table.resolve(score), "score")
+        column_name(label, "label")
+        paired(label, scores)  # refuses two scores of one name
+        named = {role: table.resolve(one) for role, one in options.columns().items()}
+        return Source(table, label, scores, as_keys(by), options._replace(**named))
+
+    @property
+    def names(self) -> list[str]:
+        return [column_name(score, "score") for score in self.scores]
+
+    @property
+    def limits(self) -> dict[str, Any]:
+        """For a public function of the same table."""
+        return {"memory_limit": self.table.limits.memory, "spill_dir": self.table.limits.spill_dir}
+
+    def kept(self, *more: Any) -> Source:
+        """To be read several times, though it be a stream. `more` are other columns to keep."""
+        plan = self._plan([Gather((Totals(),))] * len(self.scores))
+        return replace(self, table=self.table.kept([*self.by, *plan.sources.values(), *more]))
+
+    @property
+    def keys(self) -> pl.DataFrame:
+        return self._sizes[0]
+
+    @property
+    def masses(self) -> Array:
+        """By model, class and group."""
+        return self._sizes[1]
+
+    @property
+    def key_names(self) -> list[str]:
+        return self._sizes[2]
+
+    def largest(self, limit: int) -> Array:
+        """Groups that have some weight, in their own order."""
+        sizes = self.masses.sum(axis=(0, 1))
+        return np.sort(np.argsort(-sizes, kind="stable")[: min(limit, np.count_nonzero(sizes))])
+
+    def gather(
+        self, asked: Sequence[Sequence[Summary]], groups: Array | None = None
+    ) -> list[Found]:
+        """Each model's summaries: of all the rows as one group, or of at least these groups."""
+        if groups is None:
+            questions = [Gather((Totals(), *summaries)) for summaries in asked]
+            return unpack(self._run(questions, []), None, questions)
+        view = SCORES
+        if len(groups) < self.keys.height:
+            view = view._replace(draw=OnlyGroups(self.keys[groups]))
+        questions = [Gather((Totals(), *summaries), view) for summaries in asked]
+        result = self._run(questions, self.by)
+        places = places_among(keys_in(result), self.keys)
+        if places.has_nulls():
+            raise changed()
+        found = unpack(result, places.to_numpy(), questions)
+        for one, masses in zip(found, self.masses, strict=True):
+            check_agreement(one.masses(self.keys.height)[:, groups], masses[:, groups])
+        return found
+
+    @cached_property
+    def _sizes(self) -> tuple[pl.DataFrame, Array, list[str]]:
+        questions = [Gather((Totals(),))] * len(self.scores)
+        result = self._run(questions, self.by)
+        every = keys_in(result)
+        keys = numbered(every).unique().sort(pl.all())
+        found = unpack(result, places_among(every, keys).to_numpy(), questions)
+        return keys, np.array([one.masses(keys.height) for one in found]), every.columns
+
+    def _plan(self, questions: Sequence[Gather]) -> Plan:
+        label = Field(self.label, "label")
+        models = [
+            Model(question, (label, Field(score, "score")), {f"{PREFIX}model": str(at)})
+            for at, (score, question) in enumerate(zip(self.scores, questions, strict=True))
+        ]
+        return Plan(models, self.options)
+
+    def _run(self, questions: Sequence[Gather], by: list[Any]) -> pl.DataFrame:
+        result = self.table.collect(self.table.run(self._plan(questions), by or None))
+        if result.is_empty():
+            raise InputError("The table has no rows, so there is nothing to show.")
+        return result

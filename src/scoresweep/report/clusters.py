@@ -1,0 +1,72 @@
+"""Intervals for rows that belong together, which no summary can give: they need the rows."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoresweep.aliases import Array
+from scoresweep.backends.kinds import kind_of
+from scoresweep.backends.sources import as_frame, select_inputs, split_keys
+from scoresweep.errors import InputError, option
+from scoresweep.plot.gathering import places_among
+from scoresweep.plot.source import Source
+from scoresweep.public import compare, roc_auc_ci
+from scoresweep.query.plan import FIELD_PREFIX, column_name
+from scoresweep.report.models import Figures
+from scoresweep.uncertainty.intervals import Confidence
+
+
+def _exceeds(data: Any, memory: int) -> bool:
+    if not isinstance(data, pl.LazyFrame):
+        return False
+    return bool(8 * len(data.collect_schema()) * data.select(pl.len()).collect().item() > memory)
+
+
+class Clustered:
+    def __init__(self, source: Source, cluster: Any, confidence: Confidence) -> None:
+        data, options = source.table.data, source.options
+        if kind_of(data) == "spark" or _exceeds(data, source.table.limits.memory):
+            raise InputError(
+                f"{option('cluster')} needs the rows in memory, and these are on Spark or exceed "
+                f"{option('memory_limit')}. Collect them, raise the limit, or leave it out."
+            )
+        column_name(cluster, "cluster")
+        self._named = {"cluster": cluster, **options.columns()}
+        self._named.pop("amount", None)
+        columns = {**self._named, "y": source.label}
+        columns |= {
+            f"score {name}": one for name, one in zip(source.names, source.scores, strict=True)
+        }
+        fields = {FIELD_PREFIX + role: one for role, one in columns.items()}
+        rows = select_inputs(as_frame(data, [*source.by, *fields.values()]), source.by, fields)
+        rows = rows.lazy().collect()
+        self._columns = {role: rows.get_column(FIELD_PREFIX + role) for role in columns}
+        self._groups = places_among(split_keys(rows), source.keys) if source.by else None
+        self._options = {**options._asdict(), "weights_are": confidence.weights_are}
+        del self._options["amount"]
+
+    def _arguments(self, *names: str, group: int | None = None) -> tuple[list[Any], Figures]:
+        def column(role: str) -> pl.Series:
+            whole: pl.Series = self._columns[role]
+            return whole if group is None else whole.filter(self._groups == group)
+
+        given = [column(role) for role in ("y", *(f"score {name}" for name in names))]
+        return given, self._options | {role: column(role) for role in self._named}
+
+    def compare(self, a: str, b: str) -> Figures:
+        given, options = self._arguments(a, b)
+        return asdict(compare(*given, **options)) | {"rows": np.nan}
+
+    def widen(self, name: str, model: Figures, shown: Array) -> None:
+        """The ROC AUCs get their intervals, and all else loses those that ignore the clusters."""
+        for part in (model, model["stops"], model["calibration"], model["own"] or {}):
+            for key in [key for key in part if key.endswith(("_low", "_high"))]:
+                del part[key]
+        for group, part in zip([None, *shown], [model, *model["segments"]], strict=True):
+            given, options = self._arguments(name, group=group)
+            found = roc_auc_ci(*given, **options)
+            part |= {"roc_auc_low": found.low, "roc_auc_high": found.high}

@@ -1,0 +1,66 @@
+"""The stops: thresholds with exact counts, as many as fit in the page."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from scoresweep.aliases import Array, Number
+from scoresweep.metrics.formulas import COUNTS
+from scoresweep.metrics.points import Points
+from scoresweep.plot.extent import Extent
+from scoresweep.plot.gathering import Found
+from scoresweep.plot.source import Source
+from scoresweep.plot.tallies import Landmarks
+
+MOST_STOPS, FEWEST_STOPS = 5_000, 300
+MAX_SEGMENTS, MAX_SEGMENT_ROWS = 300, 900  # the second over all the models
+CURVE = Points(COUNTS, MOST_STOPS, with_origin=True)
+
+# Characters: for the stops of all the models, and the most that their parts can take.
+_BUDGET, _THRESHOLD, _INTERVALS, _FRACTION = 2_000_000, 28, 40, 20
+_ALWAYS = 60  # the presets and the edges of the histogram
+
+
+class Room(NamedTuple):
+    stops: int
+    segments: int
+
+    @staticmethod
+    def of(models: Sequence[Found], source: Source, bounds: int) -> Room:
+        """Every segment has counts at every stop, so more of one leaves room for fewer."""
+        whole, amounts = models[0].whole_counts, source.options.amount is not None
+        rows = max(found.masses().sum() for found in models)
+        total = len(str(int(rows))) + 1 if whole else _FRACTION
+        # Whole counts that add up to `rows` are longest when they are all alike.
+        part = len(str(int(rows / FEWEST_STOPS / 2))) + 2 if whole else _FRACTION
+        for_stop = _THRESHOLD + _INTERVALS + 4 * total + (4 * amounts + bounds) * _FRACTION
+        for_segment, budget = 2 * part + amounts * _FRACTION, _BUDGET // len(models)
+        fitting = (budget // (FEWEST_STOPS + _ALWAYS) - for_stop) // for_segment
+        limit = max(min(MAX_SEGMENTS, MAX_SEGMENT_ROWS // len(models), fitting), 1)
+        segments = len(source.largest(limit)) if source.by else 0
+        stops = budget // (for_stop + segments * for_segment) - _ALWAYS
+        return Room(min(stops, MOST_STOPS), segments)
+
+
+def choose(found: Found, extent: Extent, most: int) -> tuple[list[Number], bool]:
+    """About `most` thresholds, and whether every distinct score is among them."""
+    curve = found[CURVE]["threshold"]
+    curve = curve[curve == curve]  # no threshold is above infinity
+    if found[CURVE]["steps"].sum() <= most:
+        return curve.tolist(), True
+    landmarks = _evenly(found[Landmarks()]["score"], most // 3)
+    round_ones = extent.round_numbers(min(most // 3, 1_002))[1:-1]
+    return [
+        *landmarks,
+        *round_ones,
+        *_evenly(curve, most - len(landmarks) - len(round_ones)),
+    ], False
+
+
+def _evenly(values: Array, most: int) -> list[Number]:
+    """With both ends."""
+    places = np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(np.int64)
+    return list(values[places].tolist())
