@@ -34,7 +34,7 @@ from scoresweep.api.ranking import (
 )
 from scoresweep.api.regression import huber, mae, mape, mse, msle, pinball, r2, rmse, tweedie
 from scoresweep.api.sweep import Sweep, sweep
-from scoresweep.api.tables import apply_thresholds, curves, evaluate, mean_group_auc
+from scoresweep.api.tables import apply_thresholds, curves, disparity, evaluate, mean_group_auc
 from scoresweep.api.uncertainty import (
     bootstrap,
     bootstrap_cutoff,
@@ -99,6 +99,7 @@ __all__ = [
     "cross_fit_cutoff",
     "curves",
     "diagnose_fit",
+    "disparity",
     "downsample",
     "drift",
     "equal_error_rate",

@@ -11,12 +11,14 @@ from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, Metrics, 
 from scoresweep.backends.calls import GroupMean, TableCall
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.thresholds import policy_of
+from scoresweep.cutoff import Cutoff
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import Task
 from scoresweep.metrics.points import Points
 from scoresweep.query.curves import CURVE_COLUMNS, Curve
 from scoresweep.query.evaluation import DEFAULT_CUTOFF, evaluation_plan
 from scoresweep.query.plan import RowOptions
+from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
@@ -105,6 +107,43 @@ def curves(
     options = RowOptions(weight, missing, pos_label, direction, trials, amount)
     call = TableCall(by, options, memory_limit, spill_dir)
     return call.on_table(Curve(Points(CURVE_COLUMNS, max_points)).plan, data, label, score)
+
+
+def disparity(
+    data: Any,
+    label: IntoColumn,
+    score: IntoColumn,
+    by: IntoColumns,
+    *,
+    cutoff: Rule | Cutoff | float = DEFAULT_CUTOFF,
+    reference: Any = None,
+    level: float = 0.95,
+    direction: Direction | None = None,
+    weight: IntoColumn | None = None,
+    weights_are: WeightsAre = "sampling",
+    trials: IntoColumn | int | None = None,
+    amount: IntoColumn | None = None,
+    pos_label: Any = None,
+    missing: Missing = "raise",
+    memory_limit: int | str | None = None,
+    spill_dir: Folder | None = None,
+) -> Any:
+    """How one threshold for all groups treats each of them.
+
+    Each group has its counts, `flag_rate`, `recall`, `fpr` and `precision`, and for each rate a
+    `_ratio` to the `reference` group, with `_ratio_low` and `_ratio_high`. The reference is a key,
+    or a tuple of keys; by default it is the largest group.
+
+    >>> frame = pl.DataFrame({"sex": [*"fffmm"], "y": [1, 0, 0, 1, 0], "p": [9, 1, 2, 8, 7]})
+    >>> disparity(frame, "y", "p", "sex", cutoff=5)["flag_rate_ratio"].to_list()
+    [1.0, 3.0]
+    """
+    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
+    call, confidence = (
+        TableCall(by, options, memory_limit, spill_dir),
+        Confidence(level, weights_are),
+    )
+    return call.disparity(data, label, score, as_rule(cutoff), reference, confidence)
 
 
 def mean_group_auc(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from scoresweep.aliases import pl
@@ -13,12 +14,18 @@ from scoresweep.errors import InputError, warn_undefined
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.options import check_choice
+from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.metric import BOTH_CLASSES
 from scoresweep.query.comparing import PairedTest
+from scoresweep.query.disparity import Disparity
 from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import Tabular
-from scoresweep.query.plan import Model, Plan, RowOptions, column_name
+from scoresweep.query.plan import Field, Model, Plan, RowOptions, column_name
+from scoresweep.query.question import Question
+from scoresweep.query.scalars import Choice
+from scoresweep.rules import Fixed, Rule
+from scoresweep.uncertainty.intervals import Confidence
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,11 @@ class TableCall(NamedTuple):
         return self._run(table, plan, columns, whole_vectors)
 
     def _run(
-        self, table: Table, plan: Callable[..., Plan], columns: Sequence[Any], whole_vectors: bool
+        self,
+        table: Table,
+        plan: Callable[..., Plan],
+        columns: Sequence[Any],
+        whole_vectors: bool = False,
     ) -> Any:
         named = {role: table.resolve(one) for role, one in self.options.columns().items()}
         resolved = [table.resolve(one, whole_vectors=whole_vectors) for one in columns]
@@ -63,11 +74,35 @@ class TableCall(NamedTuple):
             return evaluation_plan(y, one, options, metrics=metric, cutoff=None)
 
         table = open_table(data, self.memory_limit, self.spill_dir)
-        result = self._run(table, plan, (label, score), False)
+        result = self._run(table, plan, (label, score))
         mean = GroupMean(*table.mean(result, metric, "rows" if average == "rows" else None))
         if not mean.groups:
             warn_undefined("The mean AUC", f"a group with {BOTH_CLASSES}")
         return mean
+
+    def disparity(
+        self, data: Any, label: Any, score: Any, rule: Rule, reference: Any, confidence: Confidence
+    ) -> Any:
+        """A rule chooses its threshold from all the rows, and a second pass counts the groups."""
+        keys = (
+            [] if self.by is None else self.by if isinstance(self.by, list | tuple) else [self.by]
+        )
+        if not keys:
+            raise InputError("disparity compares groups. Pass their key as by.")
+        call = self._replace(options=self.options.following([rule]))
+        table = open_table(data, self.memory_limit, self.spill_dir)
+        threshold, totals = getattr(rule, "threshold", None), None
+
+        def plan(question: Question, y: Any, one: Any, options: RowOptions) -> Plan:
+            return Plan([Model(question, (Field(y, "label"), Field(one, "score")))], options)
+
+        if not isinstance(rule, Fixed):
+            table = table.kept([label, score, *keys, *self.options.columns().values()])
+            whole = call._replace(by=None)._run(table, partial(plan, Choice(rule)), (label, score))
+            threshold, *counts = table.collect(whole).select("threshold", *COUNTS).row(0)
+            totals = None if threshold is None else tuple(counts)
+        question = Disparity(reference, confidence, threshold, totals)
+        return call._run(table, partial(plan, question), (label, score))
 
     def on_either(self, question: Tabular, *arguments: Any) -> Any:
         """Of a table and names, or of the columns themselves, as `by` is then given too."""

@@ -21,6 +21,7 @@ from scoresweep.query.asking import ask, on_data
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings, Question
+from scoresweep.query.results import only
 from scoresweep.query.scalars import AucInterval
 from scoresweep.uncertainty.clusters import clustered_comparison, clustered_interval
 from scoresweep.uncertainty.intervals import Comparison, Confidence, Interval, single
@@ -67,8 +68,7 @@ class PairedTest(Question):
         counts = {n: by_group(test, n, found.groups, 0) for n in ("rows", "positives")}
         shown = {**counts, **found.dropped()}
         shown |= {n: by_group(test, n, found.groups) for n in test if n not in (*counts, "group")}
-        groups = found.present(counts["rows"])
-        return {"group": groups, **{name: values[groups] for name, values in shown.items()}}
+        return only(found.present(counts["rows"]), shown)
 
     def of_data(self, y: Any, a: Any, b: Any, cluster: Any, options: RowOptions) -> Comparison:
         if cluster is None:

@@ -22,6 +22,7 @@ from scoresweep.multiclass.views import PREDICTED
 from scoresweep.query import models
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings, Question
+from scoresweep.query.results import only
 from scoresweep.query.scalars import AucInterval, Choice, Measure
 from scoresweep.rules import MaxFBeta, Rule, as_rule
 from scoresweep.uncertainty.intervals import Confidence
@@ -64,9 +65,7 @@ class Evaluation(Question):
             for choice in self.choices
         ] or [{**head}]
         shown = found.present(head["rows"])
-        if len(shown) == found.groups:
-            return parts
-        return [{n: v if isinstance(v, str) else v[shown] for n, v in p.items()} for p in parts]
+        return parts if len(shown) == found.groups else [only(shown, part) for part in parts]
 
     def _head(self, found: Findings) -> dict[str, Array]:
         if self.view is SCORES:

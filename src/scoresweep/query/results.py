@@ -7,7 +7,7 @@ are integers unless rows have weights.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,12 @@ def where_known(columns: dict[str, Array], known: Array) -> Columns:
         else pl.Series(values).scatter(unknown, None)
         for name, values in columns.items()
     }
+
+
+def only(groups: Array, columns: Mapping[str, Any]) -> Columns:
+    """These groups, of columns that have a row for every group."""
+    kept = {name: v if isinstance(v, str) else v[groups] for name, v in columns.items()}
+    return {**kept, "group": groups}
 
 
 def _typed(columns: Columns, whole_counts: bool) -> dict[str, Array]:
