@@ -10,6 +10,7 @@ import scoresweep as ss
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RECIPES = ROOT / "docs/recipes.md"
 # Its examples need a session, so the Spark tests run them.
 PAGES.remove(ROOT / "docs/spark.md")
 
@@ -31,7 +32,22 @@ def run_examples(page, namespace):
             exec(compile(block, page.name, "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def recipes():
+    start, *sections = RECIPES.read_text("utf-8").split("\n## ")
+    return [pytest.param(start + text, id=text.partition("\n")[0]) for text in sections]
+
+
+@pytest.mark.parametrize("text", recipes())
+def test_recipes(text, tmp_path):
+    for library in re.findall(r"^import (\w+)", text, re.MULTILINE):
+        pytest.importorskip(library)
+    (page := tmp_path / RECIPES.name).write_text(text, "utf-8")
+    run_examples(page, {})
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples(p) and p != RECIPES], ids=lambda page: page.name
+)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(page, {})
