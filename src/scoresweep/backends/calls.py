@@ -96,7 +96,7 @@ class TableCall(NamedTuple):
         def plan(question: Question, y: Any, one: Any, options: RowOptions) -> Plan:
             return Plan([Model(question, (Field(y, "label"), Field(one, "score")))], options)
 
-        if not isinstance(rule, Fixed):
+        if type(rule) is not Fixed:
             table = table.kept([label, score, *keys, *self.options.columns().values()])
             whole = call._replace(by=None)._run(table, partial(plan, Choice(rule)), (label, score))
             threshold, *counts = table.collect(whole).select("threshold", *COUNTS).row(0)

@@ -11,7 +11,7 @@ from scoresweep.inputs.classes import ClassRows, read_predictions
 from scoresweep.inputs.coercion import is_polars
 from scoresweep.inputs.reader import Reader
 from scoresweep.metrics.metric import View
-from scoresweep.multiclass.scores import ClassScores, read_class_scores
+from scoresweep.multiclass.scores import ClassScores, read_class_scores, width_of
 
 NEED_LABELS = (
     "Class scores need labels, the class of each score in order. Pass labels, or a dict from each "
@@ -21,7 +21,7 @@ NEED_LABELS = (
 
 def _read_predicted(reader: Reader, y: Any, score: Any, labels: Array | None) -> ClassRows:
     """A column of classes, or class scores, of which the highest wins."""
-    if isinstance(score, Mapping) or (is_polars(score, "Series") and score.dtype.is_nested()):
+    if isinstance(score, Mapping) or (is_polars(score, "Series") and width_of(score) != 1):
         if labels is None and not isinstance(score, Mapping):
             raise InputError(NEED_LABELS)  # a batch may lack a class
         return read_class_scores(reader, y, score, labels).predictions()

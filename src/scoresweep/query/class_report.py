@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from scoresweep.forking import require_polars_threads
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class ClassReport(Tabular):
         return [(PREDICTED, ClassCounts())]
 
     def parts(self, found: Findings) -> list[Columns]:
+        require_polars_threads()
         counts = found.of(ClassCounts(), PREDICTED)
         totals = classes.group_totals(counts)
         support = by_group(totals, "tp", found.groups, 0) + by_group(totals, "fn", found.groups, 0)

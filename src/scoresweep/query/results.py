@@ -6,7 +6,6 @@ are integers unless rows have weights.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -27,8 +26,10 @@ def table(parts: Sequence[Columns], whole_counts: bool) -> pl.DataFrame:
     series = [
         _series(name, [part[name] for part in parts], sizes, whole_counts) for name in parts[0]
     ]
-    found = pl.DataFrame(series).rename({"group": GROUP})
-    return found.sort(GROUP, maintain_order=True) if len(parts) > 1 else found
+    if len(parts) > 1:
+        order = np.concatenate([part["group"] for part in parts]).argsort(kind="stable")
+        series = [column.gather(order) for column in series]
+    return pl.DataFrame([one.alias(GROUP) if one.name == "group" else one for one in series])
 
 
 def frame(columns: Columns, whole_counts: bool) -> pl.DataFrame:
@@ -43,7 +44,7 @@ def with_nans(
     undefined = [name for name in names if found.get_column(name).has_nulls()]
     if undefined or found.is_empty():
         warn_undefined(what, defined_by)
-    return found.with_columns(pl.col(undefined).fill_null(math.nan)) if undefined else found
+    return pl.DataFrame([pl.Series(c.name, c.to_numpy()) if c.name in undefined else c for c in found])
 
 
 def where_known(columns: dict[str, Array], known: Array) -> Columns:
