@@ -14,8 +14,7 @@ from scoresweep.backends.thresholds import policy_of
 from scoresweep.cutoff import Cutoff
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import Task
-from scoresweep.metrics.points import Points
-from scoresweep.query.curves import CURVE_COLUMNS, Curve
+from scoresweep.query.curves import curves_plan
 from scoresweep.query.evaluation import DEFAULT_CUTOFF, evaluation_plan
 from scoresweep.query.plan import RowOptions
 from scoresweep.rules import Rule, as_rule
@@ -97,7 +96,8 @@ def curves(
 ) -> Any:
     """The keys and `threshold, tp, fp, fn, tn, precision, recall, fpr` at each distinct score.
 
-    `max_points` keeps at most that many real points of each curve. The rest is as in `evaluate`.
+    `net_benefit` follows, for thresholds that are probabilities. `max_points` keeps at most that
+    many real points of each curve. The rest is as in `evaluate`.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"y": [0, 1], "p": [0.2, 0.7]})
@@ -106,7 +106,7 @@ def curves(
     """
     options = RowOptions(weight, missing, pos_label, direction, trials, amount)
     call = TableCall(by, options, memory_limit, spill_dir)
-    return call.on_table(Curve(Points(CURVE_COLUMNS, max_points)).plan, data, label, score)
+    return call.on_table(partial(curves_plan, max_points), data, label, score)
 
 
 def disparity(

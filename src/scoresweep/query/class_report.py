@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from scoresweep.forking import require_polars_threads
 from typing import Any
 
 import numpy as np
 
 from scoresweep.aliases import Array, pl
 from scoresweep.engine.summary import Partial, by_group
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.classes import check_labels
 from scoresweep.metrics.metric import Need
 from scoresweep.multiclass import counts as classes

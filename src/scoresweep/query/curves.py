@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from scoresweep.metrics.metric import ANY_ROW, BOTH_CLASSES, SCORES, Need
 from scoresweep.metrics.points import Points
 from scoresweep.query import results
 from scoresweep.query.models import Tabular
+from scoresweep.query.plan import Plan, RowOptions
 from scoresweep.query.question import Columns, Findings
 from scoresweep.rules.base import Ask
 
-CURVE_COLUMNS = *COUNTS, "precision", "recall", "fpr"
+_COLUMNS = *COUNTS, "precision", "recall", "fpr", "net_benefit"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ class Curve(Tabular):
         if any(not len(end) or end[0] != end[0] for end in ends):
             warn_undefined("The curve", BOTH_CLASSES)
         return results.frame({n: partial[n] for n in ("threshold", *names)}, found.whole_counts)
+
+
+def curves_plan(max_points: int | None, label: Any, score: Any, options: RowOptions) -> Plan:
+    points = Points(_COLUMNS, max_points)
+    curve = Curve(points if options.amount is None else points.with_amounts())
+    return curve.plan(label, score, options)
 
 
 @dataclass(frozen=True)

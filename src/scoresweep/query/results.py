@@ -44,7 +44,9 @@ def with_nans(
     undefined = [name for name in names if found.get_column(name).has_nulls()]
     if undefined or found.is_empty():
         warn_undefined(what, defined_by)
-    return pl.DataFrame([pl.Series(c.name, c.to_numpy()) if c.name in undefined else c for c in found])
+    return pl.DataFrame(
+        [pl.Series(c.name, c.to_numpy()) if c.name in undefined else c for c in found]
+    )
 
 
 def where_known(columns: dict[str, Array], known: Array) -> Columns:
