@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from scoresweep.aliases import Data, Missing
-from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns
+from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, on_tables
 from scoresweep.api.sweep import Sweep
 from scoresweep.backends.calls import TableCall
 from scoresweep.inputs.score_type import Direction
@@ -37,6 +37,7 @@ def psi(
     return psi_of(_scores_of(reference), current, bins, options)
 
 
+@on_tables
 def drift(
     data: Any,
     score: IntoColumn,

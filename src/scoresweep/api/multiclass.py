@@ -11,6 +11,7 @@ from scoresweep.api.signatures import (
     IntoColumn,
     on_class_scores,
     on_predictions,
+    on_tables,
 )
 from scoresweep.backends.calls import TableCall
 from scoresweep.inputs.classes import check_labels
@@ -42,6 +43,7 @@ def confusion_matrix(
     return count_matrix(RowOptions(weight, missing).reader(), y, predicted, labels)
 
 
+@on_tables
 def classification_report(
     data: Any = None,
     label: Any = None,

@@ -14,6 +14,7 @@ from scoresweep.api.signatures import (
     changed,
     on_class_scores,
     on_scores,
+    on_tables,
 )
 from scoresweep.backends.calls import TableCall
 from scoresweep.inputs.score_type import Direction
@@ -39,7 +40,7 @@ def log_loss(
     trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-) -> float | pl.Expr:
+) -> Any:
     """The mean of -ln(the probability given to the true class), clipped to [2**-52, 1 - 2**-52].
 
     `class_weight` maps each of the two labels to a weight, or is "balanced".
@@ -64,7 +65,7 @@ def brier(
     trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-) -> float | pl.Expr:
+) -> Any:
     """The mean of (probability - outcome)², after Brier (1950).
 
     Of class scores, as in `roc_auc`, it is summed over the classes, and halved for two.
@@ -88,7 +89,7 @@ def calibration_error(
     trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-) -> float | pl.Expr:
+) -> Any:
     """The expected calibration error: |mean_score - positive_rate| of the bins, averaged by rows.
 
     Of class scores, as in `roc_auc`, it is that of the top class.
@@ -156,6 +157,7 @@ def normalized_entropy(
     return measure("normalized_entropy", y, score, rows)
 
 
+@on_tables
 def calibration_curve(
     data: Any = None,
     label: Any = None,
@@ -192,6 +194,7 @@ def calibration_curve(
     )
 
 
+@on_tables
 def lift_table(
     data: Any = None,
     label: Any = None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from scoresweep.aliases import Data, Floats, IntoExpr, Missing, pl
+from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.signatures import (
     ClassScoreSource,
     changed,
@@ -32,7 +32,7 @@ def roc_auc(
     trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-) -> float | Floats | pl.Expr:
+) -> Any:
     """The area under the ROC curve: the chance that a positive outscores a negative, a tie half.
 
     With `max_fpr`, the area up to that false positive rate, standardised as in McClish (1989).
@@ -66,7 +66,7 @@ def average_precision(
     trials: Data | IntoExpr | int | None = None,
     pos_label: Any = None,
     missing: Missing = "raise",
-) -> float | Floats | pl.Expr:
+) -> Any:
     """The step-wise area under the PR curve: the mean precision at the positives' scores.
 
     With class scores, as in `roc_auc`, it averages each class against the rest; with an indicator

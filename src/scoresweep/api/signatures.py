@@ -10,6 +10,7 @@ from scoresweep.aliases import Data, Floats, IntoExpr, pl
 from scoresweep.cutoff import Cutoff
 from scoresweep.metrics.metric import Metric
 from scoresweep.rules import Rule
+from scoresweep.uncertainty.intervals import Comparison
 
 ClassScoreSource: TypeAlias = "Data | IntoExpr | Mapping[Any, Data | IntoExpr]"
 
@@ -18,6 +19,10 @@ Folder: TypeAlias = str | os.PathLike[str]
 
 class SparkColumn(Protocol):
     def isNull(self) -> Any: ...
+
+
+class SparkFrame(Protocol):
+    def mapInArrow(self, func: Any, schema: Any) -> Any: ...
 
 
 IntoColumn: TypeAlias = "IntoExpr | SparkColumn"
@@ -68,6 +73,26 @@ class OnPredictions(Protocol[Options, Value_co]):
     ) -> Value_co: ...
 
 
+class OnTables(Protocol[Options]):
+    @overload
+    def __call__(self, data: SparkFrame, *args: Options.args, **kwargs: Options.kwargs) -> Any: ...
+    @overload
+    def __call__(
+        self, data: object = ..., *args: Options.args, **kwargs: Options.kwargs
+    ) -> pl.DataFrame: ...
+
+
+class OnTwoModels(Protocol):
+    @overload
+    def __call__(self, data: SparkFrame, *columns: IntoColumn, **options: Any) -> Any: ...
+    @overload
+    def __call__(
+        self, data: object, label: IntoExpr, score_a: IntoExpr, score_b: IntoExpr, **options: Any
+    ) -> pl.DataFrame: ...
+    @overload
+    def __call__(self, y: Data, score_a: Data, score_b: Data, **options: Any) -> Comparison: ...
+
+
 def on_scores(
     function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
 ) -> OnScores[Options, Value]:
@@ -85,6 +110,14 @@ def on_predictions(
     function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
 ) -> OnPredictions[Options, Value]:
     return cast("OnPredictions[Options, Value]", function)
+
+
+def on_tables(function: Callable[Concatenate[Any, Options], object]) -> OnTables[Options]:
+    return cast("OnTables[Options]", function)
+
+
+def on_two_models(function: Callable[..., object]) -> OnTwoModels:
+    return cast(OnTwoModels, function)
 
 
 def changed(function: Any, **options: Any) -> dict[str, Any]:

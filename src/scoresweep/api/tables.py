@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from scoresweep.aliases import Data, Missing
-from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, Metrics, Rules
+from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, Metrics, Rules, on_tables
 from scoresweep.backends.calls import GroupMean, TableCall
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.thresholds import policy_of
@@ -21,6 +21,7 @@ from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
+@on_tables
 def evaluate(
     data: Any,
     label: IntoColumns,
@@ -78,6 +79,7 @@ def evaluate(
     return call.on_table(plan, data, label, score, whole_vectors=labels is not None)
 
 
+@on_tables
 def curves(
     data: Any,
     label: IntoColumns,
@@ -109,6 +111,7 @@ def curves(
     return call.on_table(partial(curves_plan, max_points), data, label, score)
 
 
+@on_tables
 def disparity(
     data: Any,
     label: IntoColumn,

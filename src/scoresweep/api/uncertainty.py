@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.signatures import Folder, IntoColumn, on_scores
+from scoresweep.api.signatures import Folder, IntoColumn, on_scores, on_two_models
 from scoresweep.api.sweep import sweep
 from scoresweep.backends.calls import TableCall
 from scoresweep.engine.answering import runs_of
@@ -55,6 +55,7 @@ def roc_auc_ci(
     return auc_interval(Confidence(level, weights_are, method), y, score, cluster, options)
 
 
+@on_two_models
 def compare(
     data: Any = None,
     label: Any = None,

@@ -66,7 +66,8 @@ def measure_classes(
     labels = check_labels(labels)
     width = len(score) if isinstance(score, Mapping) else width_of(score)
     classes = max(width, 2) if width or labels is None else len(labels)
-    return on_data((EachClass if each else Measure)(metric, classes), rows, y, score, labels)
+    question = (EachClass if each else Measure)(metric, classes)
+    return on_data(question, rows, y, score, labels)  # type: ignore[no-any-return]
 
 
 def measure_any(

@@ -83,7 +83,7 @@ class Disparity(Question):
         if not len(rows):
             return np.zeros(0, bool)
         if self.reference is None:
-            return np.arange(len(rows)) == rows.argmax()
+            return np.equal(np.arange(len(rows)), rows.argmax())
         marked = by_group(found.of(self._marked), "marked", found.groups, 0) > 0
         if not (marked & (rows > 0)).any():
             raise InputError(

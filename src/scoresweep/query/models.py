@@ -58,6 +58,7 @@ def class_arguments(
 
     `score` is a column of predicted classes, a column of lists, or a column for each class.
     """
+    classes: Array | None
     sources = None
     if isinstance(score, Mapping):
         classes, sources = class_scores.split_mapping(score, labels)

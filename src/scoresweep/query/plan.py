@@ -73,7 +73,7 @@ class RowOptions(NamedTuple):
     def following(self, rules: Sequence[Rule]) -> RowOptions:
         """With the direction of the thresholds that were chosen earlier, unless one is given."""
         known = (rule.direction for rule in rules if rule.direction is not None)
-        direction = next(known, "higher") if self.direction is None else self.direction
+        direction = next(known, DIRECTIONS[0]) if self.direction is None else self.direction
         for rule in rules:
             rule.check(direction, self.amount is not None)
         return self._replace(direction=direction)
@@ -208,8 +208,8 @@ class Plan:
 
     def finish(self, outcomes: Sequence[Outcome]) -> pl.DataFrame:
         """The table of all models, sorted by its column `GROUP`."""
-        findings, direction = self.findings(outcomes), self.options.direction
-        last = {} if direction == "higher" else {"direction": direction}
+        findings = self.findings(outcomes)
+        last = {"direction": "lower"} if self.options.direction == "lower" else {}
         parts = [
             {**model.tags, **part, **last}
             for model, found in zip(self.models, findings, strict=True)
