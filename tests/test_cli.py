@@ -360,6 +360,8 @@ def test_an_output_never_replaces_an_input():
         (f"evaluate {DATA} --shared tp", "Add --budget-rows"),
         (f"evaluate {DATA} --thresholds rows.parquet", "no column 'threshold'"),
         ("apply rows.parquet --score score", "Give one of --threshold"),
+        (f"evaluate {DATA} --metrics mcc --no-cutoff", "contradicts"),
+        (f"compare {DATA} --score challenger --metric rmse", "one binary metric"),
         ("demo --rows 0", "rows must be"),
         ("demo -o rows.txt", ".parquet or .csv"),
     ],

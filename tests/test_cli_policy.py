@@ -90,6 +90,14 @@ def test_a_gate_tests_the_shipped_threshold():
     assert "for g=b" in run(f"{command} --thresholds t.json", code=1, stdin=new_group).stderr
 
 
+def test_a_threshold_holds_for_each_part_of_its_group():
+    run(f"evaluate - {COLUMNS} --direction lower -o t.json", stdin="y,p\n1,2\n0,3\n")
+    found = rows_of(
+        f"evaluate - {COLUMNS} --by g --thresholds t.json", stdin="g,y,p\na,1,2\nb,1,3\n"
+    )
+    assert [(row["g"], row["threshold"], row["tp"]) for row in found] == [("a", 2, 1), ("b", 2, 0)]
+
+
 def test_each_model_gets_its_own_threshold():
     command = "evaluate rows.parquet --label label --score challenger"
     run(f"{command} --score score -o t.csv")
@@ -113,6 +121,8 @@ def test_apply_keeps_columns_as_written():
         {"p": 1, "tags": ["a"], "id": "007", "late": None, "flag": True},
         {"p": 0.25, "tags": None, "id": None, "late": True, "flag": False},
     ]
+    shown = run("apply - --score p --threshold 1", stdin=",p,,\n7,1,,x\n").stdout
+    assert shown == '"",p,column_3,column_4,flag\n7,1,,x,true\n'
     assert "--name" in refusal("apply - --score p --threshold 1", stdin="p,flag\n1,x\n")
     assert "utf-8" in refusal("apply - --score p --threshold 1", stdin=b"p,g\n1,K\xf6ln\n").lower()
 

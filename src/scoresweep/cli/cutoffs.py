@@ -63,7 +63,7 @@ def shipped(call: Call, given: str | float | None) -> Callable[[pl.LazyFrame], A
         for score in (score for score in call.scores if score not in table["model"]):
             raise InputError(f"{given} has no threshold for the model {score!r}.")
         table = table.filter(pl.col("model").is_in(call.scores))
-    return lambda rows: _matched(table, rows.collect_schema(), call.by)
+    return lambda rows: _matched(table, rows, call.by)
 
 
 def _is_csv(file: File) -> bool:
@@ -90,8 +90,9 @@ def _as_data(file: File) -> File:
     return file._replace(path=temporary(f"{json.dumps(row)}\n".encode() for row in rows))
 
 
-def _matched(table: pl.DataFrame, types: pl.Schema, by: list[str]) -> pl.DataFrame:
+def _matched(table: pl.DataFrame, rows: pl.LazyFrame, by: list[str]) -> pl.DataFrame:
     """A key may be text in one file and a number in the other, but 007 is never 7."""
+    types = rows.collect_schema()
     for name in (name for name in by if name in table.columns):
         key = table.get_column(name)
         if types[name] in (pl.String, pl.Categorical, pl.Enum):
@@ -102,4 +103,8 @@ def _matched(table: pl.DataFrame, types: pl.Schema, by: list[str]) -> pl.DataFra
         elif key.dtype == pl.String and types[name] == pl.Boolean:
             truths = key.str.to_lowercase().replace_strict({"true": True, "false": False})
             table = table.with_columns(truths)
+    # A threshold that `evaluate` chose for a whole group holds for each of its parts.
+    if "rows" in table.columns and (finer := [name for name in by if name not in table.columns]):
+        parts = rows.select(pl.nth(types.names().index(name)) for name in finer).unique()
+        return table.join(parts.collect(engine="streaming"), how="cross")
     return table

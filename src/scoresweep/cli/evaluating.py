@@ -15,19 +15,21 @@ from scoresweep.cli.call import Call, as_label, one_or_list
 from scoresweep.cli.gates import SIDE
 from scoresweep.cli.values import SAMPLE_ROWS, Role
 from scoresweep.errors import InputError
+from scoresweep.inputs.options import shown
 from scoresweep.multiclass.naming import in_order_of
 from scoresweep.query.evaluation import DEFAULT_CUTOFF, default_metrics, task_of
 
 
 def evaluate(call: Call) -> None:
     rules, thresholds = cutoffs.rules(call), cutoffs.shipped(call, call["thresholds"])
-    if call["no_cutoff"] and (rules or call["thresholds"]):
-        raise InputError("--no-cutoff contradicts the other cutoff option. Leave one out.")
     named = [ss.metric(name, **options) for some in call["metrics"] for name, options in some]
     columns = [metric.column for metric in named]
     gated = [name for name in call.gates.metrics if is_metric(name) and name not in columns]
     task = task_of([*named, *gated], call["task"], call["class_scores"])
     metrics = [*(named or default_metrics(task, call["class_scores"])), *gated]
+    rates = task == "binary" and any(m.at_cutoff for m in [*named, *map(ss.metric, gated)])
+    if call["no_cutoff"] and (rules or call["thresholds"] or rates):
+        raise InputError("--no-cutoff contradicts a cutoff option or a rate. Leave one out.")
     ks_columns = [*(metric.column for metric in named if metric.name == "ks"), *{*gated} & {"ks"}]
     if {*ks_columns} & {*call.gates.metrics}:
         metrics.append(ss.metric("roc_auc", alias=SIDE))
@@ -60,25 +62,29 @@ def _classes(call: Call, rows: pl.LazyFrame) -> dict[str, Any]:
     if len(names) == 1:
         return {"labels": found.sort()}
     if len(found) == len(names):
-        columns = in_order_of(found.sort().to_numpy(), names, names, listed=False)
+        try:
+            columns = in_order_of(found.sort().to_numpy(), names, names, listed=False)
+        except InputError:
+            classes = shown(found.sort().to_list())
+            raise InputError(f"Name one --score column after each class: {classes}.") from None
         return {"score": dict(zip(found.sort(), columns, strict=True))}
     # A class may have no rows, so the names alone must say what the classes are.
     stems = [re.sub(r"^\D*?(?=-?\d)", "", name) for name in names]
-    classes = [
+    labelled = [
         as_label(name, found.dtype) for name in (stems if found.dtype.is_numeric() else names)
     ]
-    if len(set(classes)) < len(names):
+    if len(set(labelled)) < len(names):
         raise InputError("Two --score columns are named after one class. Give each class one.")
-    return {"score": dict(zip(classes, names, strict=True))}
+    return {"score": dict(zip(labelled, names, strict=True))}
 
 
 def compare(call: Call) -> None:
     (name, options), *more = call["metric"] or [("roc_auc", {})]
     metric, (first, *others), label = ss.metric(name, **options), call.scores, call["label"]
-    if more or not others:
-        raise InputError(
-            "compare takes one metric and two models or more. Give a --score for each."
-        )
+    if more or metric.task != "binary":
+        raise InputError("--metric takes one binary metric, such as average_precision.")
+    if not others:
+        raise InputError("compare needs two models. Give --score once for each.")
     is_auc = name == "roc_auc" and options.keys() <= {"alias"}
     if not is_auc and (call["cluster"] or call["method"]):
         raise InputError("--cluster and --method work only for roc_auc. Leave out --metric.")

@@ -85,7 +85,9 @@ def _taken(
     names, columns = [*found, *folders], {}
     for at, name in enumerate(wanted):
         if name == WHOLE:
-            columns[str(at)] = pl.struct(map(pl.Expr.alias, values, names))
+            unnamed = [f"column_{n}" if n > 1 else "" for n in range(1, len(names) + 1)]
+            fields = (own or other for own, other in zip(names, unnamed, strict=True))
+            columns[str(at)] = pl.struct(map(pl.Expr.alias, values, fields))
             continue
         matches = places(name, names)
         if len(matches) > 1:

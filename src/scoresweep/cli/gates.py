@@ -26,7 +26,9 @@ class Gates:
         lines = []
         for name, limit, side in self._gates:
             if name not in numbers:
-                way = "Add --ci. " if _END.search(name) else ""
+                way = (
+                    "Add --ci. " if _END.search(name) and not any(map(_END.search, numbers)) else ""
+                )
                 raise InputError(
                     f"There is no {name!r} to gate on. {way}The result has: {', '.join(numbers)}."
                 )

@@ -59,6 +59,8 @@ def apply(call: Call) -> None:
     single = [given for given in (call["threshold"], call["thresholds"]) if given is not None]
     if len(single) + bool(bands) != 1 or len(bands) < len(call["band"]):
         raise InputError("Give one of --threshold and --thresholds, or --band once for each band.")
+    if call["otherwise"] is not None and not bands:
+        raise InputError("--otherwise names the rows that reach no band. Add --band.")
     thresholds = cutoffs.shipped(call, single[0] if single else None)
     name = call["name"] or ("band" if bands else "flag")
 
