@@ -34,7 +34,10 @@ def column_name(source: Any, role: str) -> str:
     """The name of one column, given as a name or an expression; anything else is an error."""
     if isinstance(source, str):
         return source
-    if isinstance(source, pl.Expr) and not source.meta.has_multiple_outputs():
+    # Polars counts an expression that reads a selector as several, even where it is named as one.
+    if isinstance(source, pl.Expr) and not (
+        source.meta.has_multiple_outputs() and source.meta.undo_aliases().meta.eq(source)
+    ):
         return source.meta.output_name(raise_if_undetermined=False) or role
     raise InputError(
         f"The {role} must be one column's name or expression here, not "
