@@ -191,6 +191,28 @@ def test_compare():
     assert (row["dropped"], row["a"], row["b"], row["p_value"]) == (1, 1, 0, None)
 
 
+def test_disparity():
+    run(f"evaluate {DATA} -o t.json")
+    cutoff = ss.best_fbeta(ROWS["label"], ROWS["score"])
+    expected = ss.disparity(ROWS, "label", "score", "n", cutoff=cutoff.threshold, reference=2)
+    run(f"disparity {DATA} --by n --reference-group 2 --thresholds t.json -o out.parquet")
+    assert pl.read_parquet("out.parquet").equals(expected)
+    run(f"disparity {DATA} --by n --fail-under flag_rate_ratio=1.1", code=1)
+    assert "--by" in refusal(f"disparity {DATA}")
+
+
+def test_report_gets_every_option(monkeypatch):
+    given = {}
+    monkeypatch.setattr(
+        "scoresweep.report.render_report", lambda *_, **o: given.update(o) or "page"
+    )
+    same = {"direction": "lower", "amount": "w", "trials": "n", "cluster": "segment", "title": "t"}
+    options = " ".join(f"--{name} {value}" for name, value in same.items())
+    run(f"report {DATA} {options} --weights-are counts --reference rows.parquet -o page.html")
+    assert given == given | same | {"weights_are": "counts", "source": "rows.parquet"}
+    assert given["reference"]["score"].rows == ROWS["n"].sum()
+
+
 def test_report_needs_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "altair", None)
     assert "extra 'plot'" in refusal(f"report {DATA} -o report.html")

@@ -101,9 +101,7 @@ def lift(**given: Any) -> None:
 @main.command()
 @options.labelled_rows
 @one("--metric", type=Metrics(), metavar="NAME", help="A binary metric.  [default: roc_auc]")
-@click.option(
-    "--ci", default=0.95, show_default=True, metavar="LEVEL", help="The interval's level."
-)
+@options.level
 @one(
     "--method",
     type=click.Choice(["adjusted", "delong"]),
@@ -126,7 +124,25 @@ def compare(**given: Any) -> None:
 
 @main.command()
 @options.labelled_rows
+@options.amount
 @options.rules
+@many("--reference-group", metavar="KEY", help="The group to compare with.  [default: the largest]")
+@options.level
+@options.weights_are
+@options.gates
+@options.table_output
+def disparity(**given: Any) -> None:
+    """How one threshold treats each group, as ratios of rates."""
+    _run("jobs", "disparity", given)
+
+
+@main.command()
+@options.labelled_rows
+@options.amount
+@options.weights_are
+@options.cluster
+@options.rules
+@one("--reference", metavar="FILE", help="Earlier scores, or a saved sweep, to show drift from.")
 @click.option("--title", help="The page's heading.")
 @one("-o", "--output", required=True, type=options.OUTPUT_PATH, help="The HTML file.")
 def report(**given: Any) -> None:

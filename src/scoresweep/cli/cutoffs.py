@@ -16,6 +16,7 @@ from scoresweep.cli.output import without_apostrophes
 from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
+from scoresweep.query.evaluation import DEFAULT_CUTOFF
 
 _PRINTED = re.compile(rb"^threshold  +\S+\s*$|\A[^\n]*  threshold(  |\r?\n)", re.MULTILINE)
 
@@ -46,8 +47,16 @@ def rules(call: Call) -> list[Any]:
     ]
 
 
-def shipped(call: Call, given: str | float | None) -> Callable[[pl.LazyFrame], Any]:
-    """A file's thresholds, for the rows whose keys they must match. A number stays as it is."""
+def only_one(call: Call, by: list[str]) -> Callable[[pl.LazyFrame], Any]:
+    [rule, *more] = [*rules(call), *filter(None, [call["thresholds"]])] or [DEFAULT_CUTOFF]
+    if more:
+        raise InputError("This command takes one cutoff. Give one cutoff option.")
+    return shipped(call, rule, by)
+
+
+def shipped(call: Call, given: Any, by: list[str] | None = None) -> Callable[[pl.LazyFrame], Any]:
+    """A file's thresholds, for the rows whose keys they must match. Other cutoffs pass through."""
+    by = call.by if by is None else by
     if not isinstance(given, str):
         return lambda rows: given
     files = [_as_data(file) for file in call.files(given)]
@@ -57,13 +66,14 @@ def shipped(call: Call, given: str | float | None) -> Callable[[pl.LazyFrame], A
     if _is_csv(files[0]):
         table = without_apostrophes(table)
     leading = table.columns[: table.columns.index("rows")] if "rows" in table.columns else []
-    for key in (key for key in leading if key not in (*call.by, "model", "cutoff")):
-        raise InputError(f"{given} has a threshold for each {key!r}. Add it with --by.")
-    if "model" in table.columns and "model" not in call.by:
+    for key in (key for key in leading if key not in (*by, "model", "cutoff")):
+        way = "Choose one for all groups" if key in call.by else "Add it with --by"
+        raise InputError(f"{given} has a threshold for each {key!r}. {way}.")
+    if "model" in table.columns and "model" not in by:
         for score in (score for score in call.scores if score not in table["model"]):
             raise InputError(f"{given} has no threshold for the model {score!r}.")
         table = table.filter(pl.col("model").is_in(call.scores))
-    return lambda rows: _matched(table, rows, call.by)
+    return lambda rows: _matched(table, rows, by)
 
 
 def _is_csv(file: File) -> bool:

@@ -1,18 +1,19 @@
 """The commands that are one call of the library."""
 
+import textwrap
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 import scoresweep as ss
 from scoresweep.cli import cutoffs
-from scoresweep.cli.call import Call, one_or_list
+from scoresweep.cli.call import Call, as_label, one_or_list
 from scoresweep.cli.formats import WHOLE
 from scoresweep.cli.reading import over_files, scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
-from scoresweep.query.evaluation import DEFAULT_CUTOFF
 
 
 def curves(call: Call) -> None:
@@ -30,6 +31,21 @@ def _table(call: Call, function: Any, **options: Any) -> None:
     )
 
 
+def disparity(call: Call) -> None:
+    cutoff = cutoffs.only_one(call, by=[])
+    if not call.by or len(call["reference_group"]) not in (0, len(call.by)):
+        raise InputError("disparity needs --by, and any --reference-group once for each key.")
+
+    def work(rows: pl.LazyFrame) -> Any:
+        types = (rows.collect_schema()[name] for name in call.by)
+        keys = tuple(map(as_label, call["reference_group"], types))
+        options = call.table_options(rows)
+        options |= {"cutoff": cutoff(rows), "reference": keys or None, "level": call["ci"]}
+        return ss.disparity(rows, call["label"], one_or_list(call.scores), **options)
+
+    call.finish(call.read(work))
+
+
 def report(call: Call) -> None:
     if not all(map(find_spec, ("altair", "vl_convert"))):
         raise InputError(
@@ -37,17 +53,15 @@ def report(call: Call) -> None:
         )
     from scoresweep.report import render_report
 
-    rules, thresholds = cutoffs.rules(call), cutoffs.shipped(call, call["thresholds"])
-    if len(rules) + bool(call["thresholds"]) > 1:
-        raise InputError("A report starts from one cutoff. Give one cutoff option.")
+    cutoff = cutoffs.only_one(call, call.by)
+    names = ("standard input" if name == "-" else Path(name).name for name in call["files"])
+    options = {name: call[name] for name in ("title", "cluster")}
+    options["source"] = textwrap.shorten(", ".join(names), 200)
+    options["reference"] = call["reference"] and _references(call)
 
     def work(rows: pl.LazyFrame) -> str:
-        cutoff = thresholds(rows) if call["thresholds"] else [*rules, DEFAULT_CUTOFF][0]
-        options: dict[str, Any] = call.table_options(rows) | {
-            "cutoff": cutoff,
-            "title": call["title"],
-        }
-        return render_report(rows, call["label"], call.scores, **options)
+        given = options | call.table_options(rows)
+        return render_report(rows, call["label"], call.scores, cutoff=cutoff(rows), **given)
 
     page = call.read(work)
     with call.destination.open() as file:
@@ -72,7 +86,7 @@ def apply(call: Call) -> None:
             "by": call.by or None,
             "otherwise": call["otherwise"],
         }
-        flagged = ss.apply_thresholds(rows, policy, *call.scores, name=name, **options)
+        flagged = ss.apply_thresholds(rows, policy, call["score"], name=name, **options)
         call.destination.write_rows(flagged.select(WHOLE, pl.last()).unnest(WHOLE))
 
     roles = call.roles() | {WHOLE: Role.AS_WRITTEN}
@@ -93,7 +107,7 @@ def drift(call: Call) -> None:
             "bins": call["bins"],
             "threshold": threshold(rows),
         }
-        return ss.drift(rows, *call.scores, reference, **options)
+        return ss.drift(rows, call["score"], reference, **options)
 
     call.finish(call.read(work))
 

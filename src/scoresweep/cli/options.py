@@ -134,6 +134,9 @@ trials = one(
 )
 amount = one("--amount", metavar="COLUMN", help="The money at stake in each row.")
 cluster = one("--cluster", metavar="COLUMN", help="Marks rows that belong together, for roc_auc.")
+level = click.option(
+    "--ci", default=0.95, show_default=True, metavar="LEVEL", help="The interval's level."
+)
 bins = click.option(
     "--bins",
     type=_bins,
