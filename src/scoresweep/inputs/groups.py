@@ -65,11 +65,6 @@ def _key_series(values: Any, role: str) -> pl.Series:
     )
 
 
-def frame_of(columns: list[pl.Series]) -> pl.DataFrame:
-    """As `pl.DataFrame(columns)`, in a third of the time that a small table would notice."""
-    return columns[0].to_frame().hstack(columns[1:], in_place=True) if columns else pl.DataFrame()
-
-
 def with_keys(keys: pl.DataFrame | None, table: pl.DataFrame) -> pl.DataFrame:
     """The table with its group numbers replaced by their keys."""
     table = table.clone()
