@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,9 +21,6 @@ class Groups:
     codes: Array | None = None  # int32 from 0; None when all rows are one group
     size: int = 1
     keys: pl.DataFrame | None = None  # the distinct keys, a row for each group
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.codes, self.size))
 
     def take(self, rows: Array | slice) -> Groups:
         return self if self.codes is None else Groups(self.codes[rows], self.size, self.keys)
@@ -62,12 +58,6 @@ class Block:
     sampling_weight: Array | None = None
     amounts: Array | None = None  # times `weight`
     lines: Array | None = None  # with trials, the line that each row came from
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.target, self.score, self.weight, self.groups))
-
-    def __getitem__(self, at: Any) -> Any:
-        return tuple(self)[at]
 
     @property
     def score_type(self) -> ScoreType:
