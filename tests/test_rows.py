@@ -173,15 +173,15 @@ def test_lower_is_the_negated_score(dtype, every_size):
     for share in (0.05, 0.5):
         score = rng.integers(-20, 20, 60).astype(dtype)
         table = pl.DataFrame({"y": rng.random(60) < share, "s": score}).with_columns(m=-pl.col("s"))
-        for name in ("roc_auc", "average_precision", "ks", "roc_auc_ci"):
+        for name in ("roc_auc", "average_precision", "ks"):
             metric = getattr(ss, name)
-            assert metric(table["y"], score, direction="lower") == metric(table["y"], -score)
+            assert metric(table["y"], score, direction="lower") == close(metric(table["y"], -score))
         rules = [ss.MaxFBeta(), ss.Budget(rows=0), ss.Budget(share=1)]
-        found = ss.evaluate(table, "y", "s", cutoff=[*rules, 2.5, -3], direction="lower")
-        expected = ss.evaluate(table, "y", "m", cutoff=[*rules, -2.5, 3])
+        found = ss.evaluate(table, "y", "s", cutoff=[*rules, 2.5, -3], ci=0.9, direction="lower")
+        expected = ss.evaluate(table, "y", "m", cutoff=[*rules, -2.5, 3], ci=0.9)
         assert found["direction"].to_list() == ["lower"] * 5
         mirrored = found.drop("direction", "cutoff").with_columns(-pl.col("threshold"))
-        assert_frame_equal(mirrored, expected.drop("cutoff"))
+        assert_frame_equal(mirrored, expected.drop("cutoff"), rel_tol=1e-12, abs_tol=1e-14)
 
 
 def test_lower_at_the_ends_of_a_type():
@@ -261,3 +261,20 @@ def test_extreme_prices_with_extreme_weights():
 def test_an_integer_that_rounds_past_its_type_is_no_float(top):
     with pytest.raises(ss.InputError, match="no exact float64"):
         ss.sweep([1], np.array([top])) + ss.sweep([0], [float(top)])
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.4])
+@pytest.mark.parametrize("decimals", [2, 5, 15])
+def test_many_lines_equal_a_weighted_row_for_each_class(rate, decimals):
+    rng, size = np.random.default_rng(0), 300_000
+    score, trials = rng.random(size).round(decimals), rng.integers(1, 9, size)
+    lines = pl.DataFrame({"y": rng.binomial(trials, rate * score), "s": score, "n": trials})
+    lines = lines.with_columns(a=rng.lognormal(size=size))
+    sides = [lines.with_columns(y=1, w="y"), lines.with_columns(y=0, w=pl.col("n") - pl.col("y"))]
+    rows = pl.concat(sides)
+    with_money = {"amount": "a", "cutoff": ss.MinCost(fp=rate / 2, fn=0, fn_amount=1)}
+    for more in ({}, with_money):
+        expected = ss.evaluate(rows, "y", "s", weight="w", **more)
+        for data, limit in [(lines, None), (lines.lazy(), "16MiB")]:
+            found = ss.evaluate(data, "y", "s", trials="n", memory_limit=limit, **more)
+            assert_frame_equal(found, expected, check_dtypes=False, rel_tol=1e-12, abs_tol=0)

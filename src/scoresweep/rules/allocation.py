@@ -124,10 +124,10 @@ class Menu(NamedTuple):
 def _unbeaten(states: Array, allowed: float, room: float, price: float, width: int) -> Array:
     """By rising cost, the states that gain more than every cheaper one; at most `width` of them."""
     costs, gains, regrets = states
-    kept: Array = (regrets <= allowed).nonzero()[0]
+    kept = (regrets <= allowed).nonzero()[0]
     kept = kept[np.lexsort((-gains[kept], costs[kept]))]
     kept = kept[gains[kept] > np.maximum.accumulate(np.append(-np.inf, gains[kept]))[:-1]]
     if len(kept) > width:
         losses = regrets[kept] + price * np.abs(room - costs[kept])
         kept = kept[np.sort(losses.argpartition(width)[:width])]
-    return kept
+    return np.asarray(kept)
