@@ -11,6 +11,7 @@ from scoresweep.aliases import pl
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.tables import Table
 from scoresweep.errors import InputError, warn_undefined
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.options import check_choice
@@ -89,6 +90,7 @@ class TableCall(NamedTuple):
         )
         if not keys:
             raise InputError("disparity compares groups. Pass their key as by.")
+        require_polars_threads()
         call = self._replace(options=self.options.following([rule]))
         table = open_table(data, self.memory_limit, self.spill_dir)
         threshold, totals = getattr(rule, "threshold", None), None
