@@ -130,3 +130,13 @@ def test_metrics_take_options():
 def test_mistakes(call, message):
     with pytest.raises(ss.InputError, match=message):
         call()
+
+
+def test_a_short_cut_skips_no_check():
+    y, score = ROWS["y"].to_numpy(), ROWS["p"].to_numpy()
+    with pytest.raises(ss.InputError, match="Probabilities must lie in"):
+        ss.brier(y, score + 1)
+    lower = ss.confusion(y, score, threshold=0.3, direction="lower")
+    assert lower.tp == y[score <= 0.3].sum()
+    with pytest.raises(ss.InputError, match="null or NaN"):
+        ss.confusion(y, ROWS["gaps"].to_numpy(), threshold=0.3, direction="lower")

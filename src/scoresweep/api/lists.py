@@ -7,7 +7,7 @@ from typing import Any
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.signatures import on_scores
 from scoresweep.inputs.score_type import Direction
-from scoresweep.query.asking import measure
+from scoresweep.query.measuring import measure
 from scoresweep.query.plan import RowOptions
 
 

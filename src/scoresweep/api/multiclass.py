@@ -16,8 +16,8 @@ from scoresweep.api.signatures import (
 from scoresweep.backends.calls import TableCall
 from scoresweep.inputs.classes import check_labels
 from scoresweep.multiclass.matrix import ConfusionMatrix, count_matrix
-from scoresweep.query.asking import measure_classes
 from scoresweep.query.class_report import ClassReport
+from scoresweep.query.measuring import measure_classes
 from scoresweep.query.plan import RowOptions
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]

@@ -20,8 +20,8 @@ from scoresweep.backends.calls import TableCall
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics import bins as binning
 from scoresweep.metrics.bins import Binning
-from scoresweep.query.asking import measure, measure_any
 from scoresweep.query.curves import Binned
+from scoresweep.query.measuring import measure, measure_any
 from scoresweep.query.plan import RowOptions
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 from scoresweep.uncertainty.rates import bin_interval

@@ -13,8 +13,9 @@ from scoresweep.api.signatures import (
 )
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.points import pr_points, roc_points
-from scoresweep.query.asking import measure, measure_any, on_data
+from scoresweep.query.asking import on_data
 from scoresweep.query.curves import Curve
+from scoresweep.query.measuring import measure, measure_any
 from scoresweep.query.plan import RowOptions
 
 

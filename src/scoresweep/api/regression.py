@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from scoresweep.aliases import Data, IntoExpr, Missing, pl
 from scoresweep.api.signatures import on_predictions
-from scoresweep.query.asking import measure
+from scoresweep.query.measuring import measure
 from scoresweep.query.plan import RowOptions
 
 

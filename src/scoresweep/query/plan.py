@@ -51,10 +51,10 @@ class Field:
 
     source: Any
     role: str
+    name: str = field(init=False)
 
-    @cached_property
-    def name(self) -> str:
-        return column_name(self.source, self.role)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", column_name(self.source, self.role))
 
 
 class RowOptions(NamedTuple):
@@ -83,11 +83,8 @@ class RowOptions(NamedTuple):
 
     def checked_for(self, task: str) -> RowOptions:
         """For a task that is not binary."""
-        given = {
-            name: getattr(self, name) is not None for name in ("pos_label", "trials", "amount")
-        }
-        given["direction"] = self.direction not in (None, "higher")
-        for name in filter(given.get, given):
+        given = [n for n in ("pos_label", "trials", "amount") if getattr(self, n) is not None]
+        for name in given + ["direction"] * (str(self.direction or "higher") != "higher"):
             raise InputError(f"{option(name)} is for binary metrics. Leave it out of {task} ones.")
         return self._replace(direction="higher")
 
@@ -145,7 +142,7 @@ class Plan:
         for argument in (argument for model in self.models for argument in model.arguments):
             fields += argument.values() if isinstance(argument, dict) else [argument]
         unique = dict.fromkeys(one for one in fields if isinstance(one, Field))
-        return {one: f"{FIELD_PREFIX}{at}" for at, one in enumerate(unique) if one.name is not None}
+        return {one: f"{FIELD_PREFIX}{at}" for at, one in enumerate(unique)}
 
     @property
     def sources(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.inputs.score_type import DIRECTIONS
 from scoresweep.kernels.areas import AREAS
 from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
 from scoresweep.metrics.losses import AbsoluteError, ExplainedScatter, SquaredError
@@ -39,12 +40,14 @@ def take(question: Question, options: RowOptions, *data: Any) -> Any:
         weighted = question.metric.options.get("average") == "weighted"
         return question.checked(one_against_one(scores, weighted))
     weight, missing, pos_label, direction, trials, amount = options
-    plain = pos_label is None and trials is None and amount is None
-    if not (plain and len(data) == 2 and str(missing) == "raise" and str(direction) == "higher"):
+    plain = pos_label is None and trials is None and amount is None and len(data) == 2
+    if not (plain and str(missing) == "raise" and str(direction) in DIRECTIONS):
         return None
     if type(question) is Measure and type(question.metric.summary) in _FUSED:
-        return _small_area(question.metric, data[0], data[1], weight)
-    return _unscanned(question, *data) if weight is None else None
+        return (
+            None if direction == "lower" else _small_area(question.metric, data[0], data[1], weight)
+        )
+    return _unscanned(question, options, *data) if weight is None else None
 
 
 def _small_area(metric: Metric, y: Any, score: Any, weight: Any) -> float | None:
@@ -70,17 +73,17 @@ def _small_array(data: Any) -> Any:
     return column.values if column and column.is_plain() else None
 
 
-def _unscanned(question: Question, y: Any, score: Any) -> Any:
+def _unscanned(question: Question, options: RowOptions, y: Any, score: Any) -> Any:
     """A sum that a NaN would spoil needs no scan for one, which would take as long as the sum."""
     [(view, summary), *more] = question.needs()
-    if more or not isinstance(summary, _SHOW_MISSING) or isinstance(y, list | tuple):
+    if more or type(summary) not in _SHOW_MISSING or isinstance(y, list | tuple):
         return None
     target, scores = _plain(y), _plain(score)
     if not (target and scores and len(target) == len(scores) and scores.dtype in _FLOATS):
         return None
-    rows = Rows(target, scores, None, Groups())
+    rows = Rows(target, scores, None, Groups(), direction=options.direction or "higher")
     if view is not TARGETS and target.dtype.kind in "biu":
-        rows = RowOptions().reader().as_binary(rows)
+        rows = options.reader().as_binary(rows)
     elif view is not TARGETS or not target.dtype == scores.dtype == np.float64:
         return None
     try:
