@@ -67,8 +67,8 @@ def test_every_stop_reproduces_its_counts(weight, monkeypatch):
         assert not model["complete"]
 
 
-def test_a_scorecard_has_a_stop_at_every_score():
-    frame = scorecard()
+def test_a_scorecard_has_a_stop_at_every_score(every_size):
+    frame = scorecard(600)
     [model] = figures(frame, "y", "points", by="g", direction="lower")["models"]
     assert_exact(model, frame, direction="lower")
     assert model["stops"]["threshold"][1:] == list(map(str, frame["points"].unique().sort()))

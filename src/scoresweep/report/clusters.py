@@ -45,7 +45,7 @@ class Clustered:
         rows = select_inputs(as_frame(data, [*source.by, *fields.values()]), source.by, fields)
         rows = rows.lazy().collect()
         self._columns = {role: rows.get_column(FIELD_PREFIX + role) for role in columns}
-        self._groups = places_among(split_keys(rows), source.keys) if source.by else None
+        self._groups = places_among(split_keys(rows), source.keys) if source.by else pl.Series()
         self._options = {**options._asdict(), "weights_are": confidence.weights_are}
         del self._options["amount"]
 
