@@ -137,6 +137,7 @@ def disparity(
     `_ratio` to the `reference` group, with `_ratio_low` and `_ratio_high`. The reference is a key,
     or a tuple of keys; by default it is the largest group.
 
+    >>> import polars as pl
     >>> frame = pl.DataFrame({"sex": [*"fffmm"], "y": [1, 0, 0, 1, 0], "p": [9, 1, 2, 8, 7]})
     >>> disparity(frame, "y", "p", "sex", cutoff=5)["flag_rate_ratio"].to_list()
     [1.0, 3.0]

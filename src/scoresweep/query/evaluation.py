@@ -52,7 +52,7 @@ class Evaluation(Question):
 
     def needs(self) -> list[Need]:
         asked = [*self.measures, *self.choices, *([self.interval] if self.interval else [])]
-        head = self.view, Totals() if self.view is SCORES else Mass()
+        head = self.view, Totals() if self.view == SCORES else Mass()
         return [*(need for question in asked for need in question.needs()), head]
 
     def parts(self, found: Findings) -> list[Columns]:
@@ -68,7 +68,7 @@ class Evaluation(Question):
         return parts if len(shown) == found.groups else [only(shown, part) for part in parts]
 
     def _head(self, found: Findings) -> dict[str, Array]:
-        if self.view is SCORES:
+        if self.view == SCORES:
             neg, pos = (
                 by_group(found.of(Totals()), side, found.groups, 0)
                 for side in ("negatives", "positives")
@@ -152,9 +152,10 @@ def evaluation_plan(
         )
     found = []
     for y, source, tags in pairs:
-        arguments, classes = (y, Field(source, "score")), 0
         if meant == "multiclass":
             arguments, classes = models.class_arguments(y, source, labels, asked)
+        else:
+            arguments, classes = (y, Field(source, "score")), 0
         question = Evaluation(_VIEWS[meant], [Measure(metric, classes) for metric in asked])
         found.append(Model(question, arguments, tags))
     return Plan(found, options.checked_for(meant))

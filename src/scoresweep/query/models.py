@@ -65,7 +65,7 @@ def class_arguments(
     else:
         classes = check_labels(labels)
     several = isinstance(score, list | tuple)
-    if several or any(metric.view is not PREDICTED for metric in metrics):
+    if several or any(metric.view != PREDICTED for metric in metrics):
         _check_classes(classes, len(score) if several else None, metrics)
     if classes is None:
         return (y, Field(score, "score"), None), 0
