@@ -96,7 +96,7 @@ class Steps:
         """All the negatives and all the positives of each group that has steps."""
         if not len(self.keys):
             return np.zeros(len(self.groups)), np.zeros(len(self.groups))
-        first = self.counts[:, np.minimum(self.offsets[:-1], len(self.keys) - 1)]
+        first = self.counts.take(self.offsets[:-1], axis=1, mode="clip")
         return first[FP] + first[TN], first[TP] + first[FN]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.intrinsics import WINDOW, bit_length, count_less, larger, smaller
-from scoresweep.kernels.network import NETWORK_KEYS, sort_by_network
+from scoresweep.kernels.network import NETWORK_KEYS, SHORT_NETWORK_KEYS, sort_by_network
 
 CELL_BITS = 15
 
@@ -44,8 +44,10 @@ def sort_by_cells(
                 stop, at_end = edges[u(cell - 1)], start + NETWORK_KEYS > len(keys)
                 if too_full:
                     stack[depth], stack[depth + 1], depth = base + start, base + stop, depth + 2
+                elif stop - start <= SHORT_NETWORK_KEYS and at_end:
+                    sort_by_network(spare, spare, start, SHORT_NETWORK_KEYS)
                 else:  # Keys past `stop` are larger, so they stay there, and are written again.
-                    sort_by_network(spare, spare if at_end else keys, start)
+                    sort_by_network(spare, spare if at_end else keys, start, NETWORK_KEYS)
                 if too_full or at_end:
                     for at in range(start, stop):
                         keys[u(at)] = spare[u(at)]
@@ -54,17 +56,18 @@ def sort_by_cells(
 
 @helper
 def _deal(keys: Array, spare: Array, cells: Array, edges: Array) -> bool:
-    """Copy the keys to `spare` by cell, and write where each cell ends. False if all are equal."""
-    size, low, high = len(keys), keys[0], keys[0]
-    for at in range(size):
-        low, high = smaller(low, keys[u(at)]), larger(high, keys[u(at)])
-    if low == high:
-        return False
+    """Copy the keys to `spare` by cell, and write where each cell ends. False if many all tie."""
+    size = len(keys)
     if size <= NETWORK_KEYS:
         count, edges[0] = 1, size
         for at in range(size):
             spare[u(at)] = keys[u(at)]
     else:
+        low = high = keys[0]
+        for at in range(size):
+            low, high = smaller(low, keys[u(at)]), larger(high, keys[u(at)])
+        if low == high:
+            return False
         span, bits = u(high) - u(low), smaller(bit_length(size >> 3), CELL_BITS)
         shift = u(larger(bit_length(span) - bits, 0) & 63)
         count = int(np.int64(span >> shift)) + 1
@@ -82,7 +85,7 @@ def _deal(keys: Array, spare: Array, cells: Array, edges: Array) -> bool:
             edges[cells[u(at)]] = place + 1
             spare[u(place)] = keys[u(at)]
     for at in range(NETWORK_KEYS):
-        spare[u(size + at)] = high
+        spare[u(size + at)] = ~(-1 << 8 * keys.itemsize - 1)
     for at in range(WINDOW):
         edges[u(count + at)] = 2**31 - 1
     return True

@@ -19,6 +19,12 @@ from scoresweep.kernels.areas import (
 from scoresweep.metrics.grouped import group_sums, merged_means
 
 
+def class_totals(steps: Steps) -> Array:
+    """Each group's negatives and positives if it begins here, and else 0, so that parts add up."""
+    begins = (steps.offsets[1:] > steps.offsets[:-1]) & ~steps.above.any(axis=0)
+    return np.where(begins, steps.totals(), 0)
+
+
 class CornerSummary(StepSummary):
     @property
     def corners_suffice(self) -> bool:
@@ -39,7 +45,7 @@ class Totals(TurnSummary, RowSummary):
         return ("group", "negatives", "positives") if isinstance(other, RocAreas) else ()
 
     def read_steps(self, steps: Steps) -> Partial:
-        negatives, positives = segment_sums(steps.counts[:2], steps.offsets)
+        negatives, positives = class_totals(steps)
         return {"group": steps.groups, "negatives": negatives, "positives": positives}
 
     def read_rows(self, block: Block) -> Partial:

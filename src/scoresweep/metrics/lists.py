@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.segments import segment_sums
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, by_group
 from scoresweep.errors import InputError
@@ -18,7 +17,7 @@ from scoresweep.inputs.reader import Reader, as_scores, numeric
 from scoresweep.inputs.rows import MAX_WEIGHT, Rows
 from scoresweep.kernels.areas import POS
 from scoresweep.kernels.lists import mean_reciprocal_ranks, sum_top_gains
-from scoresweep.metrics.areas import CornerSummary
+from scoresweep.metrics.areas import CornerSummary, class_totals
 from scoresweep.metrics.metric import View
 
 # Each place is visited, and a weight can stand for any number of them.
@@ -35,11 +34,11 @@ class _OfPlaces(CornerSummary):
                     "A row takes a whole place in a list, so its weight or trials must be a whole "
                     "number of copies. Leave the weights out."
                 )
-        if sum(steps.totals()).max(initial=0) > MAX_PLACES:  # type: ignore[union-attr]
+        if np.add(*steps.totals()).max(initial=0) > MAX_PLACES:
             raise InputError(f"A list holds up to {MAX_PLACES:,} rows. Group the rows into lists.")
         values = np.empty(len(steps.offsets) - 1)
         self.fill(steps, values)
-        positives = segment_sums(steps.pos, steps.offsets)
+        positives = class_totals(steps)[1]
         return {"group": steps.groups, "value": values, "positives": positives}
 
     def fill(self, steps: Steps, values: Array) -> None:
@@ -110,7 +109,7 @@ def _read_graded(reader: Reader, relevance: Any, score: Any) -> Rows:
 
 def _in_ideal_order(rows: Rows) -> Rows:
     assert rows.amount is not None
-    kept = np.flatnonzero(rows.target.block())
+    kept = np.flatnonzero(rows.target.block().view(bool))
     weight = None if rows.weight is None else rows.weight.take(kept)
     return Rows(rows.target.take(kept), rows.amount.take(kept), weight, rows.groups.take(kept))
 
