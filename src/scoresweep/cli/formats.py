@@ -109,28 +109,45 @@ def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorou
     if thorough or WHOLE in wanted:
         file = delimited.with_doubled_quotes(file, header)
 
-    def scan(types: Mapping[int, Any]) -> pl.LazyFrame:
-        parsed = {place: types[at] for at in types for place in places(wanted[at], header.names)}
-        schema = {f"_{at}": parsed.get(at, pl.String) for at in range(len(header.names))}
-        rows = pl.scan_csv(
+    end = "\r" if head.count("\r") > 2 * head.count("\n") else "\n"
+    # A quote that is left open swallows rows up to the next one, and Polars may not object.
+    spans_lines = pl.any_horizontal(False, pl.col(pl.String).str.contains(end, literal=True))
+
+    def fields(parsed: Mapping[int, Any]) -> pl.LazyFrame:
+        return pl.scan_csv(
             file.path,
             glob=False,
             separator=header.separator,
-            eol_char="\r" if head.count("\r") > 2 * head.count("\n") else "\n",
+            eol_char=end,
             encoding="utf8" if WHOLE in wanted else "utf8-lossy",
             skip_lines=header.lines,
             has_header=False,
-            schema=schema,
+            schema={f"_{at}": parsed.get(at, pl.String) for at in range(len(header.names))},
             missing_columns="insert",
         )
+
+    def scan(types: Mapping[int, Any]) -> pl.LazyFrame:
+        parsed = {place: types[at] for at in types for place in places(wanted[at], header.names)}
         # Asking about every column also makes Polars parse them all. It does not notice a row with
         # extra fields or a stray quote in a column that it skips, and then misreads or loses rows.
-        filled = pl.any_horizontal(_is_filled(at, at in parsed) for at in range(len(schema)))
-        return _taken(file, rows, wanted, header.names, filled)
+        filled = pl.any_horizontal(_is_filled(at, at in parsed) for at in range(len(header.names)))
+        filled = filled if thorough else failing(spans_lines, filled)
+        return _taken(file, fields(parsed), wanted, header.names, filled)
 
+    found = Scan(file, scan({}), True, header.separator, header.rows + 1)
+    if not thorough:
+        return found._replace(parsing=None if WHOLE in wanted else scan)
     find_fault = partial(delimited.first_fault, file, header)
-    parsing = None if thorough or WHOLE in wanted else scan
-    return Scan(file, scan({}), True, header.separator, header.rows + 1, find_fault, parsing)
+    with explained(file, find_fault):
+        spanning = fields({}).filter(spans_lines).head(1).collect(engine="streaming")
+    if spanning.height and (fault := find_fault()):
+        raise InputError(f"{file.name}, {fault}")
+    return found._replace(find_fault=find_fault)
+
+
+def failing(where: pl.Expr, values: pl.Expr) -> pl.Expr:
+    """The values, in a query that fails if `where` is ever true, as -1 is not unsigned."""
+    return pl.when((-where.fill_null(False).cast(pl.Int8)).cast(pl.UInt8) == 0).then(values)
 
 
 def _is_filled(at: int, is_number: bool) -> pl.Expr:

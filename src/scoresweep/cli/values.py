@@ -16,7 +16,7 @@ import polars as pl
 from scoresweep.backends.progress import Progress
 from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.delimited import Dialect
-from scoresweep.cli.formats import FILLED, Scan, explained, not_utf8
+from scoresweep.cli.formats import FILLED, Scan, explained, failing, not_utf8
 from scoresweep.errors import InputError
 
 EXACT_INTEGERS = 2**53
@@ -44,11 +44,7 @@ class Reading(NamedTuple):
     misfits: pl.Expr = _NEVER  # true for text that cannot be read this way
 
     def checked(self) -> pl.Expr:
-        """The values. A misfit anywhere in the file fails the query, as -1 is not unsigned."""
-        if self.misfits is _NEVER:
-            return self.values
-        failure = (-self.misfits.fill_null(False).cast(pl.Int8)).cast(pl.UInt8)
-        return pl.when(failure == 0).then(self.values)
+        return self.values if self.misfits is _NEVER else failing(self.misfits, self.values)
 
 
 def _parsed(dtype: Any, text: pl.Expr, values: pl.Expr, unless: Any = False) -> Reading:
