@@ -8,8 +8,10 @@ import numpy as np
 
 from scoresweep import public, tuning
 from scoresweep.aliases import Array, pl
+from scoresweep.catalogue import METRICS
 from scoresweep.engine.fused import LABEL_TYPES
 from scoresweep.kernels import cache
+from scoresweep.metrics.metric import SCORES
 
 
 def warm_up() -> Path:
@@ -20,7 +22,7 @@ def warm_up() -> Path:
     frame = pl.DataFrame({"y": draws < 0.2, "w": weights, "g": rng.integers(5000, size=len(draws))})
     for dtype in (np.float64, np.float32, np.int64, np.int32):
         typed = (scores if np.dtype(dtype).kind == "f" else scores * 2**30).astype(dtype)
-        public.roc_auc(draws < 0.001, typed)
+        _order_every_way(draws, typed, weights)
         _ask_everything(frame.with_columns(score=typed))
     for label_type, score_type in product(LABEL_TYPES, (np.float64, np.float32)):
         _ask_small(np.array([0, 1], label_type), np.array([0, 1], score_type))
@@ -31,16 +33,33 @@ def warm_up() -> Path:
     return folder
 
 
+def _order_every_way(draws: Array, score: Array, weight: Array) -> None:
+    y, tied = draws < 0.2, score[:100][(draws * 100).astype(int)]
+    for labels, scores in ((draws < 0.001, score), (y, score), (y, np.sort(score)), (y, tied)):
+        public.roc_auc(labels, scores)
+        public.roc_curve(labels, scores, max_points=2)
+    for scores, weights in product((score, tied), (weight, 1.0 + y)):
+        public.roc_auc(y, scores, weight=weights)
+    public.best_fbeta(y, score, trials=2)
+    public.best_fbeta(y, score, amount=weight)
+
+
 def _ask_everything(frame: pl.DataFrame) -> None:
-    metrics = ["roc_auc", "log_loss", "brier", "calibration_error"]
-    if frame["score"].dtype.is_integer():
-        metrics = metrics[:1]
+    of_probabilities = frame["score"].dtype.is_float()
+    metrics = [
+        name
+        for name, metric in METRICS.items()
+        if metric.view == SCORES and (of_probabilities or not metric.summary.needs_probabilities)
+    ]
+    losses = [name for name, metric in METRICS.items() if metric.task == "regression"]
+    frame = frame.with_columns(copies=(pl.col("w") * 3).ceil())
     rules: list[public.Rule | float] = [public.MaxFBeta(), 0.5]
-    for rows, weight, by in product((frame, frame[:100]), (None, "w"), (None, "g")):
+    for rows, weight, by in product((frame, frame[:100]), (None, "copies"), (None, "g")):
         public.evaluate(
             rows, "y", "score", by=by, weight=weight, metrics=metrics, cutoff=rules, ci=0.95
         )
-        public.evaluate(rows, "w", "score", by=by, weight=weight, task="regression")
+        public.evaluate(rows, "w", "score", by=by, weight=weight, metrics=losses)
+    public.ndcg(frame["w"], frame["score"])
     public.compare(frame["y"][:100], frame["score"][:100], frame["w"][:100])
     public.lift_table(frame["y"], frame["score"])
 
