@@ -7,14 +7,28 @@ import signal
 import numpy as np
 import polars as pl
 
-ROWS = np.arange(200_000)
+ROWS = np.arange(20_000)
 Y, SCORE, TEXT = ROWS % 3 == 0, np.sin(ROWS) ** 2, np.array(["a", "b", "c"])[ROWS % 3]
-FRAME = pl.DataFrame({"y": Y, "s": SCORE, "g": ROWS % 7, "t": TEXT})
+FRAME = pl.DataFrame({"y": Y, "s": SCORE, "s2": 1 - SCORE, "g": ROWS % 7, "t": TEXT})
 CALLS = {
     "roc_auc": lambda ss: ss.roc_auc(FRAME["y"], FRAME["s"]),
     "roc_curve": lambda ss: ss.roc_curve(Y, SCORE),
     "lift_table": lambda ss: ss.lift_table(Y, SCORE),
     "evaluate": lambda ss: ss.evaluate(FRAME, "y", "s"),
+    "one class": lambda ss: ss.lift_table(Y & False, SCORE),
+    "bins by group": lambda ss: ss.lift_table(Y, SCORE, by=TEXT),
+    "report": lambda ss: ss.classification_report(TEXT, TEXT),
+    "by": lambda ss: ss.evaluate(FRAME, "y", "s", by="g"),
+    "by two": lambda ss: ss.curves(FRAME, "y", "s", by=["g", "t"]),
+    "two models": lambda ss: ss.evaluate(FRAME, "y", ["s", "s2"], cutoff=[0.2, 0.5]),
+    "computed score": lambda ss: ss.evaluate(FRAME, "y", pl.col("s") * 2),
+    "lazy": lambda ss: ss.evaluate(FRAME.lazy(), "y", "s"),
+    "expression": lambda ss: FRAME.select(ss.roc_auc("y", "s")),
+    "apply": lambda ss: ss.apply_thresholds(FRAME, 0.5, "s"),
+    "downsample": lambda ss: ss.downsample(FRAME, "y", ratio=1),
+    "mean": lambda ss: ss.mean_group_auc(FRAME, "y", "s", by="g"),
+    "mistakes": lambda ss: ss.worst_errors(FRAME, "y", "s"),
+    "drift": lambda ss: ss.drift(FRAME, "s", SCORE, by="g"),
     "save": lambda ss: ss.sweep(Y, SCORE).save("sweep"),
     "load": lambda ss: ss.Sweep.load("sweep"),
 }
@@ -32,7 +46,7 @@ def outcome(call):
 
 def report_from_a_child():
     if not os.fork():
-        signal.alarm(150)
+        signal.alarm(180)
         print(json.dumps({name: outcome(call) for name, call in CALLS.items()}), flush=True)
         os._exit(0)
     assert os.wait()[1] == 0

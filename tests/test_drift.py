@@ -120,6 +120,10 @@ def test_a_sweep_and_thresholds_bring_their_direction():
         ss.psi(ordered, CURRENT, direction="higher")
 
 
+def test_scores_have_not_drifted_from_themselves():
+    assert ss.drift(FRAME, "s", CURRENT).select("psi", "ks").row(0) == (0, 0)
+
+
 def test_trials_are_the_rows_written_out():
     lines = FRAME[:50].with_columns(n=np.arange(50) % 4)
     rows = lines[np.repeat(np.arange(50), lines["n"])]

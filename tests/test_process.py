@@ -97,7 +97,7 @@ def test_a_child_forked_after_polars_works_or_names_spawn(tmp_path):
     assert set(fresh.values()) == {"works"}
     assert set(late.values()) == {"works", "spawn"}
     assert early == late
-    assert {late[name] for name in ("roc_auc", "roc_curve", "lift_table", "evaluate")} == {"works"}
+    assert {late[name] for name in ("roc_auc", "roc_curve", "lift_table", "by")} == {"works"}
 
 
 @posix

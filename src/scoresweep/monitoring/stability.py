@@ -53,15 +53,15 @@ class _Distance(StepSummary):
     def read_steps(self, steps: Steps) -> Partial:
         groups, offsets = steps.filled()
         total = steps.spread(steps.totals()[0])
-        own, reached = steps.neg / total, steps.confusion[1] / total
+        own, reached = steps.neg, steps.confusion[1]
         before, up_to = self.reference.shares_around(steps.keys, steps.score_type)
         # The scores lead most just after one of their own, and trail most just before one.
-        gaps = np.maximum(reached - up_to, before - (reached - own))
-        scores = np.where(steps.neg > 0, steps.score_type.scores(steps.keys), 0)
+        gaps = np.maximum(reached / total - up_to, before - (reached - own) / total)
+        scores = np.where(own > 0, steps.score_type.scores(steps.keys), 0)
         return {
             "group": groups,
-            "rows": segment_sums(steps.neg, offsets),
-            "mean_score": segment_sums(own * scores, offsets),
+            "rows": segment_sums(own, offsets),
+            "mean_score": segment_sums(own / total * scores, offsets),
             "ks": np.maximum.reduceat(gaps, offsets[:-1]),
         }
 
