@@ -2,7 +2,7 @@
 
 python benchmarks/interval_coverage.py [TRIALS]
 
-With `widths`, it gives their mean widths at 1,000 positives instead.
+The default, 1,000 trials, takes about 20 minutes of one core.
 """
 
 import sys
@@ -29,7 +29,6 @@ CLUSTERED = {
     "200 unequal clusters, 20 positives": Design(20, 2000, clusters=200, unequal=2),
     "10 equal clusters": Design(600, 2000, clusters=10),
 }
-LARGE = {"balanced": Design(1000), "1 in 11": Design(1000, 10_000), "kept": Design(1000, kept=0.01)}
 
 AUC = {"AUC": ("roc_auc_ci", "roc_auc"), "compare": ("compare", "roc_auc")}
 METRICS = {
@@ -50,18 +49,17 @@ TABLES = {
 }
 
 
-def show(title, columns, designs, trials, widths):
+def show(title, columns, designs, trials):
     print(f"\n| {title} |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))
     for name, design in designs.items():
-        found = simulate(design, list(columns.values()), trials, 1000 if widths else 200).values()
-        cells = (f"{width:.4f}" if widths else f"{100 * share:.1f}" for share, width in found)
-        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+        found = simulate(design, list(columns.values()), trials).values()
+        print(
+            f"| {name} |", " | ".join(f"{100 * share:.1f}" for share, _ in found), "|", flush=True
+        )
 
 
 if __name__ == "__main__":
-    widths = "widths" in sys.argv
-    trials = next((int(n) for n in sys.argv[1:] if n.isdigit()), 30 if widths else 1000)
+    trials = int(sys.argv[1]) if sys.argv[1:] else 1000
     for title, columns in TABLES.items():
-        show(title, columns, LARGE if widths else DESIGNS, trials, widths)
-    if not widths:
-        show("Clusters", AUC, CLUSTERED, 4 * trials, widths)
+        show(title, columns, DESIGNS, trials)
+    show("Clusters", AUC, CLUSTERED, 4 * trials)

@@ -263,6 +263,8 @@ def test_what_cannot_be_resampled_is_refused():
             ss.bootstrap(Y, A, metric, **options)
     with pytest.raises(ss.InputError, match="Use Budget"):
         ss.bootstrap_cutoff(Y, A, ss.SharedBudget(rows=10))
+    with pytest.raises(ss.InputError, match="resamples hold only counts"):
+        ss.sweep(Y, A, amount=W).bootstrap_cutoff(ss.MinCost(fn_amount=1))
 
 
 def every_interval(y, a, b, cluster, threshold=0.6, **options):

@@ -74,6 +74,11 @@ class Table:
             raise InputError(
                 f"{summary!r} is shared among groups, and resamples have none. Use Budget instead."
             )
+        if isinstance(summary, Rule) and summary.needs_amounts:
+            raise InputError(
+                f"{summary!r} needs amounts, and resamples hold only counts. Choose its threshold "
+                "with best_cutoff and pass that, or use a rule on the counts."
+            )
         keys = _keys_for(runs, summary).astype(np.int64)
         marks = runs.marks_before(keys[:-1] + 1)
         mass, squares = (
