@@ -28,6 +28,8 @@ def warm_up() -> Path:
         _ask_small(np.array([0, 1], label_type), np.array([0, 1], score_type))
     public.evaluate(frame, "g", "g", task="multiclass")
     public.evaluate(frame, "y", "y", task="multiclass", by="g")
+    public.evaluate(frame, "y", "w", by="g", trials=2, cutoff=public.SharedBudget(share=0.1))
+    public.log_loss(frame["y"], weights, trials=2)
     public.confusion_matrix([0, 1], [0, 1])
     public.class_weights(np.array(["a", "b"]))
     return folder
@@ -61,6 +63,7 @@ def _ask_everything(frame: pl.DataFrame) -> None:
         public.evaluate(rows, "w", "score", by=by, weight=weight, metrics=losses)
     public.ndcg(frame["w"], frame["score"])
     public.compare(frame["y"][:100], frame["score"][:100], frame["w"][:100])
+    public.evaluate(frame.lazy(), "y", "score", memory_limit=1)
     public.lift_table(frame["y"], frame["score"])
 
 
