@@ -29,6 +29,8 @@ CALLS = {
     "mean": lambda ss: ss.mean_group_auc(FRAME, "y", "s", by="g"),
     "mistakes": lambda ss: ss.worst_errors(FRAME, "y", "s"),
     "drift": lambda ss: ss.drift(FRAME, "s", SCORE, by="g"),
+    "two types": lambda ss: ss.evaluate(FRAME, "y", ["s", "g"]),
+    "disparity": lambda ss: ss.disparity(FRAME, "y", "s", "g"),
     "save": lambda ss: ss.sweep(Y, SCORE).save("sweep"),
     "load": lambda ss: ss.Sweep.load("sweep"),
 }

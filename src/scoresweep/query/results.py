@@ -13,6 +13,7 @@ import numpy as np
 
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError, warn_undefined
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.groups import GROUP
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.query.question import Columns
@@ -93,6 +94,7 @@ def _as_series(values: Array | pl.Series) -> pl.Series:
 
 def _of_one_type(pieces: list[pl.Series]) -> pl.Series:
     """With integer and float scores side by side, the thresholds become floats."""
+    require_polars_threads()
     joined = pl.concat([one.to_frame("all") for one in pieces], how="vertical_relaxed").to_series()
     integers = (one for one in pieces if one.dtype.is_integer() and joined.dtype.is_float())
     if any((one.cast(pl.Float64).abs() >= 2**53).any() for one in integers):
