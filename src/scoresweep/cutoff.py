@@ -90,16 +90,6 @@ class Cutoff(Printed):
     amount_recall = _Metric()
     amount_precision = _Metric()
 
-    @staticmethod
-    def of(columns: Mapping[str, Array], direction: Direction, whole_counts: bool) -> Cutoff:
-        """From the columns that a rule chose for a single group."""
-        found = {name: values.item(0) for name, values in columns.items()}
-        tp, fp, fn, tn = (int(found[name]) if whole_counts else found[name] for name in COUNTS)
-        squares = tuple(found[name] for name in SQUARES if name in found) or None
-        amounts = {name: found[name] for name in AMOUNTS if name in found}
-        threshold, value = found["threshold"], found["value"]
-        return Cutoff(threshold, tp, fp, fn, tn, value, squares, direction=direction, **amounts)
-
     @property
     def flagged(self) -> Number:
         """tp + fp."""
@@ -151,3 +141,13 @@ class Cutoff(Printed):
             counts = ", ".join(f"{name}={getattr(self, name)}" for name in cells)
             warn(f"{name} is undefined (0/0) with {counts}, so it is NaN.")
         return float(value)
+
+
+def cutoff_of(columns: Mapping[str, Array], direction: Direction, whole_counts: bool) -> Cutoff:
+    """From the columns that a rule chose for a single group."""
+    found = {name: values.item(0) for name, values in columns.items()}
+    tp, fp, fn, tn = (int(found[name]) if whole_counts else found[name] for name in COUNTS)
+    squares = tuple(found[name] for name in SQUARES if name in found) or None
+    amounts = {name: found[name] for name in AMOUNTS if name in found}
+    threshold, value = found["threshold"], found["value"]
+    return Cutoff(threshold, tp, fp, fn, tn, value, squares, direction=direction, **amounts)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.cutoff import Cutoff
+from scoresweep.cutoff import Cutoff, cutoff_of
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import NoCutoffError, warn_undefined
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, SQUARES, confusion_metric
@@ -105,11 +105,11 @@ class Choice(Question):
         chosen, direction = self._chosen(found), found.score_type.direction
         if not chosen.defined[0]:
             warn_undefined(f"The cutoff of {self.rule!r}", BOTH_CLASSES)
-            return Cutoff.of({n: np.array([math.nan]) for n in chosen.columns}, direction, False)
+            return cutoff_of({n: np.array([math.nan]) for n in chosen.columns}, direction, False)
         if not chosen.found[0]:
             why = self.rule.why_none(ask, found.score_type)
             raise NoCutoffError(f"No threshold satisfies {self.rule!r}. {why}")
-        return Cutoff.of(chosen.columns, direction, found.whole_counts)
+        return cutoff_of(chosen.columns, direction, found.whole_counts)
 
 
 @dataclass(frozen=True)
