@@ -55,6 +55,9 @@ def _landmarks(tp: Array, fp: Array, fn: Array, offsets: Array) -> Array:
 
 def keys_of(thresholds: Iterable[Number], score_type: ScoreType) -> Array:
     """A threshold past the range of integer scores is taken at the end of that range."""
+    if score_type.dtype.kind == "f":
+        with np.errstate(over="ignore", under="ignore"):
+            return score_type.keys(np.fromiter(thresholds, np.float64)).astype(np.int64)
     keys = (score_type.key(threshold) for threshold in thresholds)
     return np.array([min(max(key, -(2**63)), 2**63 - 1) for key in keys], np.int64)
 

@@ -74,7 +74,7 @@ def render_report(
     once = Source.of(open_table(data, memory_limit, spill_dir), label, scores, by, options)
     kept = once.kept() if cluster is None else once.kept(cluster)
     with quietly(), np.errstate(all="ignore"):
-        figures = figures_of(kept, rule, confidence, cluster, reference)
+        figures = _plain(figures_of(kept, rule, confidence, cluster, reference))
 
     script = "\n".join(['"use strict";', *(_resource(f"scripts/{n}.js") for n in _SCRIPTS.split())])
     environment = jinja2.Environment(
@@ -89,7 +89,7 @@ def render_report(
         version=__version__,
         columns=wording.columns(once, cluster, confidence),
         clustered=cluster is not None,
-        figures=_plain(figures),
+        figures=figures,
         style=_resource("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -106,6 +106,8 @@ def write_report(
 
 def _plain(value: Any) -> Any:
     """For JSON, which has no NaN. Fractions keep 13 digits, on which all back ends agree."""
+    if isinstance(value, np.ndarray) and ((value % 1 == 0) & (abs(value) <= 2**53)).all():
+        return value.astype(np.int64).tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
