@@ -1,46 +1,64 @@
-"""scoresweep.spark beside MLlib's evaluator, on cached rows with warm workers in local[2].
+"""Beside MLlib's evaluator and an empty pass, on cached rows with warm workers in local[2].
 
-python benchmarks/on_spark.py 4000000 40000000 [--mllib]
+python benchmarks/on_spark.py [ROWS]
 
-MLlib takes many minutes above 10M rows, and runs there only with --mllib.
+The default is 40M rows with 1% positives: first with scores of four decimals, then distinct.
 """
 
 import os
 import sys
+from functools import partial
 
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 import scoresweep as ss
-from scale import median_time, timed
+from scale import median_time
+
+
+def cached(spark, rows, decimals=None):
+    label = (sql.rand(1) < 0.01).cast("double")
+    data = spark.range(rows, numPartitions=max(rows // 5_000_000, 2)).select(label.alias("label"))
+    score = 1 / (1 + sql.exp(2 - 1.2 * sql.col("label") - sql.randn(2)))
+    data = data.withColumn("score", score if decimals is None else sql.round(score, decimals))
+    data.cache().count()
+    return data
+
+
+def ours(data):
+    return ss.evaluate(data, "label", "score").first()["roc_auc"]
+
+
+def mllib(data):
+    return BinaryClassificationEvaluator(rawPredictionCol="score").evaluate(data)
+
+
+def empty_pass(data):
+    def drain(batches):
+        for _ in batches:
+            pass
+        yield from ()
+
+    return data.mapInArrow(drain, "nothing int").count()
+
+
+def race(data, peer):
+    seconds = [median_time(partial(way, data), rounds=3) for way in (ours, peer)]
+    in_memory = ss.evaluate(data.toArrow(), "label", "score")["roc_auc"].item()
+    assert abs(ours(data) - in_memory) < 1e-12
+    data.unpersist()
+    return seconds
 
 
 def measure(spark, rows):
-    label = (sql.rand(1) < 0.1).cast("double")
-    data = spark.range(rows, numPartitions=max(rows // 5_000_000, 2)).select(label.alias("label"))
-    data = data.withColumn("score", 1 / (1 + sql.exp(2 - 1.2 * sql.col("label") - sql.randn(2))))
-    data.cache().count()
-
-    def ours():
-        return ss.spark.evaluate(data, "label", "score").first()
-
-    def mllib(**options):
-        return BinaryClassificationEvaluator(rawPredictionCol="score", **options).evaluate(data)
-
-    ours()
-    our_time = median_time(ours, rounds=3)
-    print(f"{rows:,} rows: scoresweep {our_time:.2f} s")
-    if rows <= 10_000_000 or "--mllib" in sys.argv:
-        exact_time, exact = timed(lambda: mllib(numBins=0))
-        assert abs(ours()["roc_auc"] - exact) < 1e-10
-        binned_time = timed(mllib)[0]
-        ratio = min(binned_time, exact_time) / our_time
-        print(f"MLlib {binned_time:.1f} s, or {exact_time:.1f} s with numBins=0: {ratio:.1f}x")
-    else:
-        in_memory = ss.evaluate(data.toArrow(), "label", "score")["roc_auc"].item()
-        assert abs(ours()["roc_auc"] - in_memory) < 1e-12
-    data.unpersist()
+    own, peer = race(cached(spark, rows, decimals=4), mllib)
+    print(f"Tied: {own:.2f} s, MLlib's default {peer:.2f} s: {peer / own:.2f}x (target 3x)")
+    own, floor = race(cached(spark, rows), empty_pass)
+    print(
+        f"Distinct: {own:.2f} s, an empty mapInArrow pass {floor:.2f} s: "
+        f"{own / floor:.2f}x its time (target at most 1.4x)"
+    )
 
 
 if __name__ == "__main__":
@@ -51,7 +69,4 @@ if __name__ == "__main__":
         "spark.ui.showConsoleProgress", "false"
     )
     with builder.config("spark.driver.bindAddress", "127.0.0.1").getOrCreate() as session:
-        warm_up = session.createDataFrame([(0.0, 0.1), (1.0, 0.2)], ["label", "rawPrediction"])
-        BinaryClassificationEvaluator().evaluate(warm_up)
-        for argument in filter(str.isdigit, sys.argv[1:]):
-            measure(session, int(argument))
+        measure(session, int(sys.argv[1]) if sys.argv[1:] else 40_000_000)

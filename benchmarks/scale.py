@@ -1,28 +1,32 @@
 """Peak memory and time on very large inputs. Each measurement runs in a new process.
 
-    python benchmarks/scale.py memory     extra memory, and 100M rows against 10M
-    python benchmarks/scale.py streaming  200M rows in Parquet (6 GB of temporary disk)
-    python benchmarks/scale.py billion    1 billion rows in Parquet (20 GB of temporary disk)
+    python benchmarks/scale.py memory            extra memory, and 100M rows against 10M
+    python benchmarks/scale.py files FOLDER      200M rows in Parquet (8 GB of disk)
+    python benchmarks/scale.py billion FOLDER    1 billion rows (19 GB)
 
+Files are made in FOLDER once, and used again. `files` takes another number of millions after it.
 Linux only: peak memory is read from /proc.
 """
 
 import re
 import statistics
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 
 import scoresweep as ss
+from by_hand import in_duckdb
 from inputs import scored
 
 M = 1_000_000
+FILE_ROWS = 10 * M
 
 
 def in_new_process(function, *arguments):
@@ -88,52 +92,79 @@ def memory():
         print(f"{name}, {rows}M rows: {1000 * in_new_process(seconds_for, rows * M, name):.1f} ms")
 
 
-def write_files(folder, rows, share):
-    for at in range(rows // (10 * M)):
-        pl.DataFrame(scored(np.random.default_rng(at), 10 * M, share)).write_parquet(
-            f"{folder}/{at}.parquet"
-        )
+def files_in(folder, rows, wide):
+    """Of 10M rows each, with 1% positives. Wide ones add tied scores, weights and groups."""
+    paths = [
+        Path(folder, f"{'wide' if wide else 'plain'}-{at}.parquet")
+        for at in range(rows // FILE_ROWS)
+    ]
+    for at, path in enumerate(paths):
+        if not path.exists():
+            rng = np.random.default_rng(at)
+            columns = scored(rng, FILE_ROWS, 0.01)
+            if wide:
+                columns["tied"], columns["w"] = columns["s"].round(4), rng.random(FILE_ROWS)
+                columns["g"] = rng.integers(1000, size=FILE_ROWS, dtype=np.int32)
+            pl.DataFrame(columns).write_parquet(draft := path.with_suffix(".draft"), mkdir=True)
+            draft.rename(path)
+    return [str(path) for path in paths]
 
 
-def evaluate_files(folder, collect):
-    ss.evaluate(pl.scan_parquet(folder).head(M), "y", "s")  # loads the kernels
+def ours(paths, score="s", **options):
+    return ss.evaluate(pl.scan_parquet(paths), "y", score, **options)["roc_auc"][0]
 
-    def run():
-        rows = pl.scan_parquet(folder)
-        return ss.evaluate(rows.collect() if collect else rows, "y", "s")
 
-    seconds, table = timed(run)
-    return (
-        seconds,
-        resident("VmHWM"),
-        table.select("roc_auc", "average_precision", "threshold").row(0),
+def duckdb_on_ties(paths):
+    rows = duckdb.read_parquet(paths).project("y, tied as s")
+    return in_duckdb(["roc_auc", "average_precision"], rows)["roc_auc"][0]
+
+
+WAYS = {
+    "distinct": ours,
+    "weighted": partial(ours, weight="w"),
+    "1,000 groups": partial(ours, by="g"),
+    "tied": partial(ours, score="tied"),
+    "tied, DuckDB": duckdb_on_ties,
+}
+
+
+def measure(way, paths, rounds):
+    """The median time, the peak memory, the bytes written and the AUC."""
+    WAYS[way](paths[:3])  # loads the kernels
+    before = written()
+    seconds, aucs = zip(*(timed(lambda: WAYS[way](paths)) for _ in range(rounds)), strict=True)
+    return statistics.median(seconds), resident("VmHWM"), (written() - before) / rounds, aucs[0]
+
+
+def written():
+    return int(re.search(r"wchar: (\d+)", Path("/proc/self/io").read_text())[1])
+
+
+def report(way, paths, rounds=3):
+    seconds, peak, spilled, auc = in_new_process(measure, way, paths, rounds)
+    rows = len(paths) * FILE_ROWS
+    print(
+        f"{rows // M}M rows, {way}: {seconds:.2f} s, peak {peak / 2**30:.2f} GiB, "
+        f"{spilled / rows:.1f} bytes a row spilled"
     )
+    return seconds / rows, auc
 
 
-def measure_files(rows, share, ways, rounds):
-    with tempfile.TemporaryDirectory() as folder:
-        in_new_process(write_files, folder, rows, share)
-        # The ways take turns, so that neither always meets the colder memory.
-        runs = {way: [] for way in ways}
-        for way in ways * rounds:
-            runs[way].append(in_new_process(evaluate_files, folder, way == "collected"))
-    for way in ways:
-        seconds, peaks, answers = zip(*runs[way], strict=True)
-        np.testing.assert_allclose(answers[0], runs[ways[0]][0][2], rtol=1e-12)
-        print(
-            f"{rows // M}M rows, {share:.0%} positives, {way}: {statistics.median(seconds):.2f} s "
-            f"({min(seconds):.2f} to {max(seconds):.2f}), peak {max(peaks) / 2**30:.2f} GiB"
-        )
+def files(folder, millions=200):
+    paths = in_new_process(files_in, folder, int(millions) * M, True)
+    times, aucs = zip(*(report(way, paths) for way in WAYS), strict=True)
+    np.testing.assert_allclose(aucs[3], aucs[4], rtol=1e-12)
+    distinct, weighted, grouped, tied, peer = times
+    print(f"Tied: {peer / tied:.2f}x DuckDB (target 1.3x)")
+    print(f"Weighted: {weighted / distinct:.2f}x the time of distinct (target at most 2.5x)")
+    print(f"1,000 groups: {grouped / distinct:.2f}x the time of distinct (target at most 2.5x)")
 
 
-def streaming():
-    for share in (0.01, 0.5):
-        measure_files(200 * M, share, ["streamed", "collected"], rounds=5)
-
-
-def billion():
-    measure_files(1000 * M, 0.01, ["streamed"], rounds=1)
+def billion(folder):
+    paths = in_new_process(files_in, folder, 1000 * M, False)
+    (few, _), (many, _) = report("distinct", paths[:20]), report("distinct", paths, rounds=1)
+    print(f"Time for a row: {many / few:.2f}x that at 200M rows (target at most 1.5x)")
 
 
 if __name__ == "__main__":
-    {"memory": memory, "streaming": streaming, "billion": billion}[sys.argv[1]]()
+    {"memory": memory, "files": files, "billion": billion}[sys.argv[1]](*sys.argv[2:])

@@ -1,6 +1,5 @@
 import datetime as dt
 from contextlib import contextmanager
-from dataclasses import astuple
 from decimal import Decimal
 
 import numpy as np
@@ -11,6 +10,7 @@ from polars.testing import assert_frame_equal
 import contract
 import samples
 import scoresweep as ss
+import table_contract
 from scoresweep import tuning
 from scoresweep.backends import open_table
 from sizes import sized
@@ -212,33 +212,13 @@ def test_the_paired_test(spark):
 
 
 @once
-@pytest.mark.parametrize(
-    ("function", "columns", "options"),
-    [
-        ("compare", ["y", "s", "t"], {}),
-        ("lift_table", ["y", "t"], {"by": "g", "bins": 3, "direction": "lower"}),
-        ("calibration_curve", ["y", "s"], {"bins": 4}),
-        ("classification_report", ["g", "guess"], {"by": "y"}),
-        ("drift", ["s", np.linspace(0, 1, 9)], {"by": "g", "bins": 4, "threshold": 0.5}),
-        ("evaluate", ["y", "s"], {"by": "g", "amount": "w", "cutoff": ss.SharedBudget(rows=11)}),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_other_tables(spark, function, columns, options):
-    frame, function = (
-        scored(50).with_columns(guess=(pl.col("t") * 2).cast(int)),
-        getattr(ss, function),
+@pytest.mark.parametrize("name", table_contract.CALLS)
+def test_every_table_function(spark, name, monkeypatch):
+    monkeypatch.setattr(tuning, "LEAST_BATCH_ROWS", 120)  # two ranges
+    groupings = [{} if name in ("compare", "lift_table") else {"by": "g"}]
+    table_contract.check(
+        name, lambda rows: to_spark(spark, rows, 2), to_polars, groupings, memory_limit=1
     )
-    found = on_spark(spark, function)(frame, *columns, **options)
-    assert_same(found, function(frame, *columns, **options))
-
-
-@once
-def test_the_mean_of_groups(spark):
-    frame, options = scored(60, groups=20), {"by": "g", "average": "rows"}
-    found = ss.mean_group_auc(to_spark(spark, frame), "y", "s", **options)
-    expected = ss.mean_group_auc(frame, "y", "s", **options)
-    assert astuple(found) == pytest.approx(astuple(expected), abs=1e-12)
 
 
 def test_a_policy_flags_the_same_rows(spark):
@@ -249,7 +229,7 @@ def test_a_policy_flags_the_same_rows(spark):
         points=2**60 + pl.col("id"),
     )
     data, table = to_spark(spark, frame), ss.evaluate(frame, "y", "s", by="g")[:3]
-    bands = {"review": table, "decline": 0.7}
+    bands = {"decline": ss.confusion(frame["y"], frame["s"], threshold=0.7), "review": table}
     for thresholds, score, options in [
         (bands, "t", {"by": "g", "otherwise": "approve", "missing": "null"}),
         (2**60 + 7, "points", {"direction": "lower"}),
