@@ -57,7 +57,7 @@ def _placed(
     with closing(Spill(job.limits.spill_dir)) as spill:
         with closing(Exchange(job.limits, progress)) as exchange:
             for batch in batches:
-                part, kept = keep(job.plan, batch, audit)
+                part, kept = keep(job, batch, audit)
                 exchange.send(part)
                 tickets.append([spill.put(kept)])
                 del batch, part, kept

@@ -57,6 +57,7 @@ class Job:
     plan: Plan
     empty: pl.DataFrame  # a batch with no rows: the keys, then the plan's sources
     limits: Limits
+    key_names: Sequence[str] = ()  # as the user knows them, where a batch has others
 
     @property
     def grouped(self) -> bool:
@@ -72,9 +73,17 @@ class Job:
         sorted_rows = _SORT_BYTES * self.plan.copies + _LANE_BYTES * (len(self.plan.lanes) - 1)
         return sorted_rows + _GROUP_BYTES * self.grouped + _PLACE_BYTES * self.plan.places
 
+    def start(self, rows: pl.DataFrame) -> tuple[Part, Groups]:
+        """A batch's part, as yet with no lanes, and its groups."""
+        keys, groups = number_groups(split_keys(rows))
+        return Part(detached(keys), [], []), self._groups(groups.codes, keys)
+
+    def _groups(self, codes: Array | None, keys: pl.DataFrame) -> Groups:
+        named = keys.rename(dict(zip(keys.columns, self.key_names, strict=False)))
+        return Groups(codes, keys.height, named) if self.grouped else Groups()
+
     def read(self, batch: Batch, audit: Audit) -> Part:
-        keys, groups = number_groups(split_keys(batch.rows))
-        part = Part(detached(keys), [], [])
+        part, groups = self.start(batch.rows)
         for at, rows in enumerate(self.plan.read(batch.rows, groups, audit, batch.placements)):
             from_rows, from_steps = divide(self.plan.lanes[at].summaries)
             part.answers.append(self._by_place(at, answer_unordered(rows, from_rows)))
@@ -124,8 +133,7 @@ class Job:
         return self.sweep([self.read(Batch(self.empty), Audit())])
 
     def table(self, swept: Part) -> pl.DataFrame:
-        groups = Groups(np.zeros(0, np.int32), swept.groups, swept.keys)
-        lanes = self.plan.read(self.empty, groups if self.grouped else Groups(), Audit())
+        lanes = self.plan.read(self.empty, self._groups(np.zeros(0, np.int32), swept.keys), Audit())
         outcomes = [
             Outcome.of(rows, self._by_summary(at, swept.answers[at]), swept.groups)
             for at, rows in enumerate(lanes)

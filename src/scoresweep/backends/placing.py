@@ -12,14 +12,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from scoresweep.aliases import Array, pl
-from scoresweep.backends.job import Batch, lane_runs
-from scoresweep.backends.parts import Part, common_numbers, detached
-from scoresweep.backends.sources import split_keys
+from scoresweep.backends.job import Batch, Job, lane_runs
+from scoresweep.backends.parts import Part, common_numbers
 from scoresweep.engine.gaps import gaps_among
 from scoresweep.engine.uniting import unite
 from scoresweep.inputs.audit import Audit
-from scoresweep.inputs.groups import number_groups
-from scoresweep.query.plan import Plan
 from scoresweep.uncertainty.placements import placements_at, runs_and_order
 
 Reply: TypeAlias = list[Array]  # for each model, the negatives' placements and then the positives'
@@ -38,10 +35,9 @@ class Kept(NamedTuple):
         return Batch(self.rows, placements)
 
 
-def keep(plan: Plan, batch: pl.DataFrame, audit: Audit) -> tuple[Part, Kept]:
-    keys, groups = number_groups(split_keys(batch))
-    part, kept = Part(detached(keys), [], []), Kept(batch, [])
-    for rows in plan.to_place(batch, groups, audit):
+def keep(job: Job, batch: pl.DataFrame, audit: Audit) -> tuple[Part, Kept]:
+    (part, groups), kept = job.start(batch), Kept(batch, [])
+    for rows in job.plan.to_place(batch, groups, audit):
         runs, order = runs_and_order(rows)
         starts = np.ones(len(order) + 1, bool)
         starts[1:-1] = runs.keys[1:] != runs.keys[:-1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
+from inspect import signature
 from typing import Any
 
 import pyarrow as pa
@@ -21,7 +22,8 @@ _BYTES = pa.schema([("content", pa.binary())])
 
 
 def no_rows(data: DataFrame) -> pl.DataFrame:
-    return _from_arrow(to_arrow_schema(data.schema).empty_table())
+    zone = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+    return _from_arrow(to_arrow_schema(data.schema, **zone).empty_table())  # type: ignore[arg-type]
 
 
 def spark_schema(schema: pa.Schema) -> StructType:

@@ -33,11 +33,11 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) 
     keys = {f"__scoresweep_key_{at}": key for at, key in enumerate(by)}
     sources = {**keys, **plan.sources}
     inputs = data.select(*(source.column.alias(name) for name, source in sources.items()))
-    job = Job(plan, no_rows(inputs), limits)
+    job = Job(plan, no_rows(inputs), limits, [*map(str, by)])
     results = job.table(job.nothing()).columns[len(keys) :]  # checks the types, before any work
     check_new_names(data, results, by, "group key")
     try:
-        return _run_counted_or_plain(job, inputs).toDF(*map(str, by), *results)
+        return _run_counted_or_plain(job, inputs).toDF(*job.key_names, *results)
     except PySparkException as error:
         if WRONG_VECTOR in str(error):
             raise InputError(WRONG_VECTOR) from None

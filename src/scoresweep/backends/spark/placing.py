@@ -44,7 +44,7 @@ class Placing:
         with last.catching():
             for count, batch in enumerate(self.tasks.batches(chunks, last)):
                 address, reading = ~(partition * _BATCHES_OF_A_PARTITION + count), reading_of(batch)
-                part, kept = keep(self.tasks.job.plan, batch, audit)
+                part, kept = keep(self.tasks.job, batch, audit)
                 yield from enumerate(
                     Ask(own.own_copy(), address, reading) for own in part.cut(cuts)
                 )

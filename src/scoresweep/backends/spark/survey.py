@@ -69,5 +69,5 @@ def sample_cuts(job: Job, inputs: DataFrame, rows: int) -> tuple[Cuts, Cuts | No
         found = part.sample(8, np.random.default_rng(0), with_groups)
         return Cuts.of([found], len(part.runs), max(ranges, 1))
 
-    placing = cuts(lambda own, audit: keep(job.plan, own, audit)[0]) if job.plan.places else None
+    placing = cuts(lambda own, audit: keep(job, own, audit)[0]) if job.plan.places else None
     return cuts(lambda own, audit: job.read(Batch(own), audit)), placing
