@@ -23,7 +23,13 @@ SIZES = {
     "default": {"LEAST_BATCH_ROWS": 6},
     "tiny": _TINY,
     "tally": {**_TINY, "TALLY_ROWS": 1, "TALLY_REPEATS": 1, "TALLY_SCORES": 12},
-    "lookup": {**_TINY, "LOOKUP_SHARE": 1, "RANGE_ROWS": 16, "LONGEST_RANGE_ROWS": 20, "BLOCK_ROWS": 5},
+    "lookup": {
+        **_TINY,
+        "LOOKUP_SHARE": 1,
+        "RANGE_ROWS": 16,
+        "LONGEST_RANGE_ROWS": 20,
+        "BLOCK_ROWS": 5,
+    },
 }
 
 

@@ -1,5 +1,7 @@
 """Every table function gives one result from every source. Spark's turn is in tests/spark."""
 
+import inspect
+import pickle
 from dataclasses import asdict
 
 import duckdb
@@ -11,6 +13,7 @@ from polars.testing import assert_frame_equal
 
 import scoresweep as ss
 import table_contract
+from scoresweep import catalogue
 from sizes import sized
 from table_contract import CALLS, ROWS
 
@@ -35,8 +38,6 @@ def test_each_source_gives_the_same_table(name, source, monkeypatch):
 
 
 def test_every_table_function_is_checked():
-    import inspect
-
     functions = (name for name in ss.__all__ if inspect.isfunction(getattr(ss, name)))
     of_tables = {n for n in functions if "data" in inspect.signature(getattr(ss, n)).parameters}
     assert of_tables - {call[0] for call in CALLS.values()} == {"worst_errors"}
@@ -122,6 +123,8 @@ def test_metrics_take_options():
             ),
             "another alias",
         ),
+        (lambda: ss.evaluate(ROWS, "y", "p", metrics=ss.metric("ks", "fpr_low")), "another alias"),
+        (lambda: ss.evaluate(ROWS, "y", pl.col("p", "nope")), "does not fit the data"),
         (lambda: ss.evaluate(ROWS, ["y"], ["p", "q"]), "a score for each label"),
         (lambda: ss.evaluate(ROWS, "y", "p", metrics="mae", trials="w"), "trials is for binary"),
         (lambda: ss.compare(ROWS, "y", "p", "q", cluster="g"), "Pass the columns"),
@@ -140,3 +143,15 @@ def test_a_short_cut_skips_no_check():
     assert lower.tp == y[score <= 0.3].sum()
     with pytest.raises(ss.InputError, match="null or NaN"):
         ss.confusion(y, ROWS["gaps"].to_numpy(), threshold=0.3, direction="lower")
+
+
+def test_every_metric_pickles():
+    named = [ss.metric(name) for name in catalogue.NAMES if not name.endswith("at_k")]
+    for metric in [*named, table_contract.PAUC, ss.metric("recall_at_k", k=2)]:
+        assert pickle.loads(pickle.dumps(metric)).summary == metric.summary
+
+
+def test_a_selector_gives_an_expression_its_class_scores():
+    rows = ROWS.select("kind", fox="p", cat="q", dog="w")
+    found = rows.select(ss.roc_auc("kind", cs.float(), labels=["cat", "dog", "fox"])).item()
+    assert found == ss.roc_auc(rows["kind"], rows.drop("kind"))

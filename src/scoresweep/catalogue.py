@@ -48,19 +48,36 @@ def _summary_of(area: str) -> RocAreas:
     return RocAreas() if area in ("roc_auc", "ks") else Areas()
 
 
-def _area(name: str, scale: Callable[[Array], Array] = np.asarray, low: float = 0.0) -> Metric:
-    def formula(found: Partial) -> Array:
-        both = (found["negatives"] > 0) & (found["positives"] > 0)
-        return scale(np.where(both, found[name], np.nan))
+def _area_of(name: str, found: Partial) -> Array:
+    both = (found["negatives"] > 0) & (found["positives"] > 0)
+    return np.where(both, found[name], np.nan)
 
-    return Metric(_summary_of(name), formula, low=low, defined_by=BOTH_CLASSES)
+
+def _gini(found: Partial) -> Array:
+    return gini_of(_area_of("roc_auc", found))
+
+
+def _area(name: str) -> Metric:
+    return Metric(_summary_of(name), bind(_area_of, name), defined_by=BOTH_CLASSES)
 
 
 def _roc_auc(max_fpr: float | None = None) -> Metric:
     if max_fpr is None or check_number("max_fpr", max_fpr, 0, 1, "(]") == 1:
         return _area("roc_auc")
     area = PartialArea(float(max_fpr))
-    return Metric(area, lambda found: area.standardised(found["area"]), defined_by=BOTH_CLASSES)
+    return Metric(area, bind(_partial_area, area), defined_by=BOTH_CLASSES)
+
+
+def _partial_area(area: PartialArea, found: Partial) -> Array:
+    return area.standardised(found["area"])
+
+
+def _root_mean_loss(found: Partial) -> Array:
+    return np.sqrt(losses.mean_loss(found))
+
+
+def _of_counts(name: str, found: Partial) -> Array:
+    return CONFUSION_METRICS[name].formula(*(found[count] for count in COUNTS))
 
 
 def _log_loss(class_weight: Any = None, *, pos_label: Any = ...) -> Metric:
@@ -100,7 +117,7 @@ def _ndcg(k: int | None = None) -> Metric:
         lists.DiscountedGain(None if k is None else check_count("k", k, 1)),
         lists.DiscountedGain.normalised,
         lists.GRADED,
-        views=lambda _: [lists.GRADED, lists.IDEAL],
+        views=lists.both_orders,
         defined_by="a row with some relevance",
     )
 
@@ -111,7 +128,7 @@ def _at_threshold(name: str) -> Callable[..., Metric]:
     def entry(threshold: float | None = None) -> Metric:
         return Metric(
             Fixed(0.5 if threshold is None else check_number("threshold", threshold)),
-            lambda found: rate.formula(*(found[count] for count in COUNTS)),
+            bind(_of_counts, name),
             low=rate.low,
             higher_is_better=rate.direction > 0 if rate.direction else None,
             defined_by="rows in its denominator",
@@ -160,7 +177,7 @@ CATALOGUE: dict[Task, dict[str, Entry]] = {
         "average_precision": _area("average_precision"),
         "pr_auc": _area("pr_auc"),
         "ks": _area("ks"),
-        "gini": _area("roc_auc", gini_of, low=-1.0),
+        "gini": replace(_area("roc_auc"), formula=_gini, low=-1.0),
         "equal_error_rate": _loss(EqualErrors(), formula=dict, high=1.0, defined_by=BOTH_CLASSES),
         "log_loss": _log_loss,
         "brier": _loss(losses.Brier(), high=1.0),
@@ -186,7 +203,7 @@ CATALOGUE: dict[Task, dict[str, Entry]] = {
     "regression": {
         "mae": _error(losses.AbsoluteError()),
         "mse": _error(losses.SquaredError()),
-        "rmse": _error(losses.SquaredError(), formula=lambda p: np.sqrt(losses.mean_loss(p))),
+        "rmse": _error(losses.SquaredError(), formula=_root_mean_loss),
         "mape": _error(losses.RelativeError()),
         "msle": _error(losses.SquaredLogError()),
         "pinball": lambda quantile=0.5: _error(losses.Pinball(quantile)),

@@ -9,10 +9,17 @@ from operator import and_, ge, gt, le, lt
 from typing import Any, NamedTuple
 
 from scoresweep.aliases import pl
-from scoresweep.inputs.thresholds import keyed_thresholds
+from scoresweep.inputs.thresholds import keyed_thresholds, of_model
 
 THRESHOLD, _KEY = "__scoresweep_threshold", "__scoresweep_key_"
 _BEYOND_INTEGERS = 1e30
+
+
+class Lookup(NamedTuple):
+    """A band's keys in the data's types, and then its thresholds as the scores see them."""
+
+    table: pl.DataFrame
+    places: list[int]  # of its keys among the data's
 
 
 class Policy(NamedTuple):
@@ -26,17 +33,17 @@ class Policy(NamedTuple):
     def is_flag(self) -> bool:
         return None in self.bands
 
-    def lookups(self, key_types: pl.Schema, score_type: Any) -> list[pl.DataFrame]:
-        """For each band: any keys in the data's types, then thresholds as its scores see them."""
+    def lookups(self, key_types: pl.Schema, score: str, score_type: Any) -> list[Lookup]:
         found = []
         for at, given in enumerate(self.bands.values()):
             if isinstance(given, pl.DataFrame):
-                *keys, thresholds = keyed_thresholds(given, key_types)
+                *keys, thresholds = keyed_thresholds(of_model(given, {}, score), key_types)
             else:
                 keys, thresholds = [], _series_of(given)
             named = [key.alias(f"{_KEY}{place}") for place, key in enumerate(keys)]
             rounded = self._rounded(thresholds, score_type).alias(f"{THRESHOLD}_{at}")
-            found.append(pl.DataFrame([*named, rounded]))
+            places = [key_types.names().index(key.name) for key in keys]
+            found.append(Lookup(pl.DataFrame([*named, rounded]), places))
         return found
 
     def _rounded(self, thresholds: pl.Series, score_type: Any) -> pl.Series:

@@ -31,7 +31,7 @@ def flag_rows(
         raise InputError(f"The data already has a column {name!r}. Pass another {option('name')}.")
     score_name, keys = column_name(score, "score"), resolve(by, found)
     scores, score_type = _scores(rows, *resolve([score], found), score_name)
-    lookups = policy.lookups(rows.select(keys).collect_schema(), score_type)
+    lookups = policy.lookups(rows.select(keys).collect_schema(), score_name, score_type)
     if missing == "drop":
         rows = rows.filter(scores.is_not_null())
     elif missing == "raise" and isinstance(frame, pl.DataFrame):
@@ -46,11 +46,13 @@ def flag_rows(
         scores = scores.map_batches(complete, pl.self_dtype(), is_elementwise=True)
 
     thresholds = []
-    for lookup in lookups:
+    for lookup, places in lookups:
         *names, own = lookup.columns
         thresholds.append(pl.col(own) if names else pl.lit(lookup[own]).first())
         if names:
-            rows = rows.with_columns(pl.struct(keys).struct.rename_fields(names).struct.unnest())
+            rows = rows.with_columns(
+                keys[at].alias(to) for at, to in zip(places, names, strict=True)
+            )
             rows = rows.join(lookup.lazy(), names, "left", nulls_equal=True, maintain_order="left")
     rows = rows.with_columns(scores.alias(_NEW))
     flags = _outcome(policy, pl.col(_NEW), thresholds)

@@ -24,6 +24,7 @@ from scoresweep.backends.sources import (
     select_inputs,
 )
 from scoresweep.backends.streams import stored
+from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.options import check_choice
 from scoresweep.query.plan import Plan
@@ -55,7 +56,10 @@ class Table:
         if not (isinstance(columns, pl.Expr) and columns.meta.has_multiple_outputs()):
             return columns
         require_polars_threads()
-        names = as_frame(self.data).lazy().select(columns).collect_schema().names()
+        try:
+            names = as_frame(self.data).lazy().select(columns).collect_schema().names()
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{columns} does not fit the data: {error}") from None
         if columns.meta.is_column_selection():
             return names
         return [pl.struct(columns).struct[at].alias(name) for at, name in enumerate(names)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,13 +10,24 @@ from scoresweep.aliases import pl
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.reader import numeric
 
+_TAGS = "label", "model", "cutoff"
+
+
+def of_model(table: pl.DataFrame, tags: Mapping[str, str], score: str | None) -> pl.DataFrame:
+    """The rows with these tags. Of several models, a lone score takes those of its own name."""
+    if "model" in table.columns and score in table.get_column("model").to_list():
+        tags = {"model": str(score), **tags}
+    for name in tags.keys() & table.columns:
+        table = table.filter(table.get_column(name).cast(pl.String) == tags[name])
+    return table
+
 
 def direction_of(table: pl.DataFrame) -> str | None:
-    """What it says of its direction. `evaluate` adds that column only for "lower"."""
+    """What it says of its direction. Our tables have that column only for "lower"."""
     if not table.height:
         return None
     if "direction" not in table.columns:
-        return "higher" if "tp" in table.columns else None
+        return "higher" if {"tp", "fp", "fn", "tn"} <= set(table.columns) else None
     found = table.get_column("direction").unique().to_list()
     if found not in (["higher"], ["lower"]):
         raise InputError(
@@ -26,7 +38,14 @@ def direction_of(table: pl.DataFrame) -> str | None:
 
 
 def keyed_thresholds(table: pl.DataFrame, key_types: pl.Schema) -> list[pl.Series]:
-    """The table's keys, in the types that the data gives them, and then its thresholds."""
+    """The table's keys, in the types that the data gives them, and then its thresholds.
+
+    What `evaluate` chose for a whole group holds for each of its parts, so it may lack some keys.
+    """
+    names = table.columns
+    if "rows" in names and set(names[: names.index("rows")]) <= {*key_types, *_TAGS}:
+        own = pl.Schema((name, key_types[name]) for name in key_types if name in names)
+        key_types = own if own or table.height == 1 else key_types
     for name in (*key_types, "threshold"):
         if name not in table.columns:
             raise InputError(
@@ -52,7 +71,10 @@ def thresholds_for(table: pl.DataFrame, keys: pl.DataFrame | None) -> pl.Series:
     *own_keys, thresholds = keyed_thresholds(table, pl.Schema() if keys is None else keys.schema)
     if keys is None or not keys.width:
         return thresholds
-    wanted, known = _numbered(keys.get_columns()), _numbered(own_keys).with_columns(thresholds)
+    if not own_keys:
+        return thresholds.new_from_index(0, keys.height)
+    wanted = _numbered([keys.get_column(key.name) for key in own_keys])
+    known = _numbered(own_keys).with_columns(thresholds)
     found = wanted.join(known, wanted.columns, "left", nulls_equal=True, maintain_order="left")
     return found.get_column("threshold")
 

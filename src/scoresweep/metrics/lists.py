@@ -115,3 +115,7 @@ def _in_ideal_order(rows: Rows) -> Rows:
 
 
 GRADED, IDEAL = View(_read_graded), View(_read_graded, _in_ideal_order)
+
+
+def both_orders(classes: int) -> list[View]:
+    return [GRADED, IDEAL]

@@ -29,7 +29,7 @@ def choose(
 ) -> Cutoff | pl.Expr:
     if rule.spans_groups and names_a_column(y):
         raise InputError(f"{rule!r} needs all the groups at once. Pass it to evaluate, with by.")
-    choice = Choice(rule.for_model({}), name, view)
+    choice = Choice(rule, name, view)
     return ask(choice, y, score, rows.following([rule]))  # type: ignore[no-any-return]
 
 

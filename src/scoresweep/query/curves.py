@@ -41,7 +41,8 @@ class Curve(Tabular):
         ends = (partial[name][-1:] for name in names if name not in COUNTS)
         if any(not len(end) or end[0] != end[0] for end in ends):
             warn_undefined("The curve", BOTH_CLASSES)
-        return results.frame({n: partial[n] for n in ("threshold", *names)}, found.whole_counts)
+        shown = {name: partial[name] for name in ("threshold", *names)}
+        return results.frame(shown, found.whole_counts, found.score_type.direction)
 
 
 def curves_plan(max_points: int | None, label: Any, score: Any, options: RowOptions) -> Plan:

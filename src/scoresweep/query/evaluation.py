@@ -168,7 +168,11 @@ def _by_column(metrics: Iterable[Metric]) -> list[Metric]:
         taken = metric.column in _OWN_COLUMNS or (
             metric.alias in _RATES and metric.task == "binary"
         )
-        if taken or repr(first) != repr(metric):
+        if (
+            taken
+            or str(metric.alias).endswith(("_low", "_high", "_std_error"))
+            or repr(first) != repr(metric)
+        ):
             raise InputError(
                 f"{metric!r} would share the column {metric.column!r}. Give it another alias."
             )
@@ -199,12 +203,13 @@ def _binary_plan(
         )
 
     def model(y: Field, source: Any, tags: models.Tags) -> Model:
+        score = Field(source, "score")
         choices = [
-            Choice(rule.for_model(tags), rates=_RATES | rates, confidence=confidence)
+            Choice(rule.for_model(tags, score.name), rates=_RATES | rates, confidence=confidence)
             for rule in rules
         ]
         interval = AucInterval(confidence) if confidence and with_interval else None
         question = Evaluation(SCORES, measures, choices, isinstance(cutoff, list | tuple), interval)
-        return Model(question, (y, Field(source, "score")), tags)
+        return Model(question, (y, score), tags)
 
     return Plan([model(*pair) for pair in pairs], options.following(rules))

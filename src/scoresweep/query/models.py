@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.classes import check_labels
+from scoresweep.inputs.coercion import is_polars
 from scoresweep.metrics.metric import Metric
 from scoresweep.multiclass import scores as class_scores
 from scoresweep.multiclass.views import NEED_LABELS, PREDICTED, against_one
@@ -60,6 +61,8 @@ def class_arguments(
     """
     classes: Array | None
     sources = None
+    if is_polars(score, "Expr") and score.meta.has_multiple_outputs():
+        score = pl.struct(score).alias("score")  # its fields are matched to the classes by name
     if isinstance(score, Mapping):
         classes, sources = class_scores.split_mapping(score, labels)
     else:

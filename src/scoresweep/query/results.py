@@ -33,9 +33,12 @@ def table(parts: Sequence[Columns], whole_counts: bool) -> pl.DataFrame:
     return pl.DataFrame([one.alias(GROUP) if one.name == "group" else one for one in series])
 
 
-def frame(columns: Columns, whole_counts: bool) -> pl.DataFrame:
+def frame(columns: Columns, whole_counts: bool, direction: str) -> pl.DataFrame:
     """One group's rows for a call on data, which keeps its NaNs."""
-    return pl.DataFrame(_typed(columns, whole_counts))
+    found = pl.DataFrame(_typed(columns, whole_counts))
+    if direction == "higher":
+        return found
+    return found.hstack([_series("direction", [direction], [found.height], False)])
 
 
 def with_nans(

@@ -79,8 +79,8 @@ class Rule(StepSummary):
         """That of the scores which its thresholds came from, if it has any and knows."""
         return None
 
-    def for_model(self, tags: Mapping[str, str]) -> Rule:
-        """As it applies to the model with these values in the columns `model` and `label`."""
+    def for_model(self, tags: Mapping[str, str], score: str | None = None) -> Rule:
+        """As it applies to this score column, with these values of `model` and `label`."""
         return self
 
     def check(self, direction: Direction, has_amounts: bool) -> None:

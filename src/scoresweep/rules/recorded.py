@@ -18,7 +18,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_number, described
 from scoresweep.inputs.rows import Block
 from scoresweep.inputs.score_type import Direction, ScoreType
-from scoresweep.inputs.thresholds import direction_of, thresholds_for
+from scoresweep.inputs.thresholds import direction_of, of_model, thresholds_for
 from scoresweep.rules.base import Ask, Chosen, Rule
 from scoresweep.rules.given import Fixed, count_cells, held_threshold
 
@@ -35,12 +35,9 @@ class Recorded(Fixed):
     def __repr__(self) -> str:
         return "thresholds"
 
-    def for_model(self, tags: Mapping[str, str]) -> Rule:
-        table = self.table
-        for name, value in tags.items():
-            if name in table.columns:
-                table = table.filter(table.get_column(name).cast(pl.String) == value)
-        return replace(self, table=table, identity=(*self.identity, *tags.items()))
+    def for_model(self, tags: Mapping[str, str], score: str | None = None) -> Rule:
+        table = of_model(self.table, tags, score)
+        return replace(self, table=table, identity=(*self.identity, score, *tags.items()))
 
     def read_rows(self, block: Block) -> Partial:
         groups, score_type = block.groups, block.score_type

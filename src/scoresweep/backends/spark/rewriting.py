@@ -43,7 +43,7 @@ def flag_rows(
 
     key_types = pl.Schema((str(key), own.dtype) for key, own in zip(by, keys, strict=True))
     added, thresholds = [_NEW], []
-    for at, lookup in enumerate(policy.lookups(key_types, score_type)):
+    for at, (lookup, places) in enumerate(policy.lookups(key_types, str(score), score_type)):
         # Widened exactly, to types in which Spark compares exactly.
         *names, own = lookup.columns
         lookup = lookup.with_columns(pl.col(own).cast(pl.Decimal(38, 0) if whole else pl.Float64))
@@ -51,8 +51,8 @@ def flag_rows(
             lookup = lookup.rename({key: f"{key}_{at}" for key in names})
             known = to_spark(data.sparkSession, lookup, lookup.to_arrow().schema)
             same = [
-                key.column.eqNullSafe(known[to])
-                for key, to in zip(by, lookup.columns, strict=False)
+                by[place].column.eqNullSafe(known[to])
+                for place, to in zip(places, lookup.columns, strict=False)
             ]
             rows, added = rows.join(sql.broadcast(known), same, "left"), added + lookup.columns
         thresholds.append(sql.col(own) if names else sql.lit(lookup.item()))
