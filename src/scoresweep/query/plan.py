@@ -177,24 +177,25 @@ class Plan:
                 check_probability_rows(rows)
             yield rows
 
+    def _filled(self, argument: Any, batch: pl.DataFrame | None) -> Any:
+        if isinstance(argument, dict):
+            return {key: self._filled(one, batch) for key, one in argument.items()}
+        if batch is None or not isinstance(argument, Field):
+            return argument
+        return batch.get_column(self._keys[argument]).alias(argument.name)
+
     def _readings(
         self, batch: pl.DataFrame | None, groups: Groups, audit: Audit
     ) -> Iterator[tuple[Lane, Any]]:
-        def filled(argument: Any) -> Any:
-            if isinstance(argument, dict):
-                return {key: filled(one) for key, one in argument.items()}
-            if batch is None or not isinstance(argument, Field):
-                return argument
-            return batch.get_column(self._keys[argument]).alias(argument.name)
-
-        columns = {} if batch is None else filled(self._row_fields)
+        columns = {} if batch is None else self._filled(self._row_fields, batch)
         reader = self.options._replace(**columns).reader(groups, audit)
         model, readings = None, dict[Any, Any]()
         for lane in self.lanes:
             if lane.model is not model:
                 model, readings = lane.model, {}
             if lane.view.read not in readings:
-                readings[lane.view.read] = lane.view.read(reader, *map(filled, model.arguments))
+                arguments = [self._filled(one, batch) for one in model.arguments]
+                readings[lane.view.read] = lane.view.read(reader, *arguments)
             yield lane, readings[lane.view.read]
         if batch is not None:
             audit.end_batch(batch.height)
