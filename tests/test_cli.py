@@ -58,6 +58,10 @@ def folder(tmp_path, monkeypatch):
             {"metrics": [ss.metric("roc_auc", max_fpr=0.01, alias="pauc"), "ks"]},
         ),
         ("--direction lower --trials 3", {"direction": "lower", "trials": 3}),
+        (
+            "--metrics 'calibration_error(bins=[0.1, 0.5]),ks'",
+            {"metrics": [ss.metric("calibration_error", bins=[0.1, 0.5]), "ks"]},
+        ),
         ("--trials n", {"trials": "n"}),
         (
             "--amount w --cost-fp 5 --cost-fn 0 --cost-fn-amount 9 --at-most flagged=20",
@@ -79,6 +83,12 @@ def folder(tmp_path, monkeypatch):
 def test_evaluate_gives_the_librarys_table(arguments, options):
     expected = ss.evaluate(ROWS, "label", **{"score": "score", **options}).to_dicts()
     assert rows_of(f"evaluate {DATA} {arguments}") == expected
+
+
+def test_a_label_for_each_score():
+    text = "y,z,p,q\n1,0,.9,.9\n0,1,.1,.1\n"
+    found = rows_of(f"evaluate {PIPED} --label z --score q", stdin=text)
+    assert [(row["label"], row["roc_auc"]) for row in found] == [("y", 1), ("z", 0)]
 
 
 def test_published_values(reference_folder):

@@ -78,6 +78,30 @@ def test_a_key_that_is_a_number_on_one_night_only(name):
     assert "for each 'g'" in refusal(f"apply - --score p --thresholds {name}", stdin="g,p\n7,9\n")
 
 
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+def test_a_time_is_one_key_however_it_is_written(name, zone):
+    times = pl.Series([datetime.datetime(2020, 1, 2, hour) for hour in (0, 0, 5, 5)])
+    rows = pl.DataFrame({"g": times.dt.replace_time_zone(zone), "y": [0, 1] * 2, "p": [1, 2, 3, 4]})
+    rows.write_parquet("data.parquet")
+    rows.write_csv("data.csv")
+    for first, later in [("data.parquet", "data.csv"), ("data.csv", "data.parquet")]:
+        run(f"evaluate {first} {COLUMNS} --by g -o {name}")
+        assert flags(f"{later} --by g --thresholds {name}") == [False, True] * 2
+
+
+def test_groups_with_no_threshold_get_a_note():
+    run(f"evaluate - {COLUMNS} --by g -o t.json", stdin="g,y,p\na,1,2\na,0,1\n")
+    later, options = "g,y,p\na,1,2\nb,0,1\nb,0,1\n", "--score p --by g"
+    for policy in ("--thresholds t.json", "--band x=t.json"):
+        assert "2 of the rows" in run(f"apply - {options} {policy}", stdin=later).stderr
+    assert (
+        "1 of the groups"
+        in run(f"evaluate - --label y {options} --thresholds t.json", stdin=later).stderr
+    )
+    assert run("apply - --score p --band x=2", stdin=later).stderr == ""
+
+
 def test_a_gate_tests_the_shipped_threshold():
     run(f"evaluate - {COLUMNS} --by g -o t.json", stdin="g,y,p\na,1,.5\na,0,.1\n")
     command, tonight = (
@@ -121,8 +145,8 @@ def test_apply_keeps_columns_as_written():
         {"p": 1, "tags": ["a"], "id": "007", "late": None, "flag": True},
         {"p": 0.25, "tags": None, "id": None, "late": True, "flag": False},
     ]
-    shown = run("apply - --score p --threshold 1", stdin=",p,,\n7,1,,x\n").stdout
-    assert shown == '"",p,column_3,column_4,flag\n7,1,,x,true\n'
+    shown = run("apply - --score p --threshold 1", stdin=",p,,\n7,+1,,x\n").stdout
+    assert shown == '"",p,column_3,column_4,flag\n7,+1,,x,true\n'
     assert "--name" in refusal("apply - --score p --threshold 1", stdin="p,flag\n1,x\n")
     assert "utf-8" in refusal("apply - --score p --threshold 1", stdin=b"p,g\n1,K\xf6ln\n").lower()
 

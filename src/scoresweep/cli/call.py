@@ -19,6 +19,7 @@ from scoresweep.printing import printable
 
 # Where a command has one of these options, the library takes it under the same name.
 _PASSED_ON = "direction", "weight", "weights_are", "trials", "amount", "missing"
+_TAGS = "label", "model", "model_a", "model_b", "cutoff"
 _LIMITS = "memory_limit", "spill_dir"
 
 
@@ -29,6 +30,10 @@ class Call:
             list(given["by"]),
             list(given.get("scores") or [given["score"]]),
         )
+        self.labels: list[Any] = (
+            list(label) if isinstance(label := given.get("label"), tuple) else [label]
+        )
+        given["label"] = one_or_list(self.labels)
         for flag, names in (("--score", self.scores), ("--by", self.by)):
             if len(set(names)) < len(names):
                 raise InputError(f"{flag} names one column twice. Give each once.")
@@ -45,7 +50,7 @@ class Call:
 
     def roles(self, label: Role = Role.LABEL, score: Role = Role.NUMBER) -> dict[str, Role]:
         roles = dict.fromkeys([*self.by, self["cluster"]], Role.KEY)
-        roles[self["label"]] = label if self["trials"] is None else Role.NUMBER
+        roles |= dict.fromkeys(self.labels, label if self["trials"] is None else Role.NUMBER)
         roles |= dict.fromkeys(self.scores, score)
         roles |= dict.fromkeys([self["weight"], self["trials"], self["amount"]], Role.NUMBER)
         return {name: role for name, role in roles.items() if isinstance(name, str)}
@@ -59,7 +64,9 @@ class Call:
     def row_options(self, rows: pl.LazyFrame) -> dict[str, Any]:
         options = {name: self[name] for name in _PASSED_ON if self[name] is not None}
         if self["pos_label"] is not None:
-            options["pos_label"] = as_label(self["pos_label"], rows.collect_schema()[self["label"]])
+            options["pos_label"] = as_label(
+                self["pos_label"], rows.collect_schema()[self.labels[0]]
+            )
         return options
 
     def table_options(self, rows: pl.LazyFrame) -> dict[str, Any]:
@@ -68,7 +75,7 @@ class Call:
 
     def finish(self, table: pl.DataFrame, ks_columns: Sequence[str] = ()) -> None:
         _note_lookalikes(table, self.by)
-        tags = [name for name in ("model", "model_a", "model_b", "cutoff") if name in table.columns]
+        tags = [name for name in _TAGS if name in table.columns]
         failed = self.gates.failures(table, list(dict.fromkeys([*self.by, *tags])), ks_columns)
         table, destination = table.drop(SIDE, strict=False), self.destination
         if not failed:

@@ -45,7 +45,7 @@ def main() -> None:
 
 
 @main.command()
-@options.labelled_rows
+@options.multilabel_rows
 @options.amount
 @many(
     "--metrics",

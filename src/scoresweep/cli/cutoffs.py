@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,7 @@ from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
 
+_TIME = "__scoresweep_time"
 _PRINTED = re.compile(rb"^threshold  +\S+\s*$|\A[^\n]*  threshold(  |\r?\n)", re.MULTILINE)
 
 
@@ -66,13 +68,17 @@ def shipped(call: Call, given: Any, by: list[str] | None = None) -> Callable[[pl
     if _is_csv(files[0]):
         table = without_apostrophes(table)
     leading = table.columns[: table.columns.index("rows")] if "rows" in table.columns else []
-    for key in (key for key in leading if key not in (*by, "model", "cutoff")):
+    for key in (key for key in leading if key not in (*by, "label", "model", "cutoff")):
         way = "Choose one for all groups" if key in call.by else "Add it with --by"
         raise InputError(f"{given} has a threshold for each {key!r}. {way}.")
     if "model" in table.columns and "model" not in by:
         for score in (score for score in call.scores if score not in table["model"]):
             raise InputError(f"{given} has no threshold for the model {score!r}.")
         table = table.filter(pl.col("model").is_in(call.scores))
+    if "label" in leading and "label" not in by and len(call.labels) == 1:
+        raise InputError(
+            f"{given} has thresholds for several labels. Give each --label to evaluate."
+        )
     return lambda rows: _matched(table, rows, by)
 
 
@@ -106,15 +112,27 @@ def _matched(table: pl.DataFrame, rows: pl.LazyFrame, by: list[str]) -> pl.DataF
     for name in (name for name in by if name in table.columns):
         key = table.get_column(name)
         if types[name] in (pl.String, pl.Categorical, pl.Enum):
-            table = table.with_columns(key.cast(pl.String))
+            table = _respelled(table, name, rows.select(pl.nth(types.names().index(name))))
         elif key.dtype == pl.String and types[name].is_integer():
             whole = key.cast(types[name], strict=False)
             table = table.with_columns(whole).filter(whole.cast(pl.String).eq_missing(key))
         elif key.dtype == pl.String and types[name] == pl.Boolean:
             truths = key.str.to_lowercase().replace_strict({"true": True, "false": False})
             table = table.with_columns(truths)
-    # A threshold that `evaluate` chose for a whole group holds for each of its parts.
-    if "rows" in table.columns and (finer := [name for name in by if name not in table.columns]):
-        parts = rows.select(pl.nth(types.names().index(name)) for name in finer).unique()
-        return table.join(parts.collect(engine="streaming"), how="cross")
     return table
+
+
+def _respelled(table: pl.DataFrame, name: str, keys: pl.LazyFrame) -> pl.DataFrame:
+    """Formats write one time in several ways, so the thresholds take the data's spelling."""
+    own = table.get_column(name).cast(pl.String)
+    with suppress(pl.exceptions.PolarsError):  # some of the keys are not times
+        if own.str.contains(r"^\d{4}-\d\d-\d\d[T ]\d").any() and _times(own).is_unique().all():
+            theirs = keys.cast(pl.String).unique().collect(engine="streaming").to_series()
+            found = pl.DataFrame({_TIME: _times(theirs), name: theirs})
+            timed = table.drop(name).with_columns(_times(own).alias(_TIME))
+            return timed.join(found, _TIME, nulls_equal=True).select(table.columns)
+    return table.with_columns(own)
+
+
+def _times(text: pl.Series) -> pl.Series:
+    return text.str.replace(" ", "T").str.to_datetime(time_unit="ns")

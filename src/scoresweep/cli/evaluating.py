@@ -5,6 +5,7 @@ import warnings
 from dataclasses import asdict
 from typing import Any
 
+import click
 import polars as pl
 
 import scoresweep as ss
@@ -22,6 +23,8 @@ from scoresweep.query.evaluation import DEFAULT_CUTOFF, default_metrics, task_of
 
 def evaluate(call: Call) -> None:
     rules, thresholds = cutoffs.rules(call), cutoffs.shipped(call, call["thresholds"])
+    if call["class_scores"] and len(call.labels) > 1:
+        raise InputError("--class-scores takes one --label.")
     named = [ss.metric(name, **options) for some in call["metrics"] for name, options in some]
     columns = [metric.column for metric in named]
     gated = [name for name in call.gates.metrics if is_metric(name) and name not in columns]
@@ -49,6 +52,8 @@ def evaluate(call: Call) -> None:
     predicted = task == "multiclass" and not call["class_scores"]
     label = Role.NUMBER if task == "regression" else Role.LABEL
     table = call.read(work, call.roles(label, Role.LABEL if predicted else Role.NUMBER))
+    if call["thresholds"] and not rules and (lacking := table["threshold"].null_count()):
+        click.echo(f"Note: {lacking:,} of the groups have no threshold in the file.", err=True)
     call.finish(table, ks_columns)
 
 

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import click
 import polars as pl
 
 import scoresweep as ss
@@ -14,6 +15,8 @@ from scoresweep.cli.formats import WHOLE
 from scoresweep.cli.reading import over_files, scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
+
+_NO_BAND = "\0"  # until the rows with no threshold, whose band is null too, are counted
 
 
 def curves(call: Call) -> None:
@@ -84,10 +87,20 @@ def apply(call: Call) -> None:
         policy = {band: given(rows) for band, given in bands.items()} or thresholds(rows)
         options: dict[str, Any] = call.row_options(rows) | {
             "by": call.by or None,
-            "otherwise": call["otherwise"],
+            "otherwise": (call["otherwise"] or _NO_BAND) if bands else None,
         }
         flagged = ss.apply_thresholds(rows, policy, call["score"], name=name, **options)
-        call.destination.write_rows(flagged.select(WHOLE, pl.last()).unnest(WHOLE))
+        nulls = []
+
+        def counted(flags: pl.Series) -> pl.Series:
+            nulls.append(flags.null_count())
+            return flags.replace(_NO_BAND, None) if bands else flags
+
+        new = pl.last().map_batches(counted, pl.self_dtype(), is_elementwise=True)
+        call.destination.write_rows(flagged.select(WHOLE, new).unnest(WHOLE))
+        if sum(nulls):
+            lack = "threshold or no score" if call["missing"] == "null" else "threshold"
+            click.echo(f"Note: {sum(nulls):,} of the rows have no {lack}, so no {name}.", err=True)
 
     roles = call.roles() | {WHOLE: Role.AS_WRITTEN}
     if call.destination.is_replaced:

@@ -12,6 +12,7 @@ import click
 from scoresweep.threads import MAX_THREADS, set_threads
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+_OUTER_COMMA = re.compile(r",(?![^()]*\)|[^][]*\])")
 
 
 def _number_or_text(text: str) -> int | float | str:
@@ -58,15 +59,20 @@ class Metrics(click.ParamType[list[tuple[str, dict[str, Any]]]]):
 
     def convert(self, value: Any, param: Any, ctx: Any) -> list[tuple[str, dict[str, Any]]]:
         metrics = []
-        for text in re.split(r",(?![^()]*\))", value):
+        for text in _OUTER_COMMA.split(value):
             found = re.fullmatch(r"\s*([^()]*?)\s*(?:\((.*)\))?\s*", text)
-            pairs = [pair.split("=") for pair in found[2].split(",")] if found and found[2] else []
+            listed = _OUTER_COMMA.split(found[2]) if found and found[2] else []
+            pairs = [pair.split("=") for pair in listed]
             if not found or any(len(pair) != 2 or pair[0].strip() == "name" for pair in pairs):
                 self.fail(f"{text!r} must be like ks or roc_auc(max_fpr=0.01).", param, ctx)
-            metrics.append(
-                (found[1], {n.strip(): _number_or_text(v.strip(" '\"")) for n, v in pairs})
-            )
+            metrics.append((found[1], {name.strip(): _setting(own) for name, own in pairs}))
         return metrics
+
+
+def _setting(text: str) -> Any:
+    if (text := text.strip(" '\"")).startswith("[") and text.endswith("]"):
+        return [_setting(item) for item in text[1:-1].split(",")]
+    return _number_or_text(text)
 
 
 def _bins(text: str) -> Any:
@@ -185,9 +191,14 @@ _any_rows = together(
     threads,
 )
 
-labelled_rows = together(
-    files,
-    one("--label", required=True, metavar="COLUMN", help="The true labels."),
+_one_label = one("--label", required=True, metavar="COLUMN", help="The true labels.")
+_labels = many(
+    "--label",
+    required=True,
+    metavar="COLUMN",
+    help="The true labels; one, or one for each --score.",
+)
+_scored = together(
     many(
         "--score", "scores", required=True, metavar="COLUMN", help="Scores; repeat for each model."
     ),
@@ -197,7 +208,10 @@ labelled_rows = together(
     missing("raise", "drop"),
     _any_rows,
 )
-
+labelled_rows, multilabel_rows = (
+    together(files, _one_label, _scored),
+    together(files, _labels, _scored),
+)
 unlabelled_rows = together(
     files,
     one("--score", required=True, metavar="COLUMN", help="The scores."),

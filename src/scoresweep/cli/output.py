@@ -21,7 +21,7 @@ _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}
 _NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", ".feather", ".gz"
 _SCORES = "threshold", "min_score", "max_score"
 _START, _FORMULA = r"(^|[;\t\r\n])", r"""([\s"']*[=+\-@])"""
-_SIGNED_NUMBER = r"^ *(-[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?|-(?i:inf|infinity)) *$"
+_SIGNED_NUMBER = r"^ *([+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?|[+-](?i:inf|infinity)) *$"
 _SLICE_ROWS = 100_000
 # A spreadsheet takes -inf for a formula. Parsers read these as infinite.
 _INFINITIES = {"inf": "1e999", "-inf": "-1e999"}
