@@ -12,7 +12,7 @@ from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.coercion import as_column, is_pandas, is_polars, pandas_series
-from scoresweep.inputs.numbering import number_rows
+from scoresweep.inputs.numbering import by_position, number_rows
 from scoresweep.inputs.rows import Groups
 
 GROUP = "__scoresweep_group"
@@ -31,6 +31,13 @@ def number_groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Groups]:
         raise InputError(f"There are over {MAX_GROUPS:,} groups. Group by fewer or coarser keys.")
     distinct = _rows_of(keys, examples)
     return distinct, Groups(codes, len(examples), distinct)
+
+
+def groups_among(keys: pl.DataFrame, distinct: pl.DataFrame) -> pl.Series:
+    """The row of `distinct` that equals each row of `keys`; null where there is none."""
+    left = by_position(keys)
+    right = by_position(distinct).cast(left.schema).with_row_index("place")
+    return left.join(right, left.columns, "left", nulls_equal=True, maintain_order="left")["place"]
 
 
 def _rows_of(keys: pl.DataFrame, rows: Array | pl.Series) -> pl.DataFrame:
@@ -71,14 +78,10 @@ def with_keys(keys: pl.DataFrame | None, table: pl.DataFrame) -> pl.DataFrame:
     numbers = table.drop_in_place(GROUP)
     if keys is None or not keys.width:
         return table
-    check_key_names(keys.columns, table.columns)
-    if not np.array_equal(numbers.to_numpy(), np.arange(keys.height)):
-        keys = _rows_of(keys, numbers)
-    return keys.hstack(table)
-
-
-def check_key_names(keys: list[str], results: list[str]) -> None:
-    if clashes := [name for name in keys if name in results]:
+    if clashes := [name for name in keys.columns if name in table.columns]:
         raise InputError(
             f"The group key {clashes[0]!r} has the name of a column of the result. Rename it."
         )
+    if not np.array_equal(numbers.to_numpy(), np.arange(keys.height)):
+        keys = _rows_of(keys, numbers)
+    return keys.hstack(table)

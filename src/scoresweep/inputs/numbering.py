@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
 
@@ -74,10 +75,14 @@ def _renumbered(examples: Array, codes: Array, order: Array) -> Numbering:
     return Numbering(examples[order], numbers.take(codes))
 
 
+def by_position(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Named by their places, since Polars could take users' names for patterns."""
+    return pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+
+
 def number_rows(frame: pl.DataFrame) -> Numbering:
     """Of whole rows, with columns of any type, in Polars' order with nulls first."""
-    # Under new names, since users' names could read as patterns.
-    keys = pl.DataFrame({str(at): without_flags(key) for at, key in enumerate(frame)})
+    keys = by_position(map(without_flags, frame))
     if keys.width == 1 and (whole := _as_integers(key := keys.to_series())) is not None:
         examples, codes = number_array(whole)
         if key.dtype != pl.Categorical:

@@ -150,17 +150,12 @@ class EdgeBins(RankedBins):
     edges: tuple[Number, ...]
 
     def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
-        unreached, keys = edge_keys(self.edges, steps.score_type)
-        groups, bins = (
-            np.repeat(steps.groups, sizes_of(steps.offsets)),
-            keys.searchsorted(steps.keys),
-        )
-        starts = run_offsets(groups, bins)[:-1]
-        return groups[starts], unreached + bins[starts], starts
+        unreached, keys = _edge_keys(self.edges, steps.score_type)
+        return starts_of(steps, unreached + keys.searchsorted(steps.keys))
 
     def read_steps(self, steps: Steps) -> Partial:
         partial = super().read_steps(steps)
-        unreached, keys = edge_keys(self.edges, steps.score_type)
+        unreached, keys = _edge_keys(self.edges, steps.score_type)
         closed = partial["bin"] < len(self.edges)
         partial["threshold"][closed] = steps.score_type.scores(
             keys[partial["bin"][closed] - unreached]
@@ -168,8 +163,15 @@ class EdgeBins(RankedBins):
         return partial
 
 
+def starts_of(steps: Steps, bins: Array) -> tuple[Array, Array, Array]:
+    """For `find_starts`, from the bin of each step."""
+    groups = np.repeat(steps.groups, sizes_of(steps.offsets))
+    starts = run_offsets(groups, bins)[:-1]
+    return groups[starts], bins[starts], starts
+
+
 @lru_cache(8)
-def edge_keys(edges: tuple[Number, ...], score_type: ScoreType) -> tuple[int, Array]:
+def _edge_keys(edges: tuple[Number, ...], score_type: ScoreType) -> tuple[int, Array]:
     """How many edges no score of this type can reach, and the keys of the others in order."""
     keys = sorted(min(score_type.key(edge), 2**63 - 1) for edge in edges)
     reached = [key for key in keys if key >= -(2**63)]

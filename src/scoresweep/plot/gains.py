@@ -12,7 +12,7 @@ from scoresweep.engine.summary import Partial
 from scoresweep.inputs.options import check_count
 from scoresweep.metrics.bins import RankedBins, lift_bins, lift_columns
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
-from scoresweep.plot.style import colour, guide, layered, unit_axes
+from scoresweep.plot.style import guide, layered, unit_axes
 
 _SHARE = "Share of rows flagged"
 
@@ -31,12 +31,11 @@ def gain(
     >>> gain(frame, "y", "p", bins=2).layer[0].data["cumulative_capture"].to_list()
     [0.0, 1.0, 1.0]
     """
-    summary = _equal_bins(bins)
+    summary = lift_bins(check_count("bins", bins, 1, MAX_POINTS))
     lines = lines_of(data, label, score, options, [summary])
     points = _cumulative(lines, summary, "cumulative_capture", from_origin=True)
     axes = unit_axes("cumulative_share", _SHARE, "cumulative_capture", "Share of positives found")
-    curve = alt.Chart(points).mark_line()
-    curve = curve.encode(**axes, color=colour(lines.names, lines.legend_title))
+    curve = alt.Chart(points).mark_line().encode(**axes, color=lines.colour)
     return layered([curve, guide("cumulative_share", "cumulative_capture")], "Gain", lines.notes)
 
 
@@ -54,7 +53,7 @@ def lift(
     >>> lift(frame, "y", "p", bins=2).layer[0].data["cumulative_lift"].to_list()
     [2.0, 1.0]
     """
-    summary = _equal_bins(bins)
+    summary = lift_bins(check_count("bins", bins, 1, MAX_POINTS))
     lines = lines_of(data, label, score, options, [summary])
     curve = (
         alt.Chart(_cumulative(lines, summary, "cumulative_lift", from_origin=False))
@@ -62,7 +61,7 @@ def lift(
         .encode(
             x=alt.X("cumulative_share:Q", title=_SHARE, scale=alt.Scale(domain=[0, 1])),
             y=alt.Y("cumulative_lift:Q", title="Lift over guessing"),
-            color=colour(lines.names, lines.legend_title),
+            color=lines.colour,
         )
     )
     chance = guide("cumulative_share", "cumulative_lift", (1, 1))
@@ -78,7 +77,3 @@ def _cumulative(lines: Lines, bins: RankedBins, name: str, from_origin: bool) ->
         return {one: np.append(origin, table[one]) for one in ("cumulative_share", name)}
 
     return lines.stack(points)
-
-
-def _equal_bins(bins: int) -> RankedBins:
-    return lift_bins(check_count("bins", bins, 1, MAX_POINTS))

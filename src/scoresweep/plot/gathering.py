@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import takewhile
 
 import numpy as np
@@ -11,9 +11,12 @@ import polars as pl
 
 from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial, Summary, by_group, take
+from scoresweep.inputs.column import Column
+from scoresweep.inputs.groups import groups_among
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.areas import Totals
+from scoresweep.metrics.masses import MASSES
 from scoresweep.metrics.metric import SCORES, Need, View
 from scoresweep.query.question import Columns, Findings, Question
 from scoresweep.rules import Recorded, Rule
@@ -46,16 +49,20 @@ class Found:
     def masses(self, groups: int = 1) -> Array:
         """By class and group."""
         totals = self[Totals()]
-        return np.array([by_group(totals, side, groups, 0) for side in ("negatives", "positives")])
+        return np.array([by_group(totals, side, groups, 0) for side in MASSES])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Gather(Question):
-    summaries: tuple[Summary, ...]  # `Totals` among them
+    asked: Sequence[Summary] = ()
     view: View = SCORES
 
+    @property
+    def summaries(self) -> list[Summary]:
+        return list(dict.fromkeys([Totals(), *self.asked]))
+
     def needs(self) -> list[Need]:
-        return [(self._view_of(one), one) for one in dict.fromkeys(self.summaries)]
+        return [(self._view_of(one), one) for one in self.summaries]
 
     def _view_of(self, summary: Summary) -> View:
         """A shared budget and a table of thresholds are for all the groups."""
@@ -141,27 +148,12 @@ class OnlyGroups:
     def __call__(self, rows: Rows) -> Rows:
         groups = rows.groups
         assert groups.keys is not None
-        kept = places_among(groups.keys, self.keys).is_not_null().to_numpy()[groups.codes]
-        columns = {name: getattr(rows, name) for name in _ROW_COLUMNS}
-        taken = {name: column.take(kept) for name, column in columns.items() if column is not None}
-        return replace(rows, groups=groups.take(kept), **taken)
-
-
-_ROW_COLUMNS = "target", "score", "weight", "trials", "amount"
+        kept = groups_among(groups.keys, self.keys).is_not_null().to_numpy()[groups.codes]
+        columns = {one.name: getattr(rows, one.name) for one in fields(rows)}
+        columns = {name: one.take(kept) for name, one in columns.items() if isinstance(one, Column)}
+        return replace(rows, groups=groups.take(kept), **columns)
 
 
 def keys_in(table: pl.DataFrame) -> pl.DataFrame:
     """The columns before the first of our own."""
     return pl.DataFrame(list(takewhile(lambda column: not column.name.startswith(PREFIX), table)))
-
-
-def numbered(keys: pl.DataFrame) -> pl.DataFrame:
-    """With names that Polars cannot take for patterns."""
-    return pl.DataFrame({str(at): column for at, column in enumerate(keys)})
-
-
-def places_among(keys: pl.DataFrame, distinct: pl.DataFrame) -> pl.Series:
-    """The row of `distinct` that equals each row of `keys`; null where there is none."""
-    left = numbered(keys)
-    right = numbered(distinct).cast(left.schema).with_row_index("place")
-    return left.join(right, left.columns, "left", nulls_equal=True, maintain_order="left")["place"]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypedDict
 
+import altair as alt
 import numpy as np
 import polars as pl
 
@@ -17,10 +18,9 @@ from scoresweep.backends import open_table
 from scoresweep.engine.summary import Partial, Summary, take
 from scoresweep.errors import InputError, UndefinedMetricWarning
 from scoresweep.inputs.score_type import Direction
-from scoresweep.metrics.areas import Totals
 from scoresweep.plot.gathering import Found, Gather
 from scoresweep.plot.source import Source, check_agreement
-from scoresweep.plot.style import COLOURS, group_name, legend_names, short_names
+from scoresweep.plot.style import COLOURS, colour, group_name, legend_names, short_names
 from scoresweep.plot.tallies import Tallies
 from scoresweep.public import Sweep
 from scoresweep.query.plan import RowOptions
@@ -28,6 +28,7 @@ from scoresweep.rules import Rule
 
 MAX_LINES = len(COLOURS)
 MAX_POINTS = 400
+_OF_ROWS = "by", "weight", "trials", "amount", "pos_label"
 
 Label: TypeAlias = "IntoExpr | None"
 Scores: TypeAlias = "IntoExpr | Sequence[IntoExpr] | None"
@@ -80,6 +81,10 @@ class Lines:
     def direction(self) -> Direction:
         return self.lines[0].found.score_type.direction
 
+    @property
+    def colour(self) -> alt.Color:
+        return colour(self.names, self.legend_title)
+
     def stack(self, points: Callable[[Line], Mapping[str, Array]]) -> pl.DataFrame:
         """Each line's points as floats, with its name as `line` and their order as `step`."""
         with np.errstate(all="ignore"):
@@ -99,7 +104,7 @@ def lines_of(
     thresholds: Callable[[Lines], Iterable[Number]] | None = None,
 ) -> Lines:
     """With these summaries. `thresholds` sees them, and says where the lines need counts too."""
-    if sweeps := sweeps_in(data):
+    if sweeps := _sweeps_in(data):
         if any(one is not None for one in (label, score, *map(options.get, _OF_ROWS))):
             raise InputError("A sweep holds its rows already. Pass it alone, or pass the table.")
         directions = {one.direction for one in sweeps.values()}
@@ -109,7 +114,7 @@ def lines_of(
 
         def read(asked: list[list[Summary]]) -> list[Found]:
             pairs = zip(sweeps.values(), asked, strict=True)
-            return [one._ask(Gather((Totals(), *own))) for one, own in pairs]
+            return [one._ask(Gather(own)) for one, own in pairs]
 
         return _lines(read, [*sweeps], [*sweeps], summaries, thresholds)
     if label is None or score is None:
@@ -129,10 +134,7 @@ def lines_of(
     return lines
 
 
-_OF_ROWS = "by", "weight", "trials", "amount", "pos_label"
-
-
-def sweeps_in(data: Any) -> dict[str, Sweep]:
+def _sweeps_in(data: Any) -> dict[str, Sweep]:
     sweeps = {"score": data} if isinstance(data, Sweep) else data
     if isinstance(sweeps, Mapping) and all(isinstance(one, Sweep) for one in sweeps.values()):
         return dict(zip(short_names(map(str, sweeps)), sweeps.values(), strict=True))
@@ -147,10 +149,6 @@ def check_line_count(count: int) -> None:
         )
 
 
-def for_model(summaries: Iterable[Summary], name: str) -> list[Summary]:
-    return [one.for_model({"model": name}) if isinstance(one, Rule) else one for one in summaries]
-
-
 def _lines(
     read: Read,
     models: list[str],
@@ -159,11 +157,14 @@ def _lines(
     thresholds: Callable[[Lines], Iterable[Number]] | None,
 ) -> Lines:
     """The lines go through the models once for each group."""
-    asked = [for_model(summaries, name) for name in models]
+    asked = [
+        [one.for_model({"model": name}) if isinstance(one, Rule) else one for one in summaries]
+        for name in models
+    ]
     lines = Lines(list(map(Line, legend_names(names), read(asked))))
     for at, line in enumerate(lines):
-        own = map(line.found.answers.__getitem__, asked[at % len(models)])
-        line.found.answers.update(zip(summaries, list(own), strict=True))
+        own = [line.found[one] for one in asked[at % len(models)]]
+        line.found.answers.update(zip(summaries, own, strict=True))  # under the rules as given
     if thresholds is not None:
         wanted = list(thresholds(lines))
         tallies = [Tallies.at(wanted, line.found.score_type) for line in lines]
@@ -182,7 +183,7 @@ def _largest_groups(
 ) -> Lines:
     models, keys = source.names, source.keys
     shown, several = source.largest(MAX_LINES // len(models)).tolist(), len(models) > 1
-    count = len(source.largest(keys.height))
+    count = len(source.largest())
     if not count:
         raise InputError("The table has no rows with a weight, so there is nothing to show.")
 
@@ -192,7 +193,7 @@ def _largest_groups(
 
     names = [group_name([name] * several + [*keys.row(at)]) for at in shown for name in models]
     lines = _lines(read, models, names, summaries, thresholds)
-    [lines.legend_title] = legend_names([", ".join(["model"] * several + source.key_names)])
+    [lines.legend_title] = legend_names([", ".join(["model"] * several + keys.columns)])
     lines.notes += [f"The largest {len(shown)} of {count:,} groups"] * (len(shown) < count)
     return lines
 

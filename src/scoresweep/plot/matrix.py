@@ -13,7 +13,7 @@ from scoresweep.printing import rounded
 from scoresweep.public import ConfusionMatrix, Cutoff
 from scoresweep.public import confusion_matrix as count_classes
 
-MAX_CLASSES = 30
+_SHOWN_CLASSES = 30
 
 
 def confusion_matrix(counts: ConfusionMatrix | Cutoff) -> alt.LayerChart:
@@ -82,14 +82,13 @@ def _as_matrix(counts: ConfusionMatrix | Cutoff) -> tuple[ConfusionMatrix, list[
     classes = ["Positive", "Negative"]
     true, predicted = np.repeat(classes, 2).tolist(), classes * 2
     cells = [counts.tp, counts.fn, counts.fp, counts.tn]
-    return count_classes(true, predicted, labels=classes, weight=cells), [
-        f"Flagged: score {'≤' if counts.direction == 'lower' else '≥'} {counts.threshold}"
-    ]
+    note = f"Flagged: score {'≤' if counts.direction == 'lower' else '≥'} {counts.threshold}"
+    return count_classes(true, predicted, labels=classes, weight=cells), [note]
 
 
 def _most_confused(matrix: ConfusionMatrix) -> list[int]:
     """The places of the classes to show, in their own order."""
     places = {label: at for at, label in enumerate(matrix.labels)}
-    pairs = matrix.most_confused(MAX_CLASSES**2).select("true", "predicted").rows()
+    pairs = matrix.most_confused(_SHOWN_CLASSES**2).select("true", "predicted").rows()
     ranked = dict.fromkeys([*(label for pair in pairs for label in pair), *places])
-    return sorted(places[label] for label in list(ranked)[:MAX_CLASSES])
+    return sorted(places[label] for label in list(ranked)[:_SHOWN_CLASSES])

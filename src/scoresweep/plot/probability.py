@@ -12,16 +12,21 @@ import polars as pl
 
 from scoresweep.aliases import Array
 from scoresweep.api.probability import Strategy
-from scoresweep.engine.segments import run_offsets, sizes_of
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_count, check_number
-from scoresweep.metrics.bins import Bins, RankedBins, calibration_bins, calibration_columns
+from scoresweep.metrics.bins import (
+    Bins,
+    RankedBins,
+    calibration_bins,
+    calibration_columns,
+    starts_of,
+)
 from scoresweep.metrics.formulas import COUNTS, net_benefit
 from scoresweep.plot.extent import are_probabilities
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
-from scoresweep.plot.style import GUIDE, colour, guide, layered
+from scoresweep.plot.style import GUIDE, guide, layered
 from scoresweep.plot.tallies import Landmarks
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 from scoresweep.uncertainty.rates import bin_interval
@@ -36,10 +41,7 @@ class _EqualWidthSteps(RankedBins):
 
     def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
         edges = np.arange(self.bins - 1, 0, -1) / self.bins
-        lower = steps.score_type.keys(edges).searchsorted(steps.keys, "right")
-        groups = np.repeat(steps.groups, sizes_of(steps.offsets))
-        starts = run_offsets(groups, lower)[:-1]
-        return groups[starts], lower[starts], starts
+        return starts_of(steps, steps.score_type.keys(edges).searchsorted(steps.keys, "right"))
 
 
 def calibration(
@@ -79,7 +81,7 @@ def calibration(
         .encode(
             x=alt.X("mean_score:Q", title="Mean score", scale=scale, axis=alt.Axis(tickCount=5)),
             y=alt.Y("positive_rate:Q", title="Share of positives", scale=scale),
-            color=colour(lines.names, lines.legend_title),
+            color=lines.colour,
         )
     )
     tooltip = ["line:N", *(f"{name}:Q" for name in BIN_COLUMNS)]
@@ -140,7 +142,7 @@ def decision_curve(
         .encode(
             x=alt.X("threshold:Q", title="Threshold probability", scale=x_scale),
             y=alt.Y("net_benefit:Q", title="Net benefit", scale=y_scale),
-            color=colour(lines.names, lines.legend_title),
+            color=lines.colour,
         )
     )
     # Each group has its own share of positives, and so its own line for treating all.

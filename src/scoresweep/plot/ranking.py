@@ -12,7 +12,7 @@ from scoresweep.engine.summary import Partial
 from scoresweep.metrics.areas import Areas
 from scoresweep.metrics.points import Points, pr_points, roc_points
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
-from scoresweep.plot.style import colour, guide, layered, unit_axes
+from scoresweep.plot.style import guide, layered, unit_axes
 
 _ROC, _PR = roc_points(MAX_POINTS), pr_points(MAX_POINTS)
 
@@ -62,7 +62,7 @@ def pr(
     chance = (
         alt.Chart(points.unique("line", keep="last", maintain_order=True))
         .mark_rule(strokeDash=[4, 4])
-        .encode(y="precision:Q", color=colour(lines.names, lines.legend_title))
+        .encode(y="precision:Q", color=lines.colour)
     )
     notes = [*lines.notes, "Dashed: the share of positives, which guessing reaches"]
     return layered([curve, chance], "Precision-recall curve", notes)
@@ -86,4 +86,4 @@ def _with_areas(lines: Lines, title: str, name: str) -> Lines:
 
 def _drawn(points: pl.DataFrame, lines: Lines, interpolate: Any) -> Any:
     curve = alt.Chart(points).mark_line(interpolate=interpolate, strokeJoin="round")
-    return curve.encode(color=colour(lines.names, lines.legend_title), order="step:Q")
+    return curve.encode(color=lines.colour, order="step:Q")

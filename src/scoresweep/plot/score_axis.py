@@ -16,7 +16,7 @@ from scoresweep.metrics.formulas import COUNTS, confusion_metric, fbeta
 from scoresweep.metrics.points import Points
 from scoresweep.plot.extent import Extent
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
-from scoresweep.plot.style import colour, kind_channels, layered
+from scoresweep.plot.style import kind_channels, layered
 from scoresweep.plot.tallies import Landmarks
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
 from scoresweep.rules import Fixed, MaxFBeta, Recorded, Rule, as_rule
@@ -57,7 +57,7 @@ def thresholds(
 
     lines = lines_of(data, label, score, options, [_THINNED, Landmarks(), *rules], more)
     extent = _extent(lines)
-    kinds = ["Recall", "Precision", f"F{beta:g}"]
+    kinds = {"recall": "Recall", "precision": "Precision", "fbeta": f"F{beta:g}"}
     marks = lines.stack(lambda line: _mark(line, rules, lines))
 
     def rates(line: Line) -> Partial:
@@ -71,13 +71,11 @@ def thresholds(
         return {"threshold": threshold, **shown, "fbeta": fbeta(tp, fp, fn, float(beta))}
 
     x = _axis(extent, "threshold", "Threshold")
-    channels = kind_channels(lines.names, lines.legend_title, kinds)
+    channels = kind_channels(lines.names, lines.legend_title, list(kinds.values()))
     curves = (
         alt.Chart(lines.stack(rates))
-        .transform_fold(["recall", "precision", "fbeta"], as_=["metric", "value"])
-        .transform_calculate(
-            kind=f"{dict(zip(('recall', 'precision', 'fbeta'), kinds, strict=True))}[datum.metric]"
-        )
+        .transform_fold(list(kinds), as_=["metric", "value"])
+        .transform_calculate(kind=f"{kinds}[datum.metric]")
         # A threshold between two scores flags the rows of the stricter one, which comes first.
         .mark_line(interpolate="step-after", strokeJoin="round")
         .encode(x=x, y=alt.Y("value:Q", title=None, scale=alt.Scale(domain=[0, 1])), **channels)
@@ -86,11 +84,10 @@ def thresholds(
     on_axis = pl.col("threshold").is_between(extent.low, extent.high)
     rule = alt.Chart(marks.filter(on_axis)).mark_rule().encode(x=x)
     if "strokeDash" in channels:
-        rule = rule.encode(color=colour(lines.names, lines.legend_title))
-    notes = (
-        lines.notes + ["Infinite scores are counted, but lie off the axis"] * extent.has_infinite
-    )
-    return layered([curves, rule], f"Precision, recall and {kinds[2]} by threshold", notes)
+        rule = rule.encode(color=lines.colour)
+    if extent.has_infinite:
+        lines.notes.append("Infinite scores are counted, but lie off the axis")
+    return layered([curves, rule], f"Precision, recall and F{beta:g} by threshold", lines.notes)
 
 
 def beta_of(cutoff: Rule | float | None) -> float:

@@ -15,18 +15,9 @@ from scoresweep.backends.sources import as_keys
 from scoresweep.backends.tables import Table
 from scoresweep.engine.summary import Summary
 from scoresweep.errors import InputError
-from scoresweep.metrics.areas import Totals
+from scoresweep.inputs.groups import groups_among, number_groups
 from scoresweep.metrics.metric import SCORES
-from scoresweep.plot.gathering import (
-    PREFIX,
-    Found,
-    Gather,
-    OnlyGroups,
-    keys_in,
-    numbered,
-    places_among,
-    unpack,
-)
+from scoresweep.plot.gathering import PREFIX, Found, Gather, OnlyGroups, keys_in, unpack
 from scoresweep.query.models import listed, paired
 from scoresweep.query.plan import Field, Model, Plan, RowOptions, column_name
 
@@ -75,55 +66,46 @@ class Source:
 
     def kept(self, *more: Any) -> Source:
         """To be read several times, though it be a stream. `more` are other columns to keep."""
-        plan = self._plan([Gather((Totals(),))] * len(self.scores))
+        plan = self._plan([Gather()] * len(self.scores))
         return replace(self, table=self.table.kept([*self.by, *plan.sources.values(), *more]))
 
     @property
     def keys(self) -> pl.DataFrame:
-        return self._sizes[0]
+        return self._groups[0]
 
-    @property
-    def masses(self) -> Array:
-        """By model, class and group."""
-        return self._sizes[1]
-
-    @property
-    def key_names(self) -> list[str]:
-        return self._sizes[2]
-
-    def largest(self, limit: int) -> Array:
+    def largest(self, limit: int | None = None) -> Array:
         """Groups that have some weight, in their own order."""
-        sizes = self.masses.sum(axis=(0, 1))
-        return np.sort(np.argsort(-sizes, kind="stable")[: min(limit, np.count_nonzero(sizes))])
+        sizes = self._groups[1].sum(axis=(0, 1))
+        return np.sort(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)][:limit])
 
     def gather(
         self, asked: Sequence[Sequence[Summary]], groups: Array | None = None
     ) -> list[Found]:
         """Each model's summaries: of all the rows as one group, or of at least these groups."""
         if groups is None:
-            questions = [Gather((Totals(), *summaries)) for summaries in asked]
+            questions = [Gather(summaries) for summaries in asked]
             return unpack(self._run(questions, []), None, questions)
         view = SCORES
         if len(groups) < self.keys.height:
             view = view._replace(draw=OnlyGroups(self.keys[groups]))
-        questions = [Gather((Totals(), *summaries), view) for summaries in asked]
+        questions = [Gather(summaries, view) for summaries in asked]
         result = self._run(questions, self.by)
-        places = places_among(keys_in(result), self.keys)
+        places = groups_among(keys_in(result), self.keys)
         if places.has_nulls():
             raise changed()
         found = unpack(result, places.to_numpy(), questions)
-        for one, masses in zip(found, self.masses, strict=True):
+        for one, masses in zip(found, self._groups[1], strict=True):
             check_agreement(one.masses(self.keys.height)[:, groups], masses[:, groups])
         return found
 
     @cached_property
-    def _sizes(self) -> tuple[pl.DataFrame, Array, list[str]]:
-        questions = [Gather((Totals(),))] * len(self.scores)
+    def _groups(self) -> tuple[pl.DataFrame, Array]:
+        """The keys, and the masses by model, class and group."""
+        questions = [Gather()] * len(self.scores)
         result = self._run(questions, self.by)
-        every = keys_in(result)
-        keys = numbered(every).unique().sort(pl.all())
-        found = unpack(result, places_among(every, keys).to_numpy(), questions)
-        return keys, np.array([one.masses(keys.height) for one in found]), every.columns
+        keys, groups = number_groups(keys_in(result))
+        found = unpack(result, groups.codes, questions)
+        return keys, np.array([one.masses(groups.size) for one in found])
 
     def _plan(self, questions: Sequence[Gather]) -> Plan:
         label = Field(self.label, "label")

@@ -13,15 +13,12 @@ from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, StepSummary, take
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.metrics import masses
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SQUARES
 from scoresweep.rules.optimal import SLACK
 
 # Each ledger's columns: what a threshold adds to each class, and the four cells at it.
-LEDGERS = {
-    ("negatives", "positives"): COUNTS,
-    ("negative_squares", "positive_squares"): SQUARES,
-    ("negative_amount", "positive_amount"): AMOUNTS,
-}
+_LEDGERS = {masses.MASSES: COUNTS, masses.SQUARES: SQUARES, masses.AMOUNTS: AMOUNTS}
 _BUDGETS = np.unique(np.outer(np.arange(1, 100), 10.0 ** np.arange(14))) * (1 + SLACK)
 _RECALLS = np.arange(1, 101) / 100 * (1 - SLACK)
 
@@ -93,7 +90,7 @@ class Tallies(StepSummary):
         starts = edges[:-1]
         found = {"group": groups[offsets.searchsorted(starts, "right") - 1]}
         found["stop"] = self.keys.searchsorted(steps.keys[starts])
-        for names, sums in zip(LEDGERS, (steps.counts, steps.squares, steps.amounts), strict=True):
+        for names, sums in zip(_LEDGERS, (steps.counts, steps.squares, steps.amounts), strict=True):
             if sums is not None:
                 found.update(zip(names, segment_sums(sums[:2], edges), strict=True))
         return found
@@ -104,14 +101,13 @@ class Tallies(StepSummary):
 
     def added(self, partial: Partial) -> Partial:
         """Over all the groups in `partial`: a row for each threshold, and one for the rest."""
-        masses, *others = LEDGERS
-        names = [*masses, *(name for pair in others for name in pair if name in partial)]
+        names = [n for pair in _LEDGERS for n in pair if n in partial or n in masses.MASSES]
         return {n: np.bincount(partial["stop"], partial[n], len(self.keys) + 1) for n in names}
 
     def cells(self, partial: Partial, score_type: ScoreType) -> Partial:
         """`threshold` and the cells of each ledger. Each side is summed apart, to stay exact."""
         added, found = self.added(partial), {"threshold": score_type.scores(self.keys)}
-        for (negatives, positives), names in LEDGERS.items():
+        for (negatives, positives), names in _LEDGERS.items():
             if positives in added:
                 sides = np.array([added[positives], added[negatives]], np.float64)
                 flagged, passed = sides.cumsum(1)[:, :-1], sides[:, ::-1].cumsum(1)[:, -2::-1]

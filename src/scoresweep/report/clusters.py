@@ -12,11 +12,12 @@ from scoresweep.aliases import Array
 from scoresweep.backends.kinds import kind_of
 from scoresweep.backends.sources import as_frame, select_inputs, split_keys
 from scoresweep.errors import InputError, option
-from scoresweep.plot.gathering import places_among
+from scoresweep.inputs.groups import groups_among
 from scoresweep.plot.source import Source
 from scoresweep.public import compare, roc_auc_ci
 from scoresweep.query.plan import FIELD_PREFIX, column_name
 from scoresweep.report.models import Figures
+from scoresweep.report.ranking import interval_options
 from scoresweep.uncertainty.intervals import Confidence
 
 
@@ -38,16 +39,13 @@ class Clustered:
         self._named = {"cluster": cluster, **options.columns()}
         self._named.pop("amount", None)
         columns = {**self._named, "y": source.label}
-        columns |= {
-            f"score {name}": one for name, one in zip(source.names, source.scores, strict=True)
-        }
+        columns |= {f"score {column_name(one, 'score')}": one for one in source.scores}
         fields = {FIELD_PREFIX + role: one for role, one in columns.items()}
         rows = select_inputs(as_frame(data, [*source.by, *fields.values()]), source.by, fields)
         rows = rows.lazy().collect()
         self._columns = {role: rows.get_column(FIELD_PREFIX + role) for role in columns}
-        self._groups = places_among(split_keys(rows), source.keys) if source.by else pl.Series()
-        self._options = {**options._asdict(), "weights_are": confidence.weights_are}
-        del self._options["amount"]
+        self._groups = groups_among(split_keys(rows), source.keys) if source.by else pl.Series()
+        self._options = interval_options(source, confidence)
 
     def _arguments(self, *names: str, group: int | None = None) -> tuple[list[Any], Figures]:
         def column(role: str) -> pl.Series:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def figures_of(
     clustered = None if cluster is None else Clustered(every, cluster, confidence)
     names = dict(zip(every.names, short_names(every.names, MAX_NAME), strict=True))
     source, others = _shown_in_full(every, delong)
-    policy = Policy(rule, source.key_names if source.by else [])
+    policy = Policy(rule, source.keys.columns if source.by else [])
     weighted = source.options.weight is not None
 
     first = source.gather([first_reading(name, policy, confidence) for name in source.names])
@@ -51,7 +52,7 @@ def figures_of(
     ]
 
     shown = source.largest(room.segments) if source.by else np.zeros(0, np.int64)
-    count = len(source.largest(source.keys.height)) if source.by else 0
+    count = len(source.largest()) if source.by else 0
     second = [[study.tallies] for study in studies]
     by_segment = source.gather(list(map(segments.reading, studies)), shown) if count else None
     whole = by_segment if by_segment and len(shown) == count else source.gather(second)
@@ -66,9 +67,9 @@ def figures_of(
         if clustered:
             clustered.widen(study.name, model, shown)
         models.append(model)
-    compare = clustered.compare if clustered else ranking.comparer(source, confidence)
+    test = clustered.compare if clustered else partial(ranking.paired_test, source, confidence)
     return {
-        **ranking.rank(models, lambda a, b: compare(source.names[a], source.names[b])),
+        **ranking.rank(models, lambda a, b: test(source.names[a], source.names[b])),
         "models": models,
         "others": [
             other | {"name": names[other["name"]]} | ({"roc_auc_low": None} if clustered else {})

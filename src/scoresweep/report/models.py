@@ -71,6 +71,8 @@ class Study:
         self.extent = Extent.of([scores], score_type.direction)
         self.are_probabilities = are_probabilities(scores, score_type.direction)
         self.edges = self.extent.round_numbers(_HISTOGRAM_BINS)
+        own = self.policy.own
+        self.own_rule = own and own.for_model({"model": self.name})
         self.presets: dict[str, Number] = {
             name: threshold
             for name, rule in _presets(self.policy, self.name).items()

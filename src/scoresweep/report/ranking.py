@@ -12,6 +12,7 @@ from scoresweep import catalogue
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial, by_group
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.metrics.masses import MASSES, SQUARES
 from scoresweep.plot.gathering import Found
 from scoresweep.plot.source import Source, changed
 from scoresweep.public import compare
@@ -20,16 +21,16 @@ from scoresweep.uncertainty.delong import DeLong
 from scoresweep.uncertainty.intervals import Confidence
 from scoresweep.uncertainty.resampling import Draws
 
-TEST_COLUMNS = "rows", "difference", "low", "high", "p_value"
+_TEST_COLUMNS = "rows", "difference", "low", "high", "p_value"
 _RESAMPLES = 300
 
 
 def areas(delong: DeLong, found: Found) -> dict[str, Any]:
-    partial = found[delong]
+    partial, names = found[delong], ("roc_auc", "average_precision", "ks")
     if not found.masses().all():
-        return dict.fromkeys(("roc_auc", "average_precision", "ks"), math.nan)
+        return dict.fromkeys(names, math.nan)
     interval = delong.interval(partial)
-    shown = {name: partial[name][0] for name in ("roc_auc", "average_precision", "ks")}
+    shown = {name: partial[name][0] for name in names}
     return shown | {f"roc_auc_{end}": by_group(interval, end, 1)[0] for end in ("low", "high")}
 
 
@@ -39,8 +40,7 @@ def average_precision_ends(
     """A bootstrap with each stop's rows as one tie, moved to lie around the exact value."""
     if math.isnan(exact["average_precision"]):
         return {}
-    mass = np.array([added["negatives"], added["positives"]], np.float64)
-    squares = np.array([added["negative_squares"], added["positive_squares"]])
+    mass, squares = (np.array([added[n] for n in pair], np.float64) for pair in (MASSES, SQUARES))
     weighted = not np.array_equal(mass, squares)
     sides, stops = mass.nonzero()
     sums = np.array([mass[sides, stops], squares[sides, stops]][: 1 + weighted])
@@ -49,21 +49,21 @@ def average_precision_ends(
     metric, draws = catalogue.METRICS["average_precision"], Draws.resamples(_RESAMPLES, seed=0)
     found = metric_interval(runs, metric, draws, confidence)
     ends = np.array([found.low, found.high]) + (exact["average_precision"] - found.estimate)
-    return dict(
-        zip(("average_precision_low", "average_precision_high"), ends.clip(0, 1), strict=True)
-    )
+    low, high = ends.clip(0, 1)
+    return {"average_precision_low": low, "average_precision_high": high}
 
 
-def comparer(source: Source, confidence: Confidence) -> Callable[[str, str], dict[str, Any]]:
-    scores = dict(zip(source.names, source.scores, strict=True))
+def interval_options(source: Source, confidence: Confidence) -> dict[str, Any]:
+    """For `compare` and `roc_auc_ci`."""
     options = {name: one for name, one in source.options._asdict().items() if name != "amount"}
+    return options | {"weights_are": confidence.weights_are}
 
-    def test(a: str, b: str) -> dict[str, Any]:
-        table, more = source.table, {"weights_are": confidence.weights_are, **source.limits}
-        found = compare(table.data, source.label, scores[a], scores[b], **options, **more)
-        return table.collect(found).select(TEST_COLUMNS).fill_null(math.nan).row(0, named=True)
 
-    return test
+def paired_test(source: Source, confidence: Confidence, a: str, b: str) -> dict[str, Any]:
+    scores = dict(zip(source.names, source.scores, strict=True))
+    table, options = source.table, interval_options(source, confidence) | source.limits
+    found = compare(table.data, source.label, scores[a], scores[b], **options)
+    return table.collect(found).select(_TEST_COLUMNS).fill_null(math.nan).row(0, named=True)
 
 
 def rank(

@@ -10,25 +10,19 @@ from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SQUARES
 from scoresweep.plot.gathering import Found
 from scoresweep.report import ranking
 from scoresweep.report.models import Figures, Study, as_text
-from scoresweep.rules import Rule
 from scoresweep.uncertainty.delong import DeLong
 
 _ADDED = "negatives", "positives", "positive_amount"
 
 
-def _own_rule(study: Study) -> Rule | None:
-    own = study.policy.own
-    return own and own.for_model({"model": study.name})
-
-
 def reading(study: Study) -> list[Summary]:
-    rule = _own_rule(study)
+    rule = study.own_rule
     return [study.tallies, DeLong(study.confidence), *([rule] if rule else [])]
 
 
 def figures(study: Study, found: Found, shown: Array) -> Figures:
     """`own` is the sum over the segments at their own thresholds, if each has one."""
-    rule, own = _own_rule(study), None
+    rule, own = study.own_rule, None
     covered = sum(found[rule][name].sum() for name in COUNTS) if rule else 0
     if rule and math.isclose(covered, study.found.masses().sum(), rel_tol=1e-12):
         names = (name for name in (*COUNTS, *AMOUNTS, *SQUARES) if name in found[rule])
@@ -37,7 +31,7 @@ def figures(study: Study, found: Found, shown: Array) -> Figures:
 
 
 def _segment(study: Study, found: Found) -> Figures:
-    added, rule, own = study.tallies.added(found[study.tallies]), _own_rule(study), None
+    added, rule, own = study.tallies.added(found[study.tallies]), study.own_rule, None
     if rule and len(found[rule]["group"]):
         chosen = found[rule]
         own = {name: chosen[name][0] for name in (*COUNTS, *AMOUNTS) if name in chosen}
