@@ -162,7 +162,8 @@ def _from_objects(values: list[Any] | tuple[Any, ...], name: str) -> Column:
         )
     nulls = np.array([value is None for value in values], bool)
     filled = [0 if value is None else value for value in values]
-    return Column(name, array := _exact_array(filled, kinds, name), array.dtype, _any(nulls))
+    array = _exact_array(filled, kinds, name)
+    return Column(name, array, array.dtype, nulls if nulls.any() else None)
 
 
 def _plain_value(value: Any) -> Any:
@@ -282,7 +283,3 @@ def too_precise(name: str) -> InputError:
         f"The {name} has values that 64 bits cannot hold or tell apart. Cast it to float64 to "
         "accept those ties, or pass its ranks."
     )
-
-
-def _any(mask: Array) -> Array | None:
-    return mask if mask.any() else None

@@ -31,13 +31,6 @@ def group_mass(rows: int, groups: Groups, weights: Array | None) -> Array:
     return np.bincount(groups.codes, minlength=groups.size).astype(np.float64)
 
 
-def groups_at(offsets: Array) -> Groups:
-    size = len(offsets) - 1
-    if size == 1:
-        return Groups()
-    return Groups(np.repeat(np.arange(size, dtype=np.int32), sizes_of(offsets)), size)
-
-
 def merged_means(means: Array, weights: Array, offsets: Array) -> Array:
     """Parts without weight have no mean, and do not count."""
     with np.errstate(all="ignore"):
@@ -78,9 +71,11 @@ def moments(values: Array, groups: Groups, weights: Array | None) -> Partial:
 
 
 def merged_moments(parts: Partial, offsets: Array) -> Partial:
-    groups, mass = groups_at(offsets), parts["mass"]
+    size, mass = len(offsets) - 1, parts["mass"]
+    codes = np.repeat(np.arange(size, dtype=np.int32), sizes_of(offsets))
+    groups = Groups() if size == 1 else Groups(codes, size)
     chosen, filled = offsets[:-1].copy(), mass > 0
-    chosen[np.repeat(np.arange(groups.size), sizes_of(offsets))[filled]] = filled.nonzero()[0]
+    chosen[codes[filled]] = filled.nonzero()[0]
     anchor, shift = parts["anchor"][chosen], parts["shift"][chosen]
     with np.errstate(all="ignore"):
         means = parts["anchor"] - _each_row(anchor, groups)

@@ -22,6 +22,7 @@ from scoresweep.metrics.metric import ANY_ROW, Need, View
 from scoresweep.monitoring.reference import Bands, Distribution, read_unlabelled, reference_runs
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings, Question
+from scoresweep.query.results import only
 from scoresweep.rules import Rule, as_rule
 
 UNLABELLED = View(read_unlabelled)
@@ -124,8 +125,7 @@ class Drift(Question):
             chosen = self.rule.choose(found.of(self.rule, UNLABELLED), groups, found.score_type)
             rates = confusion_metric("flag_rate", *chosen.counts)
             columns["flag_rate"] = np.where(chosen.found, rates, np.nan)
-        shown = found.present(columns["rows"])
-        return {"group": shown, **{name: values[shown] for name, values in columns.items()}}
+        return only(found.present(columns["rows"]), columns)
 
 
 def drift_plan(

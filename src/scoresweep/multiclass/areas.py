@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.answering import answer
+from scoresweep.engine.answering import answer_one
 from scoresweep.engine.summary import Partial, by_group
 from scoresweep.inputs.classes import Classes
 from scoresweep.metrics.areas import RocAreas
@@ -56,7 +56,7 @@ def one_against_one(scores: ClassScores, weighted: bool) -> float:
     for own in present.nonzero()[0].tolist():
         pairs: Array = present * ((mass + mass[own]) / mass.max() if weighted else 1.0)
         rows = scores.against_each(own, pairs / np.where(present, mass, 1))
-        areas.append(by_group(answer(rows, [RocAreas()])[RocAreas()], "roc_auc", 1)[0])
+        areas.append(by_group(answer_one(rows, RocAreas()), "roc_auc", 1)[0])
         totals.append(pairs.sum() - pairs[own])
     return float(np.average(areas, weights=totals))
 

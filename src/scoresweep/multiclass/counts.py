@@ -18,7 +18,7 @@ from scoresweep.inputs.numbering import number_array
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.kernels.counting import count_classes, count_codes, count_pairs
 from scoresweep.metrics.formulas import confusion_metric
-from scoresweep.metrics.grouped import group_mass, group_sums
+from scoresweep.metrics.grouped import group_sums
 from scoresweep.threads import slices, thread_map
 
 AVERAGES = "macro", "micro", "weighted"
@@ -26,7 +26,7 @@ CLASS_RATES = "precision", "recall", "f1"
 CLASS_COUNTS = "tp", "fp", "fn"
 
 
-def sums_by_key(keys: Array, columns: list[Array]) -> tuple[Array, list[Array]]:
+def _sums_by_key(keys: Array, columns: list[Array]) -> tuple[Array, list[Array]]:
     """The distinct keys, and the sums of each column for them."""
     examples, codes = number_array(keys)
     return keys[examples], [group_sums(column, Groups(codes, len(examples))) for column in columns]
@@ -84,7 +84,7 @@ def _entries(block: ClassBlock) -> Entries:
     return Entries(filled[0], filled[1], masses[filled])
 
 
-def count_cells(rows: ClassRows) -> Entries:
+def count_entries(rows: ClassRows) -> Entries:
     """The cells of one group's confusion matrix that have rows, in reading order."""
     size = len(rows.classes.values)
     blocks = slices(0, max(len(rows), 1), max(tuning.BLOCK_ROWS, 4 * size * size))
@@ -94,7 +94,7 @@ def count_cells(rows: ClassRows) -> Entries:
     if rows.weight is None and len(keys) == len(rows):  # one row each: a plain sort counts them
         keys, mass = np.unique(keys, return_counts=True)
     else:
-        keys, [mass] = sums_by_key(keys, [mass])
+        keys, [mass] = _sums_by_key(keys, [mass])
     return Entries(*np.divmod(keys, max(size, 1)), mass.astype(np.float64))
 
 
@@ -142,22 +142,8 @@ def _with_limit(counts: Partial, most: int) -> Partial:
     return {**counts, "most": np.full(len(counts["group"]), most)}
 
 
-@dataclass(frozen=True)
-class Matches(RowSummary):
-    """The rows whose two numbers are equal: accuracy in one pass, with no list of classes."""
-
-    def read_rows(self, block: Block) -> Partial:
-        same, groups, weight = block.target == block.score, block.groups, block.weight
-        if groups.codes is None and weight is None:
-            right = np.array([np.count_nonzero(same)])
-        else:
-            right = group_sums(same, groups, weight)
-        mass = group_mass(len(same), groups, weight)
-        return {"group": np.arange(groups.size), "right": right, "mass": mass}
-
-
 def _by_class(keys: Array, values: Array, counts: list[Array]) -> Partial:
-    keys, counts = sums_by_key(keys, counts)
+    keys, counts = _sums_by_key(keys, counts)
     group, place = np.divmod(keys, max(len(values), 1))
     return {"group": group, "class": values[place], **dict(zip(CLASS_COUNTS, counts, strict=True))}
 

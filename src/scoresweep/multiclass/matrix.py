@@ -12,7 +12,7 @@ from scoresweep.errors import InputError, warn_undefined
 from scoresweep.inputs.classes import MAX_CLASSES, check_labels, read_predictions
 from scoresweep.inputs.options import check_choice, check_count
 from scoresweep.inputs.reader import Reader
-from scoresweep.multiclass.counts import Entries, count_cells
+from scoresweep.multiclass.counts import Entries, count_entries
 from scoresweep.printing import html_table, printable, text_table
 
 _SHOWN_CLASSES = 12
@@ -140,7 +140,7 @@ def _number(value: float) -> str:
 def count_matrix(reader: Reader, y: Any, predicted: Any, labels: Any) -> ConfusionMatrix:
     names = check_labels(labels)
     rows = read_predictions(reader, y, predicted, names)
-    cells = count_cells(rows)
+    cells = count_entries(rows)
     if names is None:
         names, cells = without_empty_classes(rows.classes.values, cells)
     return ConfusionMatrix(names, cells, rows.weight is not None, listed=labels is not None)

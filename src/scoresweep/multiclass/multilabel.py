@@ -10,7 +10,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array, Floats
-from scoresweep.engine.answering import answer
+from scoresweep.engine.answering import answer_one
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
@@ -52,7 +52,7 @@ def multilabel_area(
         rows = matrices.rows(everything, part, "label")
         if average != "weighted":
             return values_of(rows), np.ones(rows.groups.size)
-        totals = answer(rows, [Totals()])[Totals()]
+        totals = answer_one(rows, Totals())
         return values_of(rows), by_group(totals, "positives", rows.groups.size, 0)
 
     count, each = (size, labels) if average == "samples" else (labels, size)

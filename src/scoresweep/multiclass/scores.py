@@ -21,14 +21,7 @@ from scoresweep.inputs.classes import (
     classes_in,
     places_among,
 )
-from scoresweep.inputs.coercion import (
-    as_array,
-    as_column,
-    is_pandas,
-    is_polars,
-    pandas_series,
-    too_precise,
-)
+from scoresweep.inputs.coercion import as_array, as_column, is_pandas, is_polars, pandas_series
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.options import shown
 from scoresweep.inputs.reader import Reader, as_scores, check_probabilities, numeric
@@ -171,9 +164,7 @@ class ClassScores:
         for column, label in zip(scores, labels.tolist(), strict=True):
             if column.name == "score":
                 column.name = f"score of class {label!r}"
-            if column.rounded and reader.audit.in_batches:
-                raise too_precise(column.name)
-        rows, others = reader.complete(as_column(y, "label"), *scores)
+        rows, others = reader.complete(as_column(y, "label"), *map(reader.scores, scores))
         rows.target, rows.score = places_among(rows.target, labels), as_scores(rows.score)
         return ClassScores(rows, [rows.score, *map(as_scores, others)])
 

@@ -16,7 +16,8 @@ from scoresweep.inputs.classes import MAX_CLASSES, ClassRows, encode, places_of,
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.options import shown
 from scoresweep.inputs.rows import Groups, Rows
-from scoresweep.multiclass.counts import CLASS_COUNTS, ClassCounts, Matches, count_cells
+from scoresweep.metrics.losses import MeanLoss
+from scoresweep.multiclass.counts import CLASS_COUNTS, ClassCounts, count_entries
 from scoresweep.multiclass.matrix import without_empty_classes
 from scoresweep.sklearn import parameters, targets
 
@@ -98,6 +99,14 @@ class Indicators:
         return (~wrong * weights).sum(), (wrong * weights).sum()
 
 
+@dataclass(frozen=True)
+class _Matches(MeanLoss):
+    """Accuracy of numbers in one pass, with no list of classes."""
+
+    def loss(self, target: Array, score: Array) -> Array:
+        return np.equal(target, score)
+
+
 def _sums(flags: Any, axis: int, weights: Array | None = None) -> Array:
     if parameters.is_sparse(flags):
         sums = flags.sum(axis=axis) if weights is None else flags.T @ weights
@@ -126,7 +135,7 @@ def read_pair(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions | Ind
     return _pair(*_read_targets(y_true, y_pred, sample_weight))
 
 
-def read_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
+def read_classes(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
     parameters.check_arrays(y_true=y_true, y_pred=y_pred)
     pair = read_pair(y_true, y_pred, sample_weight)
     if isinstance(pair, Indicators):
@@ -165,8 +174,8 @@ def accuracy_score(
     parameters.check_flag("normalize", normalize)
     true, predicted, weight = _read_targets(y_true, y_pred, sample_weight)
     if isinstance(true, Column) and TEXT not in (true.dtype, predicted.dtype):
-        found = answer_one(Rows(true, predicted, weight, Groups()), Matches())
-        right, total = found["right"][0], found["mass"][0]
+        found = answer_one(Rows(true, predicted, weight, Groups()), _Matches())
+        right, total = found["loss"][0], found["mass"][0]
     else:
         right, wrong = _pair(true, predicted, weight).right_and_wrong()
         total = right + wrong
@@ -188,8 +197,8 @@ def confusion_matrix(
     """
     parameters.check_arrays(labels=labels, optional=True)
     parameters.check_option("normalize", normalize, ("true", "pred", "all", None))
-    pair = read_predictions(y_true, y_pred, sample_weight)
-    cells = count_cells(pair.rows)
+    pair = read_classes(y_true, y_pred, sample_weight)
+    cells = count_entries(pair.rows)
     classes, (true, predicted, mass) = without_empty_classes(pair.rows.classes.values, cells)
     if (listed := read_labels(labels, classes)) is not None:
         places, classes = places_of(classes, listed), listed

@@ -10,7 +10,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine.answering import answer
+from scoresweep.engine.answering import answer_one
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial
 from scoresweep.errors import InputError, warn
@@ -45,8 +45,7 @@ def _points(
             raise InputError("multiclass format is not supported. Pass pos_label to choose one.")
         check_usual_labels(classes)
     rows = binary_rows(flags_of(labels, 1 if pos_label is None else pos_label), scores, weight)
-    points = _MarkedPoints(columns, with_origin=True)
-    return answer(rows, [points])[points], classes, scores.dtype
+    return answer_one(rows, _MarkedPoints(columns, with_origin=True)), classes, scores.dtype
 
 
 def _from_infinity(thresholds: Array) -> Array:
@@ -176,7 +175,7 @@ def det_curve(
         warn("One class has no weight, so its error rate is NaN.", RuntimeWarning)
     if drop_intermediate:
         marks = _beside_gains(found["gains"])
-        marks[-1] = marks[0] = True
+        marks[0] = True
         fpr, fnr, thresholds = fpr[marks], fnr[marks], thresholds[marks]
     first = len(fpr) - 1 - np.count_nonzero(fpr > 0)
     last = np.count_nonzero(fnr > 0)

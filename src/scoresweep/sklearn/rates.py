@@ -19,9 +19,9 @@ from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.counts import (
     Indicators,
     Predictions,
+    read_classes,
     read_labels,
     read_pair,
-    read_predictions,
     warn_of_one_label,
 )
 
@@ -224,7 +224,7 @@ def fbeta_score(
 
 
 def _class_counts(y_true: Any, y_pred: Any, sample_weight: Any) -> Partial:
-    pair = read_predictions(y_true, y_pred, sample_weight)
+    pair = read_classes(y_true, y_pred, sample_weight)
     warn_of_one_label(pair.classes)
     return pair.by_label(None)
 

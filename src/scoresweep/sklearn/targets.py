@@ -56,7 +56,7 @@ def read_target(data: Any, name: str) -> Any:
     array = as_array(data, name)
     if array.ndim == 2 and array.shape[1] != 1:
         if not array.size:
-            raise empty_input()
+            raise _empty_input()
         _indicator_values(array.ravel("K"), name)
         return array
     if array.dtype.kind in "SO" and array.size and not isinstance(array.flat[0], str):
@@ -104,7 +104,7 @@ def _not_indicators(name: str) -> InputError:
     )
 
 
-def empty_input() -> InputError:
+def _empty_input() -> InputError:
     return InputError("Found an empty input array. Pass at least one sample.")
 
 
@@ -112,16 +112,12 @@ def classes_in(column: Column) -> Array:
     return distinct_classes(column, ANY_NUMBER)
 
 
-def rows_in(target: Any) -> int:
-    return len(target) if isinstance(target, Column) else int(target.shape[0])
-
-
 def check_lengths(*inputs: Any) -> None:
-    sizes = [rows_in(each) for each in inputs if each is not None]
+    sizes = [one.shape[0] if is_sparse(one) else len(one) for one in inputs if one is not None]
     if len(set(sizes)) > 1:
         raise InputError(f"Found inputs with inconsistent numbers of samples: {sizes}.")
     if not sizes[0]:
-        raise empty_input()
+        raise _empty_input()
 
 
 def read_numbers(data: Any, name: str) -> Array:
@@ -131,7 +127,7 @@ def read_numbers(data: Any, name: str) -> Array:
     return array if array.dtype.kind in "biuf" else array.astype(np.float64)
 
 
-def read_scores(data: Any, name: str = "y_score", limits: tuple[int, int] | None = None) -> Array:
+def _read_scores(data: Any, name: str = "y_score", limits: tuple[int, int] | None = None) -> Array:
     scores = read_numbers(data, name)
     if scores.dtype.kind == "f" or limits:
         low, high = as_column(scores.ravel("K"), name).extent()
@@ -152,11 +148,11 @@ def read_scored(
     """The target, the scores and the weights."""
     check_arrays(y_true=y_true, **{name: y_score})
     check_arrays(sample_weight=sample_weight, optional=True)
-    target, scores = read_target(y_true, "y_true"), read_scores(y_score, name, limits)
+    target, scores = read_target(y_true, "y_true"), _read_scores(y_score, name, limits)
     weight = read_weights(sample_weight)
     check_lengths(target, scores, weight)
     if not scores.size:
-        raise empty_input()
+        raise _empty_input()
     return target, scores, weight
 
 

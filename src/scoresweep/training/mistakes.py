@@ -37,7 +37,7 @@ from scoresweep.multiclass.naming import classes_named
 from scoresweep.multiclass.scores import ClassScores
 from scoresweep.query.models import listed
 
-Found = dict[str, Any]  # the columns that go in front of the rows; "row" has their positions
+Front = dict[str, Any]  # the columns that go in front of the rows; "row" has their positions
 
 
 def worst_errors(
@@ -133,7 +133,7 @@ def _first(wanted: Array, scores: Column | None, k: int | None, highest: bool = 
 
 def _at_threshold(
     reader: Reader, labels: Column, scores: Column, threshold: Any, cell: Any, k: int | None
-) -> Found:
+) -> Front:
     if isinstance(cell, tuple | list):
         raise InputError("A pair as cell needs predicted, or a score column for each class.")
     check_choice("cell", cell, (None, *COUNTS))
@@ -155,7 +155,7 @@ def _at_threshold(
 
 def _by_prediction(
     reader: Reader, labels: Column, guesses: Column, scores: list[Column], cell: Any, k: int | None
-) -> Found:
+) -> Front:
     rows, [positions, *scores] = reader.complete(labels, guesses, _positions(labels), *scores)
     fraction = first_fraction(rows.target)
     if fraction is None and (stray := first_fraction(rows.score)) is not None:
@@ -182,7 +182,7 @@ def _named_by(names: Sequence[Any], labels: Column) -> list[Any]:
 
 def _by_highest_score(
     reader: Reader, labels: Column, classes: Any, scores: list[Column], cell: Any, k: int | None
-) -> Found:
+) -> Front:
     rows, scores = reader.complete(labels, _positions(labels), *scores)
     top, winners = ClassScores(rows, scores).top
     wanted = _in_cell(places_among(rows.target, classes), winners, Classes(classes), cell)
