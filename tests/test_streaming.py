@@ -1,8 +1,10 @@
+import gc
 import io
 import signal
 import subprocess
 import sys
 import tempfile
+import weakref
 
 import numpy as np
 import polars as pl
@@ -335,3 +337,22 @@ def test_lazy_rows_are_written_while_they_are_read(frame, work):
     rows.sink_batches(lambda _: made_by_first.append(sum(made)), engine="streaming")
     assert made_by_first[0] < ROWS / 2
     assert "ROW_INDEX" not in rows.explain().upper().replace(" ", "_")
+
+
+def test_batches_are_freed_without_the_cycle_collector(frame, monkeypatch):
+    batches, alive, start = [], [], job.Job.start
+
+    def noting(self, rows):
+        batches.append(weakref.ref(rows))
+        alive.append(sum(batch() is not None for batch in batches))
+        return start(self, rows)
+
+    monkeypatch.setattr(job.Job, "start", noting)
+    gc.disable()
+    try:
+        ss.evaluate(frame.lazy(), "y", "s", by="g", memory_limit=1)
+        ss.compare(frame.lazy(), "y", "s", "w", memory_limit=1)
+    finally:
+        gc.enable()
+    assert len(alive) > 15
+    assert max(alive) == 1

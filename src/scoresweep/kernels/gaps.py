@@ -5,7 +5,24 @@ the next.
 """
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.compiling import helper, kernel, u
+
+_STRIDE = 8
+
+
+@helper
+def _first_from(keys: Array, at: int, end: int, limit: int) -> int:
+    """Where the keys reach `limit`. Most gaps are short, and take one round with no branch."""
+    while at + _STRIDE <= end:
+        passed = 0
+        for ahead in range(_STRIDE):
+            passed += keys[u(at + ahead)] < limit
+        at += passed
+        if passed < _STRIDE:
+            return at
+    while at < end and keys[u(at)] < limit:
+        at += 1
+    return at
 
 
 @kernel
@@ -19,18 +36,20 @@ def find_gaps(
     gaps: Array,
 ) -> int:
     """The start and the number of each gap that holds some of the sorted keys; returns how many."""
-    count, last = 0, -1
+    count = 0
     for own in range(len(numbers)):
         group, at, end = numbers[own], bounds[own], bounds[own + 1]
-        corner, stop = corner_bounds[group], corner_bounds[group + 1]
-        # Without branches, which would be missed at every gap.
-        while at < end and corner < stop:
-            key, limit = keys[u(at)], corners[u(corner)]
-            gap, placed = 2 * corner + group + (key == limit), key <= limit
-            edges[u(count)], gaps[u(count)] = at, gap
-            count += placed & (gap != last)
-            last = gap if placed else last
-            at, corner = at + placed, corner + 1 - placed
+        stop = corner_bounds[group + 1]
+        for corner in range(corner_bounds[group], stop):
+            limit = corners[u(corner)]
+            edges[u(count)], gaps[u(count)] = at, 2 * corner + group
+            start, at = at, _first_from(keys, at, end, limit)
+            count += at > start  # a branch here would often be missed
+            if at < end and keys[u(at)] == limit:
+                edges[count], gaps[count] = at, 2 * corner + group + 1
+                count += 1
+                while at < end and keys[u(at)] == limit:
+                    at += 1
         if at < end:
             edges[count], gaps[count] = at, 2 * stop + group
             count += 1
