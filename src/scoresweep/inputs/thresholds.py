@@ -8,6 +8,7 @@ from typing import Any
 
 from scoresweep.aliases import pl
 from scoresweep.errors import InputError, option
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.reader import numeric
 
 _TAGS = "label", "model", "cutoff"
@@ -24,6 +25,7 @@ def of_model(table: pl.DataFrame, tags: Mapping[str, str], score: str | None) ->
 
 def direction_of(table: pl.DataFrame) -> str | None:
     """What it says of its direction. Our tables have that column only for "lower"."""
+    require_polars_threads()  # every use of a table starts here
     if not table.height:
         return None
     if "direction" not in table.columns:
