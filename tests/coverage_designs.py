@@ -80,7 +80,7 @@ class Design:
 
 
 def _value(name, data, score, design):
-    if name in ("precision", "recall", "f1"):
+    if name in ("precision", "recall", "f1", "accuracy", "flag_rate"):
         at = ss.confusion(data.y, score, threshold=design.threshold, weight=data.weight)
         return getattr(at, name)
     return getattr(ss, name)(data.y, score, weight=data.weight)

@@ -23,6 +23,11 @@ AUC = [("roc_auc_ci", "roc_auc"), ("compare", "roc_auc")]
         (Design(100, 300, auc=0.999, hard=0.04), AUC, 800),
         (Design(300, 300, sigma=2), [*AUC, ("interval", "recall")], 800),
         (Design(300, 700, clusters=200, unequal=2), AUC, 600),
+        (
+            Design(500, 100, auc=0.99, kept=0.01),
+            [("interval", "accuracy"), ("interval", "flag_rate")],
+            400,
+        ),
         (Design(5, 200), [("bootstrap", "roc_auc"), ("bootstrap", "log_loss")], 400),
         (Design(20, 200, auc=0.98), [("bootstrap", "roc_auc"), ("best", "threshold")], 400),
         (Design(50, 50, kept=0.01), [("bootstrap_difference", "average_precision")], 400),

@@ -31,7 +31,7 @@ from scoresweep.uncertainty.spread import Spread, reaches, undefined
 CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
 _NOISE_DRAWS = 400
-_FLATTERY_MARGIN = 1.75  # resamples show the least bias just where a choice was luckiest
+_FLATTERY_MARGIN = 3.5  # resamples show the least bias just where a choice was luckiest
 _PERCENTILE_ROWS = 100  # with fewer in a class, percentiles cover too seldom
 # A rule's value has no stated range. It takes the first of these that holds what was seen.
 _RANGES = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)

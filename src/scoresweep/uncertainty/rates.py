@@ -35,12 +35,15 @@ def rate_interval(name: str, cells: Mapping[str, Array], confidence: Confidence)
 
     weights = []
     for part in parts:
-        related = [name for cells in _CLASSES if set(cells) & set(part) for name in cells]
-        usual = np.fmax.reduce([_row_weight(both[name]) for name in related])
-        usual = np.where(usual > 0, usual, _row_weight(total(COUNTS)))
-        # A side may lack the heavy rows of its class, until it has thrice enough rows.
-        own, unsure = _row_weight(total(part)), _fewness(effective_rows(*total(part)) / 3)
-        weights.append(np.where(own > 0, own + unsure * np.maximum(usual - own, 0), usual))
+        own, raised = np.nan_to_num(_row_weight(total(part))), []
+        for name in part:
+            related = next(cells for cells in _CLASSES if name in cells)
+            usual = np.fmax.reduce([_row_weight(both[cell]) for cell in related])
+            usual = np.where(usual > 0, usual, _row_weight(total(COUNTS)))
+            # A cell may lack the heavy rows of its class, until it has thrice enough rows.
+            unsure = _fewness(effective_rows(*both[name]) / 3)
+            raised.append(own + unsure * np.maximum(usual - own, 0))
+        weights.append(np.max(raised, axis=0))
     return _wilson(hits, misses, np.array(weights), confidence)
 
 
