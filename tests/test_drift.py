@@ -1,7 +1,9 @@
 """PSI and the drift table, against an oracle and SciPy."""
 
 import math
+from collections import Counter
 from fractions import Fraction
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -31,14 +33,40 @@ def share_flagged(rows, threshold):
 
 
 def slow_psi(reference, current, bins):
-    edges = [point.threshold for _, point, _ in oracle.equal_mass_bins(reference, bins)][:-1]
-    p, q = (np.diff([0, *(share_flagged(r, e) for e in edges), 1]) for r in (reference, current))
-    return sum((b - a) * math.log(b / a) if b else math.inf for a, b in zip(p, q, strict=True))
+    """A bin is its lowest score. A large tie has its score alone, so gaps may be bins too."""
+    total = sum(row.weight for row in reference)
+    found = oracle.equal_mass_bins(reference, bins)
+    lows = [point.threshold for _, point, _ in found]
+    ties = {
+        low for low in lows if bins * sum(r.weight for r in reference if r.score == low) > total
+    }
+
+    def bin_of(score):
+        above = min((low for low in lows if low > score), default=None)
+        below = max((low for low in lows if low <= score), default=None)
+        if below is not None and (below == score or below not in ties):
+            return below
+        return ("gap", below) if above is None or above in ties else above
+
+    def shares(rows):
+        masses, whole = Counter(), sum(row.weight for row in rows)
+        for row in rows:
+            masses[bin_of(row.score)] += Fraction(row.weight) / whole
+        return masses
+
+    p, q = shares(reference), shares(current)
+    if p.keys() != q.keys():
+        return math.inf
+    return sum((q[one] - p[one]) * math.log(q[one] / p[one]) for one in p)
 
 
 def slow_ks(reference, current):
-    scores = {row.score for row in reference + current}
-    return max(abs(share_flagged(reference, s) - share_flagged(current, s)) for s in scores)
+    gaps = Counter()
+    for rows, sign in ((reference, 1), (current, -1)):
+        whole = sum(row.weight for row in rows)
+        for row in rows:
+            gaps[row.score] += sign * Fraction(row.weight) / whole
+    return max(map(abs, accumulate(gaps[score] for score in sorted(gaps))))
 
 
 @settings(max_examples=60)
@@ -105,6 +133,36 @@ def test_edges(edges):
 def test_an_empty_bin_counts_only_if_the_other_sample_has_rows_there(current, expected):
     assert ss.psi([1, 5], current, [2, 4]) == expected
     assert ss.drift(pl.DataFrame({"s": current}), "s", [1, 5], bins=[2, 4])["psi"][0] == expected
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
+@pytest.mark.parametrize(
+    ("reference", "current", "expected"),
+    [
+        ([0.0] * 4, [0, 0.9, 0.9], math.inf),
+        ([0] * 4, [0, 0.4], math.inf),
+        ([0] * 4, [0, -1], math.inf),
+        ([0.1] * 4, [0.1], 0),
+        ([math.inf] * 4, [math.inf], 0),
+        ([0, 0, 1, 1], [0.4, 0.4, 1, 1], math.inf),
+        ([0, 0, 1, 1], [0, 1], 0),
+        ([0, 0, 0, 5], [0, 0, 0, 0.4], 0),
+        ([0, 0, 0, 5], [0, 0.4, 0.4, 0.4], math.log(3)),
+    ],
+)
+def test_a_large_tie_has_its_bin_alone(reference, current, expected, dtype, sign):
+    reference, current = sign * np.array(reference), sign * np.array(current, dtype)
+    for direction in ("higher", "lower"):
+        table = ss.drift(pl.DataFrame({"s": current}), "s", reference, bins=3, direction=direction)
+        assert table["psi"][0] == ss.psi(reference, current, 3, direction=direction)
+        assert table["psi"][0] == pytest.approx(expected)
+
+
+def test_whole_scores_beside_a_large_tie():
+    assert ss.psi([0.5, 0.5, 0.5, 1], [0, 1], 3) == math.inf
+    assert ss.psi([0.0, 0, 0, 5], [0, 1, 1, 1], 3) == pytest.approx(math.log(3))
+    assert ss.psi([2**63 - 1] * 4, [2**63 - 1]) == ss.psi([True] * 4, [True]) == 0
 
 
 def test_a_sweep_and_thresholds_bring_their_direction():

@@ -149,14 +149,18 @@ class EdgeBins(RankedBins):
 
     edges: tuple[Number, ...]
 
+    def edges_for(self, score_type: ScoreType) -> tuple[Number, ...]:
+        """No score reaches one that is NaN."""
+        return self.edges
+
     def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
-        unreached, keys = _edge_keys(self.edges, steps.score_type)
+        unreached, keys = _edge_keys(self.edges_for(steps.score_type), steps.score_type)
         return starts_of(steps, unreached + keys.searchsorted(steps.keys))
 
     def read_steps(self, steps: Steps) -> Partial:
         partial = super().read_steps(steps)
-        unreached, keys = _edge_keys(self.edges, steps.score_type)
-        closed = partial["bin"] < len(self.edges)
+        unreached, keys = _edge_keys(self.edges_for(steps.score_type), steps.score_type)
+        closed = partial["bin"] < self.bins - 1
         partial["threshold"][closed] = steps.score_type.scores(
             keys[partial["bin"][closed] - unreached]
         )
@@ -173,9 +177,9 @@ def starts_of(steps: Steps, bins: Array) -> tuple[Array, Array, Array]:
 @lru_cache(8)
 def _edge_keys(edges: tuple[Number, ...], score_type: ScoreType) -> tuple[int, Array]:
     """How many edges no score of this type can reach, and the keys of the others in order."""
-    keys = sorted(min(score_type.key(edge), 2**63 - 1) for edge in edges)
+    keys = sorted(min(score_type.key(edge), 2**63 - 1) for edge in edges if edge == edge)
     reached = [key for key in keys if key >= -(2**63)]
-    return len(keys) - len(reached), np.array(reached, np.int64)
+    return len(edges) - len(reached), np.array(reached, np.int64)
 
 
 def lift_bins(bins: Binning) -> RankedBins:

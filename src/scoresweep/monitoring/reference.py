@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,23 @@ def reference_runs(reference: Any, options: Reader) -> Runs:
     return runs
 
 
+@dataclass(frozen=True)
+class _BinsWithTies(EdgeBins):
+    """With an edge just above each tie, where the type of the scores decides what is next."""
+
+    ties: tuple[Number, ...]
+
+    def edges_for(self, score_type: ScoreType) -> tuple[Number, ...]:
+        return *self.edges, *(_just_above(tie, score_type) for tie in self.ties)
+
+
+def _just_above(score: Number, score_type: ScoreType) -> Number:
+    rounded = score_type.round(score)
+    if score_type.dtype.kind == "f":
+        return float(score_type.just_above(np.array([rounded]))[0])
+    return rounded + (rounded == score) * (-1 if score_type.flip else 1)
+
+
 class Bands(NamedTuple):
     """Frozen bins, and the reference's share in each from the positive end on."""
 
@@ -62,8 +80,22 @@ class Bands(NamedTuple):
         shares = found["rows"] / found["rows"].sum()
         if isinstance(summary, EdgeBins):
             return Bands(summary, np.bincount(found["bin"], shares, summary.bins))
-        edges: tuple[Number, ...] = tuple(sorted(found["threshold"][:-1].tolist()))
-        return Bands(EdgeBins(len(shares), edges), shares)
+        return Bands._around_ties(found["threshold"], found["bin"] % 2 == 1, shares)
+
+    @staticmethod
+    def _around_ties(thresholds: Array, is_tie: Array, shares: Array) -> Bands:
+        """A tie larger than a bin has its score alone.
+
+        The gap beside it goes to the next ordinary bin, or with none there is a bin of its own.
+        """
+        before_tie, after_ordinary = np.append(is_tie[1:], False), np.append(False, ~is_tie[:-1])
+        closed = is_tie | ~before_tie
+        closed[-1] = is_tie[-1]
+        gaps = np.append(is_tie & ~after_ordinary, is_tie[-1]).nonzero()[0]
+        edges, ties = (tuple(thresholds[kept].tolist()) for kept in (closed, is_tie))
+        return Bands(
+            _BinsWithTies(len(shares) + len(gaps), edges, ties), np.insert(shares, gaps, 0)
+        )
 
 
 def _coarsened(runs: Runs, bins: int) -> Runs:

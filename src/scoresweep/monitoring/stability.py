@@ -37,7 +37,8 @@ class _BandCounts(RowSummary):
 
     def read_rows(self, block: Block) -> Partial:
         kind, scores = block.score_type, block.score
-        flagged = [np.count_nonzero(kind.flags(scores, kind.round(e))) for e in self.bins.edges]
+        edges = map(kind.round, self.bins.edges_for(kind))
+        flagged = [np.count_nonzero(kind.flags(scores, edge)) for edge in edges]
         rows = np.diff(np.array([0, *sorted(flagged), len(scores)], np.float64))
         return {"group": np.zeros(len(rows), np.int64), "bin": np.arange(len(rows)), "rows": rows}
 
@@ -97,7 +98,7 @@ def psi_of(reference: Any, current: Any, binning: Binning, options: RowOptions) 
     if not len(rows):
         warn_undefined("psi", ANY_ROW)
         return math.nan
-    unsorted = rows.plain and len(bands.bins.edges) <= _MOST_COMPARED_EDGES
+    unsorted = rows.plain and bands.bins.bins - 1 <= _MOST_COMPARED_EDGES
     summary = _BandCounts(bands.bins) if unsorted else bands.bins
     return float(_stability(bands, answer_one(rows, summary), 1)[0])
 
