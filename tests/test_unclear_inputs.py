@@ -100,6 +100,24 @@ def test_confusion_does_not_guess(y, score, pos_label, message):
     assert found.tp + found.fp == sum(value >= 0.5 for value in score)
 
 
+@pytest.mark.parametrize(
+    ("y", "predicted", "pos_label", "blamed"),
+    [
+        ([1, 2, 1, 2], [1, 2, 1, 3], 2, "The prediction"),
+        ([1, 2, 1, 2], [3, 2, 3, 2], 2, "The prediction"),
+        (["no", "yes"], ["No", "yes"], "yes", "The prediction"),
+        ([0, 1], ["no", "yes"], None, "The prediction"),
+        ([True, False], ["no", "yes"], None, "The prediction"),
+        ([1, 2, 1, 3], [1, 2, 1, 3], 2, "The label"),
+        (["no", "yes"], ["no", "yes"], None, "The label"),
+    ],
+)
+def test_a_stray_is_found_in_its_own_column(y, predicted, pos_label, blamed):
+    with pytest.raises(ss.InputError, match=f"^{blamed}") as caught:
+        ss.confusion(y, predicted, pos_label=pos_label)
+    assert blamed == "The label" or "trials" not in str(caught.value)
+
+
 def test_confusion_reads_what_is_clear():
     assert ss.confusion([0, 1, 0, 1], [1.0, 1e-9, 1.0, 0.0], pos_label=0).tp == 2
     assert ss.confusion([False, True], [False, True], pos_label=False).accuracy == 1

@@ -21,7 +21,8 @@ class Audit:
     # In an expression, rows arrive group by group, and their places in the frame are not known.
     sorted_groups: Array | None = None
     missing: dict[str, tuple[int, str]] = field(default_factory=dict)
-    labels: dict[tuple[str, Any], list[Any]] = field(default_factory=dict)
+    # By the column's name, pos_label and, for predictions, the name of the labels' column.
+    labels: dict[tuple[str, Any, str], list[Any]] = field(default_factory=dict)
     _counted: set[str] = field(default_factory=set)
 
     def first_row(self, mask: Array) -> str:
@@ -54,36 +55,50 @@ class Audit:
             way_out = f"Fill them, or pass {option('missing', 'drop')} to skip them."
             raise InputError(" ".join([*faults, way_out]))
 
-    def note_labels(self, name: str, pos_label: Any, values: list[Any]) -> None:
-        found = self.labels.setdefault((name, pos_label), [])
+    def note_labels(self, name: str, pos_label: Any, values: list[Any], predicts: str = "") -> None:
+        found = self.labels.setdefault((name, pos_label, predicts), [])
         found += [value for value in values if value not in found]
-        if pos_label is None:
-            if set(found) <= {0, 1} or set(found) <= {-1, 1}:
-                return
-        elif sum(value != pos_label for value in found) <= 1:
-            return
-        found = sorted(found)
-        counts = all(type(value) in (int, float) and value >= 0 for value in found) * (
-            " If they are counts, such as clicks, give the tries in each row, such as impressions, "
-            f"as {option('trials', ...)}; for soft labels, pass {option('trials', 1)}."
-        )
-        if len(found) > 2:
-            raise InputError(
-                f"The {name} has more than two values: {shown(found)}.{counts} For several classes "
-                "or amounts, use a multiclass or regression metric; otherwise correct the strays."
-            )
-        if pos_label is None:
-            raise InputError(
-                f"The {name} has the values {shown(found)}. Pass {option('pos_label')} to say "
-                f"which is positive.{counts}"
-            )
-        raise not_a_label(pos_label, name, found)
+        if not predicts and not _are_binary(found, pos_label):
+            counts = all(type(value) in (int, float) and value >= 0 for value in found)
+            raise _not_binary(name, sorted(found), pos_label, counts)
+        for (own, positive, label), predicted in self.labels.items():
+            true = self.labels.get((label, positive, ""), [])
+            both = [*sorted(true), *sorted(value for value in predicted if value not in true)]
+            if label and not _are_binary(both, positive):
+                raise _not_binary(f"prediction in the {own} (with the {label})", both, positive)
 
     def absorb(self, later: Audit) -> None:
         for name, (count, first) in later.missing.items():
             self._add_missing(name, count, first)
-        for (name, pos_label), values in later.labels.items():
-            self.note_labels(name, pos_label, values)
+        for (name, pos_label, predicts), values in later.labels.items():
+            self.note_labels(name, pos_label, values, predicts)
+
+
+def _are_binary(values: list[Any], pos_label: Any) -> bool:
+    found = set(values)
+    if pos_label is None:
+        return found <= {0, 1} or found <= {-1, 1}
+    return len(found - {pos_label}) <= 1
+
+
+def _not_binary(
+    name: str, found: list[Any], pos_label: Any, may_be_counts: bool = False
+) -> InputError:
+    counts = may_be_counts * (
+        " If they are counts, such as clicks, give the tries in each row, such as impressions, "
+        f"as {option('trials', ...)}; for soft labels, pass {option('trials', 1)}."
+    )
+    if len(found) > 2:
+        return InputError(
+            f"The {name} has more than two values: {shown(found)}.{counts} For several classes "
+            "or amounts, use a multiclass or regression metric; otherwise correct the strays."
+        )
+    if pos_label is None:
+        return InputError(
+            f"The {name} has the values {shown(found)}. Pass {option('pos_label')} to say "
+            f"which is positive.{counts}"
+        )
+    return not_a_label(pos_label, name, found)
 
 
 def not_a_label(pos_label: Any, name: str, labels: list[Any]) -> InputError:

@@ -1,6 +1,5 @@
 """Reading a column that holds either scores or predicted labels."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,13 +20,14 @@ def read_decisions(reader: Reader, y: Any, score: Any) -> Rows:
         return reader.binary(y, scores)
     rows, _ = reader.complete(as_column(y, "label"), scores)
     predicted, labels = rows.score, rows.target
-    if predicted.dtype == TEXT or _are_labels(predicted, labels, reader.pos_label):
-        # Under the labels' name, so that both columns together may hold only two values.
-        flags = binary_labels(replace(predicted, name=labels.name), reader.pos_label, reader.audit)
-        # The threshold's type must follow from the column's type alone.
-        dtype = np.dtype(np.float64) if predicted.dtype == TEXT else predicted.dtype
-        rows.score = Column(predicted.name, flags, dtype)
-    return reader.as_binary(rows)
+    if predicted.dtype != TEXT and not _are_labels(predicted, labels, reader.pos_label):
+        return reader.as_binary(rows)
+    # The threshold's type must follow from the column's type alone.
+    rows.score = predicted.cast(np.float64) if predicted.dtype == TEXT else predicted
+    rows = reader.as_binary(rows)  # first, so that the labels answer for their own strays
+    flags = binary_labels(predicted, reader.pos_label, reader.audit, predicts=labels.name)
+    rows.score = Column(predicted.name, flags, rows.score.dtype)
+    return rows
 
 
 def _are_labels(predicted: Column, labels: Column, pos_label: Any) -> bool:

@@ -24,8 +24,8 @@ _USUAL_TYPES = {
 }
 
 
-def binary_labels(column: Column, pos_label: Any, audit: Audit) -> Array:
-    """A byte for each row, not zero for a positive."""
+def binary_labels(column: Column, pos_label: Any, audit: Audit, predicts: str = "") -> Array:
+    """A byte for each row, not zero for a positive. Predictions name the labels' column."""
     if pos_label is not None:
         pos_label = comparable(column, pos_label)
     positive = 1 if pos_label is None else pos_label
@@ -51,7 +51,7 @@ def binary_labels(column: Column, pos_label: Any, audit: Audit) -> Array:
         return found
 
     for found in thread_map(flag_block, slices(0, rows, 8 * tuning.BLOCK_ROWS), rows):
-        audit.note_labels(column.name, pos_label, found)
+        audit.note_labels(column.name, pos_label, found, predicts)
     flags.setflags(write=False)
     return flags.view(np.uint8)
 
