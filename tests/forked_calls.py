@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
@@ -34,6 +36,18 @@ CALLS = {
     "save": lambda ss: ss.sweep(Y, SCORE).save("sweep"),
     "load": lambda ss: ss.Sweep.load("sweep"),
 }
+if find_spec("altair") and find_spec("vl_convert"):
+    import altair  # noqa: F401 (once, for all the children)
+
+    def plot():
+        return import_module("scoresweep.plot")
+
+    CALLS |= {
+        "plot": lambda ss: plot().roc(ss.sweep(Y, SCORE)),
+        "matrix": lambda ss: plot().confusion_matrix(ss.confusion(Y, SCORE)),
+        "losses": lambda ss: plot().learning_curve([2, 1], [2, 1]),
+        "page": lambda ss: import_module("scoresweep.report").render_report(FRAME[:50], "y", "s"),
+    }
 
 
 def outcome(call):

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from scoresweep.aliases import Array, Floats
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.options import check_count
 from scoresweep.plot.lines import MAX_POINTS, check_line_count
 from scoresweep.plot.style import kind_channels, layered, legend_names
@@ -31,6 +32,7 @@ def learning_curve(
     >>> learning_curve(history, first_epoch=2).layer[0].data["epoch"].unique().to_list()
     [2, 3, 4]
     """
+    require_polars_threads()
     if validation_loss is None and _holds_histories(train_loss):
         check_line_count(len(train_loss))
         histories = map(read_history, train_loss.values())

@@ -17,6 +17,7 @@ from scoresweep.api.signatures import Folder
 from scoresweep.backends import open_table
 from scoresweep.engine.summary import Partial, Summary, take
 from scoresweep.errors import InputError, UndefinedMetricWarning
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.score_type import Direction
 from scoresweep.plot.gathering import Found, Gather
 from scoresweep.plot.source import Source, check_agreement
@@ -104,6 +105,7 @@ def lines_of(
     thresholds: Callable[[Lines], Iterable[Number]] | None = None,
 ) -> Lines:
     """With these summaries. `thresholds` sees them, and says where the lines need counts too."""
+    require_polars_threads()
     if sweeps := _sweeps_in(data):
         if any(one is not None for one in (label, score, *map(options.get, _OF_ROWS))):
             raise InputError("A sweep holds its rows already. Pass it alone, or pass the table.")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from scoresweep.errors import InputError
+from scoresweep.forking import require_polars_threads
 from scoresweep.plot.lines import quietly
 from scoresweep.plot.style import layered, legend_names
 from scoresweep.printing import rounded
@@ -25,6 +26,7 @@ def confusion_matrix(counts: ConfusionMatrix | Cutoff) -> alt.LayerChart:
     >>> confusion_matrix(confusion([1, 0, 0], [0.9, 0.6, 0.1])).data["rows"].to_list()
     [1.0, 0.0, 1.0, 1.0]
     """
+    require_polars_threads()
     matrix, notes = _as_matrix(counts)
     labels = matrix.labels
     shown = _most_confused(matrix)

@@ -20,6 +20,7 @@ from scoresweep.aliases import Missing
 from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns
 from scoresweep.atomic import replacing
 from scoresweep.backends import open_table
+from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.score_type import Direction
 from scoresweep.plot.lines import quietly
 from scoresweep.plot.source import Source
@@ -69,6 +70,7 @@ def render_report(
     >>> render_report(frame, "y", "p").startswith("<!doctype html>")
     True
     """
+    require_polars_threads()
     rule, confidence = as_rule(cutoff), Confidence(weights_are=weights_are)
     options = RowOptions(weight, missing, pos_label, direction, trials, amount).following([rule])
     once = Source.of(open_table(data, memory_limit, spill_dir), label, scores, by, options)
