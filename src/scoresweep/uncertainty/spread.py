@@ -44,7 +44,8 @@ class Spread:
         """For a chosen threshold and what moves with it, whose resamples are lumpy and lopsided."""
         if not len(defined := np.sort(_defined(self.values))):
             return undefined(self.estimate)
-        outside = round(confidence.tail * (len(defined) - 1))
+        tail = confidence.tail * self.rows / (self.rows + _FEW_ROWS)  # few rows show too little of it
+        outside = max(int(tail * (len(defined) + 1)) - 1, 0)
         low, high = self._holding(defined[[outside]], defined[[-1 - outside]])
         return {"estimate": self.estimate, "low": low, "high": high, "std_error": error_of(defined)}
 
