@@ -301,6 +301,23 @@ def test_a_word_does_not_part_two_spellings_of_a_class(rows):
     assert "alike" in refusal(f"evaluate - {COLUMNS} --task multiclass", stdin=f"y,p\n{rows}\n")
 
 
+@pytest.mark.parametrize(
+    "form", ["quotes", "title", "gzip", "CRLF", "blank rows", "Spark's quotes"]
+)
+def test_more_rows_than_polars_reads_from_one_file(form, monkeypatch):
+    def limited(source, **options):
+        rows = scan_csv(source, **options)
+        if rows.collect().height > 3:
+            raise pl.exceptions.ComputeError("too many rows")
+        return rows
+
+    scan_csv = pl.scan_csv
+    monkeypatch.setattr(pl, "scan_csv", limited)
+    monkeypatch.setattr("scoresweep.cli.delimited.MOST_ROWS", 3)
+    monkeypatch.setattr("scoresweep.cli.delimited.PART_BYTES", 3)
+    assert picked("- --by g", "rows", "roc_auc", stdin=SAME[form]) == [(4, 0.75)]
+
+
 def test_a_clean_file_is_read_once_and_its_rows_are_not_numbered(monkeypatch):
     """Polars numbers rows in 32 bits, which a text file can outgrow."""
     plans = []

@@ -148,7 +148,7 @@ def test_apply_keeps_columns_as_written():
     shown = run("apply - --score p --threshold 1", stdin=",p,,\n7,+1,,x\n").stdout
     assert shown == '"",p,column_3,column_4,flag\n7,+1,,x,true\n'
     assert "--name" in refusal("apply - --score p --threshold 1", stdin="p,flag\n1,x\n")
-    assert "utf-8" in refusal("apply - --score p --threshold 1", stdin=b"p,g\n1,K\xf6ln\n").lower()
+    assert "as UTF-8" in refusal("apply - --score p --threshold 1", stdin=b"p,g\n1,K\xf6ln\n")
 
 
 def test_apply_gives_the_librarys_bands():

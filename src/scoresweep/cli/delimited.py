@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from scoresweep.cli.files import File, temporary
 from scoresweep.errors import InputError
 
+MOST_ROWS, PART_BYTES = 2**32 - 1, 2**24
+_MOST_LINES_IN_A_VALUE = 10**6
 _TITLE_ROWS = 50
 _NUMBER = re.compile(r"\s*[+-]?\d*[.,]?\d+([eE][+-]?\d+)?\s*")
 _SPACED_HEADER = re.compile(r'("[^"]*" )+"[^"]*"\r?\n')  # R's write.table
@@ -82,6 +84,30 @@ def _likeliest_header(head: str, separators: str, wanted: list[str]) -> Header:
                 if hits == len(wanted):
                     break
     return best
+
+
+def is_long(file: File, head: str, end: str, thorough: bool) -> bool:
+    """Whether it may have more rows than Polars reads from one file. Only counting is sure."""
+    if end != "\n":
+        return False
+    if thorough:
+        return sum(chunk.count(b"\n") for chunk in file.chunks()) >= MOST_ROWS
+    return 2 * file.path.stat().st_size * head.count(end) >= MOST_ROWS * len(head)
+
+
+def parts(file: File, header: Header) -> Iterator[bytes]:
+    """The data, in pieces of whole rows."""
+    with file.open() as stream:
+        for _ in range(header.lines):
+            stream.readline()
+        while part := stream.read(PART_BYTES) + stream.readline():
+            lines, quotes = [part], part.count(b'"')
+            while (
+                quotes % 2 and len(lines) < _MOST_LINES_IN_A_VALUE and (line := stream.readline())
+            ):
+                lines.append(line)
+                quotes += line.count(b'"')
+            yield b"".join(lines)
 
 
 def first_fault(file: File, header: Header) -> str | None:

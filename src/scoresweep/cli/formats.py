@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from scoresweep.backends.sources import check_columns
+from scoresweep.backends.streams import _scan as scan_batches
 from scoresweep.cli import delimited
 from scoresweep.cli.delimited import Dialect, places
 from scoresweep.cli.exits import first_line, polars_errors
@@ -63,6 +64,8 @@ def explained(file: File, find_fault: Callable[[], str | None] = lambda: None) -
     try:
         yield
     except polars_errors() as error:
+        if "invalid utf-8" in str(error):
+            raise not_utf8(file) from None
         with explained(file):
             fault = find_fault()
         cause = (
@@ -113,17 +116,27 @@ def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorou
     # A quote that is left open swallows rows up to the next one, and Polars may not object.
     spans_lines = pl.any_horizontal(False, pl.col(pl.String).str.contains(end, literal=True))
 
+    is_long = delimited.is_long(file, head, end, thorough)
+
     def fields(parsed: Mapping[int, Any]) -> pl.LazyFrame:
-        return pl.scan_csv(
-            file.path,
+        schema = {f"_{at}": parsed.get(at, pl.String) for at in range(len(header.names))}
+        scan_csv = partial(
+            pl.scan_csv,
             glob=False,
             separator=header.separator,
             eol_char=end,
             encoding="utf8" if WHOLE in wanted else "utf8-lossy",
-            skip_lines=header.lines,
             has_header=False,
-            schema={f"_{at}": parsed.get(at, pl.String) for at in range(len(header.names))},
+            schema=schema,
             missing_columns="insert",
+        )
+        if not is_long:
+            return scan_csv(file.path, skip_lines=header.lines)
+        return scan_batches(
+            lambda names: (
+                scan_csv(part).collect()[names] for part in delimited.parts(file, header)
+            ),
+            pl.DataFrame(schema=schema),
         )
 
     def scan(types: Mapping[int, Any]) -> pl.LazyFrame:

@@ -22,7 +22,7 @@ class Gates:
         self, table: pl.DataFrame, keys: Sequence[str] = (), ks_columns: Sequence[str] = ()
     ) -> list[str]:
         """What to tell the user. Every row must pass every gate, and no undefined value does."""
-        numbers = [n for n, dtype in table.schema.items() if dtype.is_numeric() and n != SIDE]
+        numbers = [n for n, dtype in table.schema.items() if dtype.is_numeric() and SIDE not in n]
         lines = []
         for name, limit, side in self._gates:
             if name not in numbers:
