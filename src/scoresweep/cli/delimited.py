@@ -96,12 +96,13 @@ def is_long(file: File, head: str, end: str, thorough: bool) -> bool:
 
 
 def parts(file: File, header: Header) -> Iterator[bytes]:
-    """The data, in pieces of whole rows."""
+    """The data, in pieces of whole rows, each after a blank row that shows Polars the width."""
+    blank = f"{header.separator * (len(header.names) - 1)}\n".encode()
     with file.open() as stream:
         for _ in range(header.lines):
             stream.readline()
         while part := stream.read(PART_BYTES) + stream.readline():
-            lines, quotes = [part], part.count(b'"')
+            lines, quotes = [blank, part], part.count(b'"')
             while (
                 quotes % 2 and len(lines) < _MOST_LINES_IN_A_VALUE and (line := stream.readline())
             ):

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from inspect import signature
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -21,6 +22,10 @@ from scoresweep.errors import InputError
 
 FILLED = "filled"  # false for a blank row
 WHOLE = "__scoresweep_row"  # a name for all of a row's fields as they are written, in a struct
+# Polars 2 must be told that the first row may be short. Polars 1.38 has no such option.
+_SHORT_FIRST_ROW: dict[str, Any] = (
+    {"missing_columns": "insert"} if "missing_columns" in signature(pl.scan_csv).parameters else {}
+)
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\[?\s*\{\s*["}]')
 
 
@@ -120,7 +125,7 @@ def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorou
 
     def fields(parsed: Mapping[int, Any]) -> pl.LazyFrame:
         schema = {f"_{at}": parsed.get(at, pl.String) for at in range(len(header.names))}
-        scan_csv = partial(
+        scan_csv: Callable[..., pl.LazyFrame] = partial(
             pl.scan_csv,
             glob=False,
             separator=header.separator,
@@ -128,13 +133,14 @@ def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorou
             encoding="utf8" if WHOLE in wanted else "utf8-lossy",
             has_header=False,
             schema=schema,
-            missing_columns="insert",
+            raise_if_empty=False,
+            **_SHORT_FIRST_ROW,
         )
         if not is_long:
             return scan_csv(file.path, skip_lines=header.lines)
         return scan_batches(
             lambda names: (
-                scan_csv(part).collect()[names] for part in delimited.parts(file, header)
+                scan_csv(part).collect()[1:, names] for part in delimited.parts(file, header)
             ),
             pl.DataFrame(schema=schema),
         )
