@@ -285,6 +285,8 @@ def test_an_arrow_stream_is_read_in_batches_and_once(frame, batches_seen):
     found = ss.evaluate(reader, "y", pl.col("s") * 2, by="g", memory_limit=1)
     assert_frame_equal(found, ss.evaluate(frame, "y", pl.col("s") * 2, by="g"), rel_tol=1e-12)
     assert len(batches_seen) > 5
+    with pytest.raises(ss.InputError, match="only once"):
+        ss.evaluate(reader, "y", "s")
     flagged = ss.apply_thresholds(frame.to_arrow().to_reader(), 0.5, "s")
     assert (
         flagged.filter("flag")

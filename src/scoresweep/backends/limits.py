@@ -19,6 +19,7 @@ DEFAULT_MEMORY_LIMIT = "1GiB"
 TASK_MEMORY_LIMIT = "512MiB"  # for each Python task on Spark
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _BATCH_SHARE = 0.6  # the rest is for the batch before, which is still being sent
+_PLAIN_ROW_BYTES = 64  # a label and a score, and the work on them
 _VIEW_BYTES = 16  # of each text value, which Polars' estimate leaves out
 
 
@@ -75,7 +76,7 @@ class Limits:
         for chunk in chunks:
             while chunk.height:
                 each = row_bytes(chunk, work_bytes)
-                wanted = max(math.ceil(free / each), self._earliest_end(batch_start) - read)
+                wanted = max(math.ceil(free / each), self._earliest_end(batch_start, each) - read)
                 held.append(chunk.head(max(wanted, 0)))
                 taken = held[-1].height
                 chunk, read, free = chunk.slice(taken), read + taken, free - taken * each
@@ -85,10 +86,11 @@ class Limits:
         if held:
             yield pl.concat(drained(held), rechunk=False)
 
-    def _earliest_end(self, start: int) -> int:
+    def _earliest_end(self, start: int, row_bytes: float) -> int:
         """Pieces number the batches squared, so under a tiny limit batches grow with the input."""
-        least = self.least_rows
-        return start + min(max(math.isqrt(start * least // 16), least), 16 * least)
+        least, plain_rows = self.least_rows, max(row_bytes / _PLAIN_ROW_BYTES, 1)
+        grown = min(math.sqrt(start * plain_rows * least / 16), 16 * least) / plain_rows
+        return start + max(int(grown), least)
 
 
 def drained(held: deque[pl.DataFrame]) -> Iterator[pl.DataFrame]:

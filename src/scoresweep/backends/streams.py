@@ -21,6 +21,7 @@ from scoresweep.forking import require_polars_threads
 
 _CHUNK_ROWS = 131_072
 _CHUNKS_AHEAD = 2
+_USED_READERS: weakref.WeakSet[Any] = weakref.WeakSet()  # which would look like empty ones
 
 
 def read_chunks(rows: pl.LazyFrame, progress: Progress) -> Generator[pl.DataFrame, None, None]:
@@ -82,14 +83,17 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
             project(columns).limit(0),
         )
 
-    reader, unread = _arrow().RecordBatchReader.from_stream(stream), threading.Lock()
+    reader = _arrow().RecordBatchReader.from_stream(stream)
+    # Another library's table may give a new stream each time; a reader cannot.
+    own = stream if isinstance(stream, type(reader)) else reader
 
     def once(names: list[str]) -> Iterator[Any]:
-        if not unread.acquire(blocking=False):
+        if own in _USED_READERS:
             raise InputError(
                 "An Arrow stream can be read only once, and this one has been. Open it again, or "
                 "write it to a file and scan that."
             )
+        _USED_READERS.add(own)
         return (batch.select(names) for batch in reader)
 
     return _scan(once, reader.schema.empty_table().select(columns))

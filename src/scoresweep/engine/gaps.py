@@ -1,4 +1,4 @@
-"""Uniting runs where only the corners count: negatives are added up between the positives."""
+"""Uniting runs where only the corners count: negatives are counted between the positives."""
 
 from __future__ import annotations
 
@@ -27,39 +27,33 @@ def gaps_among(runs: Runs, side: int, numbers: Array, whole: Runs, among: int) -
 def unite_at_corners(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
     """As `unite`, but exact only at the positives' scores, so no negative is sorted again."""
     negatives, positives = np.sum([part.class_sizes() for part in parts], axis=0)
-    # Every part passes every positive.
-    if len(parts) == 1 or (positives + groups) * max(len(parts), 8) > 4 * negatives:
+    # Each part passes every positive, at about the cost of sorting two keys.
+    few = 2 * (positives + groups) * max(len(parts), 4) < negatives
+    if len(parts) == 1 or not few or any(len(part.mass) for part in parts):
         return unite(parts, numbers, groups)
-    corners = unite([_one_class(part, 1).own_copy() for part in parts], numbers, groups)
-
-    def join(at: int) -> tuple[Array, Runs]:
-        edges, gaps = gaps_among(parts[at], 0, numbers[at], corners, 1)
-        return gaps, _one_class(parts[at], 0).joined(edges)
-
-    found = thread_map(join, range(len(parts)), negatives)
-    example, size = found[0][1], 2 * positives + groups
-    tops = np.full(size, np.iinfo(example.keys.dtype).max, example.keys.dtype)
-    totals = np.zeros((len(example.mass), size))
-    for gaps, joined in found:
-        add_gaps(gaps, joined.keys, joined.mass, tops, totals)
-    if tops.min() == example.score_type.ceiling_key:
+    corners = unite([_positives(part) for part in parts], numbers, groups)
+    found = thread_map(
+        lambda at: gaps_among(parts[at], 0, numbers[at], corners, 1), range(len(parts)), negatives
+    )
+    counts, dtype = np.zeros(2 * positives + groups), corners.keys.dtype
+    tops = np.full(len(counts), np.iinfo(dtype).max, dtype)
+    for part, (edges, gaps) in zip(parts, found, strict=True):
+        add_gaps(gaps, edges, part.keys, tops, counts)
+    if tops.min() == corners.score_type.ceiling_key:
         # With no threshold above the top score, a rule needs that score's own counts.
         return unite(parts, numbers, groups)
 
-    filled = (totals[0] > 0).nonzero()[0]
+    filled = (counts > 0).nonzero()[0]
     starts = filled.searchsorted(2 * corners.bounds[1] + np.arange(groups + 1))
-    counted = replace(
-        example,
-        keys=tops[filled],
-        mass=totals.take(filled, axis=1),
-        bounds=np.stack([starts, np.full_like(starts, len(filled))]),
-        above=np.zeros_like(corners.above),
-        below=np.zeros_like(corners.below),
+    return replace(
+        corners,
+        keys=np.concatenate([tops[filled], corners.keys]),
+        mass=np.concatenate([counts[filled], np.ones(positives)])[np.newaxis],
+        bounds=np.stack([starts, len(filled) + corners.bounds[1]]),
     )
-    return unite([counted, corners], [np.arange(groups)] * 2, groups)
 
 
-def _one_class(runs: Runs, side: int) -> Runs:
-    bounds = runs.bounds.copy()
-    bounds[1 - side] = bounds[side, 0 if side else -1]
-    return replace(runs, bounds=bounds)
+def _positives(runs: Runs) -> Runs:
+    """With all that lies above and below."""
+    bounds = np.stack([np.zeros_like(runs.bounds[0]), runs.bounds[1]])
+    return replace(runs, bounds=bounds).own_copy()

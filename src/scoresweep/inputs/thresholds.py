@@ -44,6 +44,7 @@ def keyed_thresholds(table: pl.DataFrame, key_types: pl.Schema) -> list[pl.Serie
 
     What `evaluate` chose for a whole group holds for each of its parts, so it may lack some keys.
     """
+    require_polars_threads()
     names = table.columns
     if "rows" in names and set(names[: names.index("rows")]) <= {*key_types, *_TAGS}:
         own = pl.Schema((name, key_types[name]) for name in key_types if name in names)

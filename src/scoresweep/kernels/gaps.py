@@ -58,10 +58,9 @@ def find_gaps(
 
 
 @kernel
-def add_gaps(gaps: Array, keys: Array, mass: Array, tops: Array, totals: Array) -> None:
-    """Add each mass to its gap's total, and keep the gap's first key."""
+def add_gaps(gaps: Array, edges: Array, keys: Array, tops: Array, counts: Array) -> None:
+    """Add the keys between each two edges to their gap's count, and keep the gap's first key."""
     for at in range(len(gaps)):
-        tops[u(gaps[at])] = min(tops[u(gaps[at])], keys[at])
-    for row in range(len(mass)):
-        for at in range(len(gaps)):
-            totals[row, u(gaps[at])] += mass[row, at]
+        gap = u(gaps[at])
+        tops[gap] = min(tops[gap], keys[u(edges[at])])
+        counts[gap] += edges[at + 1] - edges[at]

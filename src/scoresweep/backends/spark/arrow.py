@@ -75,8 +75,10 @@ def to_polars(data: DataFrame) -> pl.DataFrame:
     def pack(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         return (pl.DataFrame({"content": [packed(chunk)]}) for chunk in chunks)
 
-    chunks = [unpacked(bytes(row[0])) for row in map_chunks(data, pack, _BYTES).collect()]
-    return pl.concat([no_rows(data), *chunks])
+    plain = data.toDF(*(f"_{at}" for at in range(len(data.columns))))  # 3.5 parses each name
+    chunks = [unpacked(bytes(row[0])) for row in map_chunks(plain, pack, _BYTES).collect()]
+    names = dict(zip(plain.columns, data.columns, strict=True))
+    return pl.concat([no_rows(plain), *chunks]).rename(names)
 
 
 def to_spark(session: SparkSession, frame: pl.DataFrame, schema: pa.Schema) -> DataFrame:

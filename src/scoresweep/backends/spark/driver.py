@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
@@ -38,7 +37,7 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) 
     check_new_names(data, results, by, "group key")
     try:
         return _run_counted_or_plain(job, inputs).toDF(*job.key_names, *results)
-    except PySparkException as error:
+    except Exception as error:  # of a class that depends on Spark's version
         if WRONG_VECTOR in str(error):
             raise InputError(WRONG_VECTOR) from None
         raise
