@@ -13,7 +13,7 @@ from inputs import Input
 LARGE = 1_000_000
 # On a large input, peers first run on one part in so many. Those far behind go no further.
 HEATS = 400, 20
-FAR_BEHIND, CHEAP_SECONDS = 2.5, 0.025
+FAR_BEHIND, CHEAP_SECONDS, SLOW_SECONDS = 2.5, 0.025, 2
 _peer_times = {}
 
 
@@ -23,15 +23,16 @@ def _inputs(shape, rows):
     return [Input(shape, rows, seed) for seed in range(max(min(100_000 // rows, 30), 1))]
 
 
-def _time(call, inputs, seconds):
-    """The median time of calls that take about `seconds` in all. A slow call is made once."""
+def _time(call, inputs, seconds, fewest=1):
+    """The median time of calls that take about `seconds` in all, and the last input and result."""
     times = []
     for data in itertools.cycle(inputs):
         started = time.perf_counter()
         found = call(data)
         times.append(time.perf_counter() - started)
-        if sum(times) > seconds:
+        if sum(times) > seconds and len(times) >= fewest:
             return statistics.median(times), data, found
+        del found
 
 
 def race(case):
@@ -58,7 +59,11 @@ def race(case):
             times = {name: run(name, [data], 0) for name in names}
             limit = max(FAR_BEHIND * min(times.values()), CHEAP_SECONDS)
             names = [name for name in names if times[name] <= limit]
-        _peer_times[case.peers_key] = {name: run(name, inputs, seconds) for name in names}
+        times = _peer_times[case.peers_key] = {name: run(name, inputs, seconds) for name in names}
+        # One call may have paid for fresh memory, so the fastest gets another chance.
+        for name in sorted(times, key=times.get)[:1]:
+            if times[name] < SLOW_SECONDS:
+                times[name] = min(times[name], run(name, inputs, seconds))
     with warnings.catch_warnings(action="ignore"):
         ours(inputs[0])
-        return _time(ours, inputs, seconds)[0], _peer_times[case.peers_key]
+        return _time(ours, inputs, seconds, fewest=3)[0], _peer_times[case.peers_key]
