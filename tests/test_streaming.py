@@ -233,6 +233,13 @@ def test_batches_grow_under_a_tiny_limit():
     assert max(sizes) < 500_000
 
 
+def test_very_wide_rows_go_below_the_usual_least_batch():
+    chunk, work = pl.DataFrame({"s": pl.zeros(80_000, eager=True)}), 48 * 1000
+    default = limits.Limits.of("1GiB", None)
+    assert not default.hold(iter([chunk.head(60_000)]), work)[1]
+    assert max(batch.height for batch in default.gather([chunk], work)) * work < 2**30
+
+
 def test_tied_scores_spill_nothing(frame, monkeypatch):
     monkeypatch.delattr(disk.Exchange, "send")
     tied, options = frame.with_columns(pl.col("s").round(2)), {"weight": "w", "ci": 0.95}

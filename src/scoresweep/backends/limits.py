@@ -27,7 +27,7 @@ _VIEW_BYTES = 16  # of each text value, which Polars' estimate leaves out
 class Limits:
     memory: int
     spill_dir: str | None
-    least_rows: int  # that are held whatever the limit
+    least_rows: int  # `tuning.LEAST_BATCH_ROWS`, which executors must share with the driver
 
     @staticmethod
     def of(memory_limit: Any, spill_dir: str | os.PathLike[str] | None) -> Limits:
@@ -54,7 +54,7 @@ class Limits:
         return max(self.memory // 16, 32 * self.least_rows)
 
     def batch_rows(self, row_bytes: float) -> int:
-        return max(int(_BATCH_SHARE * self.memory / row_bytes), self.least_rows)
+        return max(int(_BATCH_SHARE * self.memory / row_bytes), self._floor(row_bytes))
 
     def hold(
         self, chunks: Iterator[pl.DataFrame], work_bytes: float
@@ -64,8 +64,9 @@ class Limits:
         rows, used = 0, 0.0
         for chunk in chunks:
             held.append(chunk)
-            rows, used = rows + chunk.height, used + chunk.height * row_bytes(chunk, work_bytes)
-            if used > self.memory and rows > self.least_rows:
+            each = row_bytes(chunk, work_bytes)
+            rows, used = rows + chunk.height, used + chunk.height * each
+            if used > self.memory and rows > self._floor(each):
                 return held, False
         return held, True
 
@@ -76,7 +77,9 @@ class Limits:
         for chunk in chunks:
             while chunk.height:
                 each = row_bytes(chunk, work_bytes)
-                wanted = max(math.ceil(free / each), self._earliest_end(batch_start, each) - read)
+                wanted = max(
+                    math.ceil(free / each), batch_start + self._floor(each, batch_start) - read
+                )
                 held.append(chunk.head(max(wanted, 0)))
                 taken = held[-1].height
                 chunk, read, free = chunk.slice(taken), read + taken, free - taken * each
@@ -86,11 +89,14 @@ class Limits:
         if held:
             yield pl.concat(drained(held), rechunk=False)
 
-    def _earliest_end(self, start: int, row_bytes: float) -> int:
-        """Pieces number the batches squared, so under a tiny limit batches grow with the input."""
+    def _floor(self, row_bytes: float, read: int = 0) -> int:
+        """The rows of a batch under however low a limit.
+
+        Pieces number the batches squared, so this grows with the rows `read`, up to a fixed size.
+        """
         least, plain_rows = self.least_rows, max(row_bytes / _PLAIN_ROW_BYTES, 1)
-        grown = min(math.sqrt(start * plain_rows * least / 16), 16 * least) / plain_rows
-        return start + max(int(grown), least)
+        grown = max(math.sqrt(read * least / 16 / plain_rows), least)
+        return math.ceil(min(grown, 16 * least / plain_rows))
 
 
 def drained(held: deque[pl.DataFrame]) -> Iterator[pl.DataFrame]:

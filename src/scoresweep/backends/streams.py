@@ -67,7 +67,7 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
     """These columns of an Arrow dataset or stream or a DuckDB relation; a query may read fewer."""
     kind = kind_of(stream)
     if kind == "dataset":
-        return _scan(
+        return scan_batches(
             lambda names: stream.to_batches(
                 columns=names, batch_size=_CHUNK_ROWS, batch_readahead=2, fragment_readahead=1
             ),
@@ -78,7 +78,7 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
         def project(names: list[str]) -> Any:
             return stream.project(", ".join('"{}"'.format(n.replace('"', '""')) for n in names))
 
-        return _scan(
+        return scan_batches(
             lambda names: _arrow().RecordBatchReader.from_stream(project(names)),
             project(columns).limit(0),
         )
@@ -96,7 +96,7 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
         _USED_READERS.add(own)
         return (batch.select(names) for batch in reader)
 
-    return _scan(once, reader.schema.empty_table().select(columns))
+    return scan_batches(once, reader.schema.empty_table().select(columns))
 
 
 def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
@@ -112,10 +112,11 @@ def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
         if is_all:
             return pl.concat([empty, *first], rechunk=False).lazy()
         tickets = [spill.put(chunk) for chunk in chain(drained(first), chunks)]
-    return _scan(read, empty)
+    return scan_batches(read, empty)
 
 
-def _scan(read: Callable[[list[str]], Iterable[Any]], empty: Any) -> pl.LazyFrame:
+def scan_batches(read: Callable[[list[str]], Iterable[Any]], empty: Any) -> pl.LazyFrame:
+    """`read` gives the batches of the columns named, and `empty` has the types of them all."""
     from polars.io.plugins import register_io_source
 
     schema = pl.DataFrame(empty).schema

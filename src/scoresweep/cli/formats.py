@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from scoresweep.backends.sources import check_columns
-from scoresweep.backends.streams import _scan as scan_batches
+from scoresweep.backends.streams import scan_batches
 from scoresweep.cli import delimited
 from scoresweep.cli.delimited import Dialect, places
 from scoresweep.cli.exits import first_line, polars_errors

@@ -18,6 +18,7 @@ from scoresweep.aliases import pl
 from scoresweep.backends.parts import packed, unpacked
 
 Task = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
+_CHUNK_BYTES = 4 << 20
 _BYTES = pa.schema([("content", pa.binary())])
 
 
@@ -55,7 +56,7 @@ def map_chunks(data: DataFrame, task: Task, schema: pa.Schema) -> DataFrame:
     wanted = _plain(schema, large=str(setting).lower() == "true")
 
     def work(batches: Iterable[Any]) -> Iterator[Any]:
-        for frame in task(map(_from_arrow, batches)):
+        for frame in task(map(_from_arrow, _gathered(batches))):
             yield from _to_arrow(frame, wanted).to_batches()
 
     pickled = cloudpickle.dumps(work)
@@ -94,8 +95,20 @@ def to_spark(session: SparkSession, frame: pl.DataFrame, schema: pa.Schema) -> D
     return map_chunks(content, unpack, schema).localCheckpoint()
 
 
-def _from_arrow(rows: Any) -> pl.DataFrame:
-    table = pa.table(rows) if isinstance(rows, pa.RecordBatch) else rows
+def _gathered(batches: Iterable[Any]) -> Iterator[pa.Table]:
+    """Spark's batches of 10,000 rows cost more to handle one by one than to copy together."""
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.get_total_buffer_size()
+        if size >= _CHUNK_BYTES:
+            yield pa.Table.from_batches(held).combine_chunks()
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held).combine_chunks()
+
+
+def _from_arrow(table: pa.Table) -> pl.DataFrame:
     return pl.DataFrame(table.cast(_plain(table.schema, large=True)))
 
 
