@@ -38,7 +38,8 @@ from scoresweep.engine.uniting import unite
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import number_groups, with_keys
 from scoresweep.inputs.rows import Groups
-from scoresweep.query.plan import Outcome, Plan
+from scoresweep.query.plan import Plan
+from scoresweep.query.question import Outcome
 
 # Bytes of work beside the input. For a row that is sorted: its key, weight and the space to move
 # them. For a row that may be a group of its own: numbering it. For each lane's sorted copy.

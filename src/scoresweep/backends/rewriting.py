@@ -30,7 +30,7 @@ def flag_rows(
     if name in found:
         raise InputError(f"The data already has a column {name!r}. Pass another {option('name')}.")
     score_name, keys = column_name(score, "score"), resolve(by, found)
-    scores, score_type = _scores(rows, *resolve([score], found), score_name)
+    scores, score_type = _scores(rows, resolve([score], found)[0], score_name)
     lookups = policy.lookups(rows.select(keys).collect_schema(), score_name, score_type)
     if missing == "drop":
         rows = rows.filter(scores.is_not_null())
@@ -73,7 +73,7 @@ def _scores(rows: pl.LazyFrame, scores: pl.Expr, name: str) -> tuple[pl.Expr, An
 
 
 def _outcome(policy: Policy, score: pl.Expr, thresholds: list[pl.Expr]) -> pl.Expr:
-    reached = policy.reached(score, thresholds)
+    reached: list[pl.Expr] = policy.reached(score, thresholds)
     if policy.is_flag:
         return reached[0]
     band: Any = pl.when(pl.any_horizontal(hit.is_null() for hit in reached)).then(None)
@@ -123,7 +123,8 @@ def sample_rows(rows: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     sources = dict(zip(given, resolve(given.values(), rows.collect_schema().names()), strict=True))
     # Polars' own row index has 32 bits.
     numbers = (sources["label"].is_null().cast(pl.UInt64) * 0 + 1).cum_sum()
-    weights = pl.struct(_NEW, **sources).map_batches(new_weights, pl.Float64, is_elementwise=True)
+    fields = pl.struct(_NEW, *(source.alias(role) for role, source in sources.items()))
+    weights = fields.map_batches(new_weights, pl.Float64, is_elementwise=True)
     rows = rows.with_columns(numbers.alias(_NEW)).with_columns(weights).drop_nulls(_NEW)
     return rows.with_columns(pl.col(_NEW).alias(sample.name)).drop(_NEW)
 

@@ -50,16 +50,20 @@ def _plain(fields: Iterable[Any], large: bool = False) -> pa.Schema:
     return pa.schema([(field.name, plain(field.type)) for field in fields])
 
 
+def _has_large_types(session: SparkSession) -> bool:
+    setting = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false")
+    return str(setting).lower() == "true"
+
+
 def map_chunks(data: DataFrame, task: Task, schema: pa.Schema) -> DataFrame:
     """Run `task` on the chunks of each partition."""
-    setting = data.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false")
-    wanted = _plain(schema, large=str(setting).lower() == "true")
+    wanted = _plain(schema, _has_large_types(data.sparkSession))
 
     def work(batches: Iterable[Any]) -> Iterator[Any]:
         for frame in task(map(_from_arrow, _gathered(batches))):
             yield from _to_arrow(frame, wanted).to_batches()
 
-    pickled = cloudpickle.dumps(work)
+    pickled = cloudpickle.dumps(work)  # type: ignore[no-untyped-call]
 
     def run(batches: Iterable[Any]) -> Any:
         # Before anything is unpickled that would start Polars with a thread for every core.
@@ -85,7 +89,8 @@ def to_polars(data: DataFrame) -> pl.DataFrame:
 def to_spark(session: SparkSession, frame: pl.DataFrame, schema: pa.Schema) -> DataFrame:
     if not frame.height:
         return session.createDataFrame([], spark_schema(schema))
-    if hasattr(DataFrame, "toArrow"):
+    # With large types, Spark 4.3 misreads the text in an Arrow table, and its JVM may crash.
+    if hasattr(DataFrame, "toArrow") and not _has_large_types(session):
         return session.createDataFrame(_to_arrow(frame, _plain(schema)), spark_schema(schema))
 
     def unpack(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -52,7 +52,7 @@ def _tokens(tasks: int) -> list[int]:
     targets = _murmur3(np.arange(30 * tasks, dtype=np.uint32)) % tasks
     tokens = np.zeros(tasks, np.int64)
     tokens[targets] = np.arange(len(targets))
-    return tokens.tolist()  # type: ignore[no-any-return]
+    return tokens.tolist()
 
 
 def _murmur3(words: Array) -> Array:
