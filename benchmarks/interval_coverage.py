@@ -14,6 +14,7 @@ from coverage_designs import Design, simulate
 
 DESIGNS = {
     **{f"{n} positives": Design(n) for n in (5, 20, 200)},
+    "1,000 positives": Design(1000),
     "50 positives, about 8 scores": Design(50, step=1),
     "20 positives, AUC 0.98": Design(20, auc=0.98),
     **{f"{n} positives, AUC 0.999": Design(n, auc=0.999) for n in (5, 300)},
