@@ -9,7 +9,7 @@ _TINY = {
     "FUSED_ROWS": 0,
     "THREADED_ROWS": 2,
     "BLOCK_ROWS": 2,
-    "STRIPE_ROWS": 7,
+    "TASK_ROWS": 7,
     "CHOOSING_ROWS": 1,
     "RANGE_ROWS": 5,
     "RANGE_LOOKUP_SHARE": 0.4,

@@ -80,10 +80,10 @@ def slices(start: int, stop: int, size: int) -> list[slice]:
     return [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
 
 
-def stripes(rows: int, least: int = 1) -> list[slice]:
+def thread_shares(rows: int, least: int = 1) -> list[slice]:
     """Equal slices of the rows: one for each thread, or more where they would be very long."""
     threads = threads_for(rows)
-    rounds = rows // (threads * tuning.STRIPE_ROWS) + 1
+    rounds = rows // (threads * tuning.TASK_ROWS) + 1
     return slices(0, rows, max(-(-rows // (threads * rounds)), least, 1))
 
 

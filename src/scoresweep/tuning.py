@@ -10,7 +10,7 @@ THREADED_ROWS = 65_536
 # Rows converted or reduced at a time, so that temporaries stay in cache.
 BLOCK_ROWS = 131_072
 # The most rows in one task, which bounds the wait after Ctrl-C.
-STRIPE_ROWS = 16_777_216
+TASK_ROWS = 16_777_216
 # Rows aimed at in each score range.
 RANGE_ROWS = 65_536
 # Short segments are sorted together, about this many rows to a call.

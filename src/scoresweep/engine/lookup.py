@@ -15,7 +15,7 @@ from scoresweep.engine.steps import Steps, steps_from_marks
 from scoresweep.inputs.rows import Rows
 from scoresweep.kernels.labelled import CORNERS, TURNS
 from scoresweep.kernels.lookup import mark_corners
-from scoresweep.threads import slices, stripes, thread_map
+from scoresweep.threads import slices, thread_map, thread_shares
 
 
 class CountedRange(NamedTuple):
@@ -68,7 +68,7 @@ def look_up_rows(rows: Rows, detail: int) -> CountedRange | None:
         scores = (score_type.for_kernels(rows.score.block(block)) for block in blocks)
         return counts, min(corners.count_rows(some, score_type.flip, counts) for some in scores)
 
-    each, tops = zip(*thread_map(count, stripes(size), size), strict=True)
+    each, tops = zip(*thread_map(count, thread_shares(size), size), strict=True)
     counts = np.add.reduce(each, dtype=np.int64)
     # Counting the rare class too is cheaper than skipping it.
     counts[len(corners.ends) + 1 : -1] -= np.diff(corners.ends, prepend=0)

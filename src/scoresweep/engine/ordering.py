@@ -20,7 +20,7 @@ from scoresweep.kernels.partition import (
     scatter_values,
     split_classes,
 )
-from scoresweep.threads import slices, stripes, thread_map
+from scoresweep.threads import slices, thread_map, thread_shares
 
 _MAX_RANGES = 128  # a row's range and class are kept in a byte
 _GRID_BITS = 14
@@ -159,7 +159,7 @@ def _range_count(rows: Rows) -> int:
 def _scatter(rows: Rows, keys: Array, carried: list[Array]) -> Array:
     """Fill `keys` and `carried`; return the offsets of the segments, the negatives' first."""
     size, score_type = len(rows), rows.score_type
-    parts = stripes(size, least=2 * rows.groups.size)
+    parts = thread_shares(size, least=2 * rows.groups.size)
     by_range = rows.groups.codes is None and _range_count(rows) > 1
     segments, counts = (_count_ranges if by_range else _count_groups)(rows, parts)
     offsets = offsets_of(reduce(np.add, counts).reshape(-1, 2).T.ravel())

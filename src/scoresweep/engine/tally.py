@@ -36,7 +36,7 @@ def tallied_runs(rows: Rows) -> Runs | None:
     def count(part: slice) -> list[_Found] | None:
         return _Tally(rows, expected, 2 * most).count(part)
 
-    parts = slices(0, size, min(-(-size // threads), tuning.STRIPE_ROWS))
+    parts = slices(0, size, min(-(-size // threads), tuning.TASK_ROWS))
     found = thread_map(count, parts, size)
     if None in found:
         return None

@@ -37,10 +37,10 @@ class Reader:
     trials: Any = None  # a column, or one number for every row
     amount: Any = None
 
-    def binary(self, y: Any, score: Any, *, probabilities: bool = False) -> Rows:
+    def binary(self, y: Any, score: Any) -> Rows:
         scores = self.scores(score)
         rows, _ = self.complete(as_column(y, "label"), scores)
-        return self.as_binary(rows, probabilities=probabilities)
+        return self.as_binary(rows)
 
     def scores(self, data: Any, role: str = "score") -> Column:
         scores = numeric(data, role)
@@ -48,13 +48,11 @@ class Reader:
             raise too_precise(scores.name)  # a tie with another batch could not be seen
         return scores
 
-    def as_binary(self, rows: Rows, *, probabilities: bool = False) -> Rows:
+    def as_binary(self, rows: Rows) -> Rows:
         if rows.trials is None:
             labels = binary_labels(rows.target, self.pos_label, self.audit)
             rows.target = Column(rows.target.name, labels, labels.dtype)
         rows.score = as_scores(rows.score)
-        if probabilities:
-            check_probability_rows(rows)
         return rows
 
     def complete(self, *columns: Column, finite: bool = False) -> tuple[Rows, list[Column]]:

@@ -19,7 +19,7 @@ from scoresweep.errors import InputError
 from scoresweep.kernels.partition import encode
 
 Direction: TypeAlias = Literal["higher", "lower"]
-DIRECTIONS = "higher", "lower"
+DIRECTIONS: tuple[Direction, ...] = "higher", "lower"
 
 _TOP_BIT = np.uint64(1 << 63)
 _NAMES = "float16", "float32", "float64", "int32", "int64", "uint64"

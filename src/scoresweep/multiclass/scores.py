@@ -33,7 +33,7 @@ from scoresweep.inputs.vectors import (
     vector_item,
     vector_sizes,
 )
-from scoresweep.multiclass.naming import in_order_of as in_order_of
+from scoresweep.multiclass.naming import in_order_of
 from scoresweep.threads import slices, thread_map
 
 

@@ -11,6 +11,7 @@ from scoresweep.inputs.classes import check_labels
 from scoresweep.inputs.coercion import is_polars
 from scoresweep.metrics.metric import Metric
 from scoresweep.multiclass import scores as class_scores
+from scoresweep.multiclass.naming import in_order_of
 from scoresweep.multiclass.views import NEED_LABELS, PREDICTED, against_one
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Question
@@ -73,7 +74,7 @@ def class_arguments(
     if classes is None:
         return (y, Field(score, "score"), None), 0
     if several:
-        sources = class_scores.in_order_of(classes, list(score), [_name_of(one) for one in score])
+        sources = in_order_of(classes, list(score), [_name_of(one) for one in score])
     if sources is None:
         return (y, Field(score, "score"), classes), len(classes)
     fields = (Field(source, "score") for source in sources)

@@ -44,7 +44,9 @@ class Spread:
         """For a chosen threshold and what moves with it, whose resamples are lumpy and lopsided."""
         if not len(defined := np.sort(_defined(self.values))):
             return undefined(self.estimate)
-        tail = confidence.tail * self.rows / (self.rows + _FEW_ROWS)  # few rows show too little of it
+        tail = (
+            confidence.tail * self.rows / (self.rows + _FEW_ROWS)
+        )  # few rows show too little of it
         outside = max(int(tail * (len(defined) + 1)) - 1, 0)
         low, high = self._holding(defined[[outside]], defined[[-1 - outside]])
         return {"estimate": self.estimate, "low": low, "high": high, "std_error": error_of(defined)}
