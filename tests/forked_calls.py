@@ -68,8 +68,9 @@ def report_from_a_child():
     assert os.wait()[1] == 0
 
 
-report_from_a_child()
-FRAME.lazy().group_by("g").len().collect(engine="streaming")
-report_from_a_child()
-assert {outcome(call) for call in CALLS.values()} == {"works"}  # the first import in this process
-report_from_a_child()
+if __name__ == "__main__":
+    report_from_a_child()
+    FRAME.lazy().group_by("g").len().collect(engine="streaming")
+    report_from_a_child()
+    assert {outcome(call) for call in CALLS.values()} == {"works"}  # its first import
+    report_from_a_child()
