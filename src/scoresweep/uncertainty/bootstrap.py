@@ -31,7 +31,6 @@ from scoresweep.uncertainty.spread import Spread, reaches, undefined
 CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
 _NOISE_DRAWS = 400
-_FLATTERY_MARGIN = 3.5  # resamples show the least bias just where a choice was luckiest
 _PERCENTILE_ROWS = 100  # with fewer in a class, percentiles cover too seldom
 # A rule's value has no stated range. It takes the first of these that holds what was seen.
 _RANGES = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)
@@ -100,9 +99,7 @@ def _chosen_interval(spread: Spread, flag_rates: Array, confidence: Confidence) 
     """Of a metric at a threshold that was chosen on the same rows."""
     if spread.rows > _PERCENTILE_ROWS and spread.follows(flag_rates):
         return spread.percentiles(confidence)
-    found, bias = spread.interval(confidence), _FLATTERY_MARGIN * spread.flattery()
-    side = "low" if bias > 0 else "high"
-    return found | {side: (found[side] - bias).clip(*spread.bounds)}
+    return spread.interval_of_choice(confidence)
 
 
 def table_for(runs: Runs, metric: Metric, confidence: Confidence) -> Table:

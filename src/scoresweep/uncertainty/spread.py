@@ -16,6 +16,7 @@ from scoresweep.uncertainty.resampling import EXTREMES
 _MAX_UNDEFINED_SHARE = 0.1
 # Resamples hold sqrt(2) times the sample's noise, so they show only a part of a maximum's bias.
 _BIAS_FACTOR = 1 / (math.sqrt(2) - 1)
+_FLATTERY_MARGIN = 3.5  # resamples show the least bias just where a choice was luckiest
 _FEW_ROWS = 15  # set by simulation
 
 
@@ -44,20 +45,38 @@ class Spread:
         """For a chosen threshold and what moves with it, whose resamples are lumpy and lopsided."""
         if not len(defined := np.sort(_defined(self.values))):
             return undefined(self.estimate)
-        tail = (
-            confidence.tail * self.rows / (self.rows + _FEW_ROWS)
-        )  # few rows show too little of it
+        # Few rows show too little of a tail.
+        tail = confidence.tail * self.rows / (self.rows + _FEW_ROWS)
         outside = max(int(tail * (len(defined) + 1)) - 1, 0)
         low, high = self._holding(defined[[outside]], defined[[-1 - outside]])
         return {"estimate": self.estimate, "low": low, "high": high, "std_error": error_of(defined)}
 
+    def interval_of_choice(self, confidence: Confidence) -> Partial:
+        """Of a value at a threshold that was chosen on the same rows, which flatters it."""
+        found = self.interval(confidence)
+        if np.isnan(found["low"]):
+            return found
+        # With many rows, a maximum that resamples find biased is so by rows**(-1/6) errors.
+        usual = found["std_error"] * self.rows ** (-1 / 6)
+        shift = np.clip(_BIAS_FACTOR * self._rise(), -usual, usual) * (1 - self._doubt())
+        margin = _FLATTERY_MARGIN * self.flattery()
+        low, high = found["low"] - shift - max(margin, 0), found["high"] - shift - min(margin, 0)
+        low, high = self._holding(low.clip(*self.bounds), high.clip(*self.bounds))
+        return found | {"low": low, "high": high}
+
     def flattery(self) -> float:
         """How far choosing a threshold has raised the value. It fades with more rows."""
-        estimate, (least, most) = self.estimate.item(), self.bounds
-        share = (estimate - least) / (most - least)
+        return _BIAS_FACTOR * self._rise() * self._doubt()
+
+    def _rise(self) -> float:
+        return float(np.nansum(self.values - self.estimate) / len(self.values))
+
+    def _doubt(self) -> float:
+        """1 while few rows decide the value, and then falling towards 0."""
+        least, most = self.bounds
+        share = (self.estimate.item() - least) / (most - least)
         rows = self.rows * (min(share, 1 - share) if 0 < share <= 1 else 0.5)
-        bias = np.nansum(self.values - estimate) / len(self.values)
-        return float(_BIAS_FACTOR * bias * _FEW_ROWS / max(rows, _FEW_ROWS))
+        return float(_FEW_ROWS / max(rows, _FEW_ROWS))
 
     def follows(self, other: Array) -> bool:
         """Whether the resamples of `other` explain most of how these vary."""
