@@ -92,7 +92,8 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows that the threads are gone")
 def test_a_child_forked_after_polars_works_or_names_spawn(tmp_path):
     script = Path(__file__).with_name("forked_calls.py")
-    code = f"import os, runpy; os.chdir({str(tmp_path)!r}); runpy.run_path({str(script)!r})"
+    run = f"runpy.run_path({str(script)!r}, run_name='__main__')"
+    code = f"import os, runpy; os.chdir({str(tmp_path)!r}); {run}"
     fresh, late, early = map(json.loads, output(start(code, **SAME_CACHE)).splitlines())
     assert set(fresh.values()) == {"works"}
     assert set(late.values()) == {"works", "spawn"}
