@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("contract")
 
+from scoresweep import tuning  # noqa: E402
 from sizes import SIZES, sized  # noqa: E402
 
 settings.register_profile(
@@ -18,6 +19,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def usual_sizes_afterwards():
+    """Nested patches may be undone in any order, and tiny sizes left behind stall later tests."""
+    usual = dict(vars(tuning))
+    yield
+    vars(tuning).update(usual)
 
 
 @pytest.fixture(params=SIZES)
