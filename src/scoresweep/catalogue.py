@@ -25,7 +25,7 @@ from scoresweep.metrics import bins as binning
 from scoresweep.metrics import lists, losses
 from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
 from scoresweep.metrics.equal_errors import EqualErrors
-from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
 from scoresweep.metrics.metric import ANY_ROW, BOTH_CLASSES, TARGETS, Combined, Metric, Task
 from scoresweep.multiclass import areas as class_areas
 from scoresweep.multiclass import counts, views
@@ -77,7 +77,7 @@ def _root_mean_loss(found: Partial) -> Array:
 
 
 def _of_counts(name: str, found: Partial) -> Array:
-    return CONFUSION_METRICS[name].formula(*(found[count] for count in COUNTS))
+    return confusion_metric(name, *(found[count] for count in COUNTS))
 
 
 def _log_loss(class_weight: Any = None, *, pos_label: Any = ...) -> Metric:

@@ -160,8 +160,9 @@ class Sweep:
         weights_are: WeightsAre = "sampling",
     ) -> dict[str, Interval]:
         draws, confidence = Draws.resamples(resamples, seed), Confidence(level, weights_are)
+        rule = as_rule(rule)
         return resampled.cutoff_intervals(
-            self._runs, self.best_cutoff(rule), as_rule(rule), draws, confidence
+            self._runs, self.best_cutoff(rule), rule, draws, confidence
         )
 
     def cross_fit_cutoff(
@@ -174,11 +175,10 @@ class Sweep:
         weights_are: WeightsAre = "sampling",
     ) -> resampled.CrossFit:
         folds, confidence = check_count("folds", folds, 2, 100), Confidence(weights_are=weights_are)
-        draws, cutoff = (
-            Draws(check_count("repeats", repeats, 1, 10_000), seed),
-            self.best_cutoff(rule),
+        draws, rule = Draws(check_count("repeats", repeats, 1, 10_000), seed), as_rule(rule)
+        return resampled.cross_fit(
+            self._runs, self.best_cutoff(rule), rule, folds, draws, confidence
         )
-        return resampled.cross_fit(self._runs, cutoff, as_rule(rule), folds, draws, confidence)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one Parquet file. An existing file is replaced only when the new one is whole."""

@@ -143,10 +143,8 @@ def disparity(
     [1.0, 3.0]
     """
     options = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    call, confidence = (
-        TableCall(by, options, memory_limit, spill_dir),
-        Confidence(level, weights_are),
-    )
+    call = TableCall(by, options, memory_limit, spill_dir)
+    confidence = Confidence(level, weights_are)
     return call.disparity(data, label, score, as_rule(cutoff), reference, confidence)
 
 

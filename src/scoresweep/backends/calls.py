@@ -22,8 +22,7 @@ from scoresweep.query.disparity import Disparity
 from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import Tabular
-from scoresweep.query.plan import Field, Model, Plan, RowOptions, column_name
-from scoresweep.query.question import Question
+from scoresweep.query.plan import Model, Plan, RowOptions, column_name
 from scoresweep.query.scalars import Choice
 from scoresweep.rules import Fixed, Rule
 from scoresweep.uncertainty.intervals import Confidence
@@ -60,9 +59,9 @@ class TableCall(NamedTuple):
         columns: Sequence[Any],
         whole_vectors: bool = False,
     ) -> Any:
-        named = {role: table.resolve(one) for role, one in self.options.columns().items()}
+        options = table.resolve_options(self.options)
         resolved = [table.resolve(one, whole_vectors=whole_vectors) for one in columns]
-        return table.run(plan(*resolved, self.options._replace(**named)), self.by)
+        return table.run(plan(*resolved, options), self.by)
 
     def mean_of_groups(
         self, metric: str, data: Any, label: Any, score: Any, average: str
@@ -95,16 +94,15 @@ class TableCall(NamedTuple):
         table = open_table(data, self.memory_limit, self.spill_dir)
         threshold, totals = getattr(rule, "threshold", None), None
 
-        def plan(question: Question, y: Any, one: Any, options: RowOptions) -> Plan:
-            return Plan([Model(question, (Field(y, "label"), Field(one, "score")))], options)
-
         if type(rule) is not Fixed:
             table = table.kept([label, score, *keys, *self.options.columns().values()])
-            whole = call._replace(by=None)._run(table, partial(plan, Choice(rule)), (label, score))
+            whole = call._replace(by=None)._run(
+                table, partial(Plan.of, Choice(rule)), (label, score)
+            )
             threshold, *counts = table.collect(whole).select("threshold", *COUNTS).row(0)
             totals = None if threshold is None else tuple(counts)
         question = Disparity(reference, confidence, threshold, totals)
-        return call._run(table, partial(plan, question), (label, score))
+        return call._run(table, partial(Plan.of, question), (label, score))
 
     def on_either(self, question: Tabular, *arguments: Any) -> Any:
         """Of a table and names, or of the columns themselves, as `by` is then given too."""

@@ -9,6 +9,7 @@ from operator import and_, ge, gt, le, lt
 from typing import Any, NamedTuple
 
 from scoresweep.aliases import pl
+from scoresweep.inputs.reader import numeric
 from scoresweep.inputs.thresholds import keyed_thresholds, of_model
 
 THRESHOLD, _KEY = "__scoresweep_threshold", "__scoresweep_key_"
@@ -67,6 +68,14 @@ class Policy(NamedTuple):
             reduce(and_, (~(also & stricter(other, own)) for also, other in pairs), hit)
             for hit, own in pairs
         ]
+
+
+def compared_type(scores: pl.Series) -> Any:
+    """The type in which these scores compare exactly with thresholds; they must be numbers."""
+    numeric(scores, "score")
+    if scores.dtype.is_integer() or scores.dtype == pl.Boolean:
+        return pl.Int128
+    return scores.dtype if scores.dtype.is_float() else pl.Float64
 
 
 def _series_of(number: int | float) -> pl.Series:

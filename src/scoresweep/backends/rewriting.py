@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scoresweep.aliases import Array, Floats, IntoExpr, Missing, pl
-from scoresweep.backends.policy import Policy
+from scoresweep.backends.policy import Policy, compared_type
 from scoresweep.backends.sources import resolve
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit
-from scoresweep.inputs.reader import Reader, numeric
+from scoresweep.inputs.reader import Reader
 from scoresweep.inputs.vectors import holds_vectors, one_score
 from scoresweep.query.plan import column_name
 
@@ -65,10 +65,8 @@ def _scores(rows: pl.LazyFrame, scores: pl.Expr, name: str) -> tuple[pl.Expr, An
     if holds_vectors(empty.dtype):
         empty = one_score(empty)
         scores = scores.map_batches(one_score, empty.dtype, is_elementwise=True)
-    numeric(empty, "score")
-    if empty.dtype.is_integer() or empty.dtype == pl.Boolean:
-        return scores.cast(pl.Int128), pl.Int128
-    dtype = empty.dtype if empty.dtype.is_float() else pl.Float64
+    if (dtype := compared_type(empty)).is_integer():
+        return scores.cast(dtype), dtype
     return scores.cast(dtype).fill_nan(None), dtype  # Polars ranks NaN above every threshold
 
 

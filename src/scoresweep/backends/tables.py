@@ -27,7 +27,7 @@ from scoresweep.backends.streams import stored
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.options import check_choice
-from scoresweep.query.plan import Plan
+from scoresweep.query.plan import Plan, RowOptions
 
 
 class Mean(NamedTuple):
@@ -63,6 +63,10 @@ class Table:
         if columns.meta.is_column_selection():
             return names
         return [pl.struct(columns).struct[at].alias(name) for at, name in enumerate(names)]
+
+    def resolve_options(self, options: RowOptions) -> RowOptions:
+        named = {role: self.resolve(one) for role, one in options.columns().items()}
+        return options._replace(**named)
 
     def zeros(self) -> Any:
         """A column for a plan that has no use for scores."""

@@ -14,11 +14,12 @@ from scoresweep.backends.policy import Policy
 from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.options import check_choice, check_number
+from scoresweep.inputs.score_type import DIRECTIONS
 from scoresweep.inputs.thresholds import direction_of
 
 
 def policy_of(thresholds: Any, direction: str | None, otherwise: str | None) -> Policy:
-    check_choice("direction", direction, (None, "higher", "lower"))
+    check_choice("direction", direction, (None, *DIRECTIONS))
     given: Mapping[Any, Any] = {None: thresholds}
     if isinstance(thresholds, Mapping):
         given = thresholds

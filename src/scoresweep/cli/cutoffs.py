@@ -18,6 +18,7 @@ from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
+from scoresweep.rules.bounded import PRICES
 
 _TIME = "__scoresweep_time"
 _PRINTED = re.compile(rb"^threshold  +\S+\s*$|\A[^\n]*  threshold(  |\r?\n)", re.MULTILINE)
@@ -25,7 +26,7 @@ _PRINTED = re.compile(rb"^threshold  +\S+\s*$|\A[^\n]*  threshold(  |\r?\n)", re
 
 def rules(call: Call) -> list[Any]:
     bounds: dict[str, Any] = {side: dict(call[side]) or None for side in ("at_least", "at_most")}
-    prices = {name: call[f"cost_{name}"] for name in ("fp", "fn", "fp_amount", "fn_amount")}
+    prices = {name: call[f"cost_{name}"] for name in PRICES}
     costs = {name: price for name, price in prices.items() if price is not None}
     if any(bounds.values()) and not (call["maximize"] or costs):
         raise InputError("--at-least and --at-most bound a search. Add --maximize or a cost.")

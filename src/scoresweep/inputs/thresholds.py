@@ -9,6 +9,8 @@ from typing import Any
 from scoresweep.aliases import pl
 from scoresweep.errors import InputError, option
 from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.groups import groups_among
+from scoresweep.inputs.numbering import by_position
 from scoresweep.inputs.reader import numeric
 
 _TAGS = "label", "model", "cutoff"
@@ -56,7 +58,7 @@ def keyed_thresholds(table: pl.DataFrame, key_types: pl.Schema) -> list[pl.Serie
                 f"{', '.join(map(repr, table.columns))}."
             )
     keys = [_as_data_has_it(table.get_column(name), dtype) for name, dtype in key_types.items()]
-    if _numbered(keys).is_duplicated().any() if keys else table.height != 1:
+    if by_position(keys).is_duplicated().any() if keys else table.height != 1:
         raise InputError(
             "The table must have one threshold for each group. Pass all its keys as "
             f"{option('by')}, and filter it to one model and one cutoff."
@@ -76,15 +78,8 @@ def thresholds_for(table: pl.DataFrame, keys: pl.DataFrame | None) -> pl.Series:
         return thresholds
     if not own_keys:
         return thresholds.new_from_index(0, keys.height)
-    wanted = _numbered([keys.get_column(key.name) for key in own_keys])
-    known = _numbered(own_keys).with_columns(thresholds)
-    found = wanted.join(known, wanted.columns, "left", nulls_equal=True, maintain_order="left")
-    return found.get_column("threshold")
-
-
-def _numbered(columns: list[pl.Series]) -> pl.DataFrame:
-    """Users' names could read as patterns."""
-    return pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
+    wanted = pl.DataFrame([keys.get_column(key.name) for key in own_keys])
+    return thresholds.gather(groups_among(wanted, pl.DataFrame(own_keys)))
 
 
 def _as_data_has_it(key: pl.Series, dtype: Any) -> pl.Series:

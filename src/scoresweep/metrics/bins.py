@@ -18,12 +18,12 @@ from scoresweep.inputs.rows import Block
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.bins import add_to_bins, find_bin_starts, find_bins
 from scoresweep.metrics.formulas import COUNTS, confusion_metric
-from scoresweep.metrics.masses import SQUARES
+from scoresweep.metrics.masses import CLASS_SQUARES
 
 Binning: TypeAlias = int | Sequence[float] | Data  # how many bins, or their edges
 
 MAX_BINS = 1_000_000
-_ADDED = "rows", "negatives", "positives", "score_sum", *SQUARES
+_ADDED = "rows", "negatives", "positives", "score_sum", *CLASS_SQUARES
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class EqualWidthBins(Bins, RowSummary):
         partial = dict(zip(("group", "bin"), np.divmod(cells[filled], self.bins), strict=True))
         if self.with_squares and (squares := block.squares()) is not None:
             by_class = np.bincount(2 * slots + (block.target != 0), squares, 2 * len(cells))
-            partial.update(zip(SQUARES, by_class.reshape(-1, 2)[filled].T, strict=True))
+            partial.update(zip(CLASS_SQUARES, by_class.reshape(-1, 2)[filled].T, strict=True))
         return partial | {"rows": rows, "positives": positives, "score_sum": score_sum}
 
 
@@ -117,7 +117,7 @@ class RankedBins(Bins, StepSummary):
             scores = steps.score_type.scores(steps.keys)
             partial["score_sum"] = segment_sums((steps.neg + steps.pos) * scores, edges)
         if self.with_squares and steps.squares is not None:
-            partial.update(zip(SQUARES, segment_sums(steps.squares[:2], edges), strict=True))
+            partial.update(zip(CLASS_SQUARES, segment_sums(steps.squares[:2], edges), strict=True))
         return take(partial, partial["rows"].nonzero()[0])  # an origin may stand alone
 
 
@@ -212,7 +212,7 @@ def calibration_columns(
         numbers = summary.numbered(partial)[1]
         partial = take({**partial, "bin": numbers - 1}, np.lexsort((numbers, partial["group"])))
     group, rows, positives = (partial[name] for name in ("group", "rows", "positives"))
-    ends = interval(group, positives, rows, *map(partial.get, reversed(SQUARES)))
+    ends = interval(group, positives, rows, *map(partial.get, reversed(CLASS_SQUARES)))
     return {
         "group": group,
         "bin": partial["bin"] + 1,

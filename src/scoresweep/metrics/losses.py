@@ -12,6 +12,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_number
 from scoresweep.inputs.rows import Block
 from scoresweep.kernels import losses as kernels
+from scoresweep.metrics.areas import Totals
 from scoresweep.metrics.grouped import difference, group_mass, group_sums, merged_moments, moments
 
 LOG_LOSS_CLIP = 2.0**-52
@@ -86,7 +87,7 @@ class MeanScore(RowSummary):
 
     def read_rows(self, block: Block) -> Partial:
         total = group_sums(block.score.astype(np.float64, copy=False), block.groups, block.weight)
-        return {**_class_masses(block), "score_sum": total}
+        return {**Totals().read_rows(block), "score_sum": total}
 
     @staticmethod
     def mean(partial: Partial) -> Array:
@@ -106,7 +107,7 @@ class Entropy(RowSummary):
     needs_probabilities = True
 
     def read_rows(self, block: Block) -> Partial:
-        return LogLoss().read_rows(block) | _class_masses(block)
+        return LogLoss().read_rows(block) | Totals().read_rows(block)
 
     @staticmethod
     def normalized(partial: Partial) -> Array:
@@ -114,15 +115,6 @@ class Entropy(RowSummary):
         pos, neg = partial["positives"], partial["negatives"]
         constant = pos * np.log1p(neg / pos) + neg * np.log1p(pos / neg)
         return np.where((pos > 0) & (neg > 0), partial["loss"] / constant, np.nan)
-
-
-def _class_masses(block: Block) -> Partial:
-    positive, groups, weights = block.target != 0, block.groups, block.weight
-    return {
-        "group": np.arange(groups.size),
-        "positives": group_sums(positive, groups, weights),
-        "negatives": group_sums(~positive, groups, weights),
-    }
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, StepSummary
 
 MASSES = "negatives", "positives"
-SQUARES = "negative_squares", "positive_squares"
-AMOUNTS = "negative_amount", "positive_amount"
+CLASS_SQUARES = "negative_squares", "positive_squares"
+CLASS_AMOUNTS = "negative_amount", "positive_amount"
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class Masses(StepSummary):
     def read_steps(self, steps: Steps) -> Partial:
         assert steps.squares is not None
         masses = steps.neg, steps.pos, *steps.squares
-        found = dict(zip((*MASSES, *SQUARES), masses, strict=True), key=steps.keys)
+        found = dict(zip((*MASSES, *CLASS_SQUARES), masses, strict=True), key=steps.keys)
         if steps.amounts is not None:
-            found.update(zip(AMOUNTS, steps.amounts[:2], strict=True))
+            found.update(zip(CLASS_AMOUNTS, steps.amounts[:2], strict=True))
         # Copies, because a view would keep all the piece's counts alive.
         found = {name: values.copy() for name, values in found.items()}
         return {"group": np.repeat(steps.groups, sizes_of(steps.offsets)), **found}

@@ -17,7 +17,7 @@ from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.errors import InputError
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.metrics.masses import AMOUNTS, MASSES, SQUARES, Masses
+from scoresweep.metrics.masses import CLASS_AMOUNTS, CLASS_SQUARES, MASSES, Masses
 
 FORMAT_VERSION = 2
 _METADATA_KEY = "scoresweep.sweep"
@@ -31,7 +31,7 @@ def _score_type(header: dict[str, Any]) -> ScoreType:
 
 def _ledgers(header: dict[str, Any]) -> list[tuple[str, str]]:
     """The columns of the two classes for each row of `Runs.mass`."""
-    return [MASSES] + [SQUARES] * header["weighted"] + [AMOUNTS] * header["amounts"]
+    return [MASSES] + [CLASS_SQUARES] * header["weighted"] + [CLASS_AMOUNTS] * header["amounts"]
 
 
 def _column_types(header: dict[str, Any]) -> dict[str, np.dtype[Any]]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from scoresweep.engine.summary import Partial
 from scoresweep.inputs.options import check_count
-from scoresweep.metrics.bins import RankedBins, lift_bins, lift_columns
+from scoresweep.metrics.bins import lift_bins, lift_columns
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import guide, layered, unit_axes
 
@@ -31,9 +31,7 @@ def gain(
     >>> gain(frame, "y", "p", bins=2).layer[0].data["cumulative_capture"].to_list()
     [0.0, 1.0, 1.0]
     """
-    summary = lift_bins(check_count("bins", bins, 1, MAX_POINTS))
-    lines = lines_of(data, label, score, options, [summary])
-    points = _cumulative(lines, summary, "cumulative_capture", from_origin=True)
+    lines, points = _cumulative(data, label, score, options, bins, "cumulative_capture", [0.0])
     axes = unit_axes("cumulative_share", _SHARE, "cumulative_capture", "Share of positives found")
     curve = alt.Chart(points).mark_line().encode(**axes, color=lines.colour)
     return layered([curve, guide("cumulative_share", "cumulative_capture")], "Gain", lines.notes)
@@ -53,10 +51,9 @@ def lift(
     >>> lift(frame, "y", "p", bins=2).layer[0].data["cumulative_lift"].to_list()
     [2.0, 1.0]
     """
-    summary = lift_bins(check_count("bins", bins, 1, MAX_POINTS))
-    lines = lines_of(data, label, score, options, [summary])
+    lines, points = _cumulative(data, label, score, options, bins, "cumulative_lift", [])
     curve = (
-        alt.Chart(_cumulative(lines, summary, "cumulative_lift", from_origin=False))
+        alt.Chart(points)
         .mark_line(point=alt.OverlayMarkDef(size=8))
         .encode(
             x=alt.X("cumulative_share:Q", title=_SHARE, scale=alt.Scale(domain=[0, 1])),
@@ -68,12 +65,23 @@ def lift(
     return layered([curve, chance], "Lift", lines.notes)
 
 
-def _cumulative(lines: Lines, bins: RankedBins, name: str, from_origin: bool) -> pl.DataFrame:
+def _cumulative(
+    data: Any,
+    label: Label,
+    score: Scores,
+    options: Options,
+    bins: int,
+    name: str,
+    origin: list[float],
+) -> tuple[Lines, pl.DataFrame]:
+    summary = lift_bins(check_count("bins", bins, 1, MAX_POINTS))
+    lines = lines_of(data, label, score, options, [summary])
+
     def points(line: Line) -> Partial:
         if not line.found.masses()[1]:
             lines.notes.append(f"{line.name}: no positives")
             return dict.fromkeys(("cumulative_share", name), np.zeros(0))
-        table, origin = lift_columns(bins, line.found[bins]), [0.0] * from_origin
+        table = lift_columns(summary, line.found[summary])
         return {one: np.append(origin, table[one]) for one in ("cumulative_share", name)}
 
-    return lines.stack(points)
+    return lines, lines.stack(points)

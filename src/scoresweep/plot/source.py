@@ -52,8 +52,7 @@ class Source:
         label, scores = table.resolve(label), listed(table.resolve(score), "score")
         column_name(label, "label")
         paired(label, scores)  # refuses two scores of one name
-        named = {role: table.resolve(one) for role, one in options.columns().items()}
-        return Source(table, label, scores, as_keys(by), options._replace(**named))
+        return Source(table, label, scores, as_keys(by), table.resolve_options(options))
 
     @property
     def names(self) -> list[str]:

@@ -13,12 +13,12 @@ from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, StepSummary, take
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.metrics import masses
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SQUARES
+from scoresweep.metrics.masses import CLASS_AMOUNTS, CLASS_SQUARES, MASSES
 from scoresweep.rules.optimal import SLACK
 
 # Each ledger's columns: what a threshold adds to each class, and the four cells at it.
-_LEDGERS = {masses.MASSES: COUNTS, masses.SQUARES: SQUARES, masses.AMOUNTS: AMOUNTS}
+_LEDGERS = {MASSES: COUNTS, CLASS_SQUARES: SQUARES, CLASS_AMOUNTS: AMOUNTS}
 _BUDGETS = np.unique(np.outer(np.arange(1, 100), 10.0 ** np.arange(14))) * (1 + SLACK)
 _RECALLS = np.arange(1, 101) / 100 * (1 - SLACK)
 
@@ -101,7 +101,7 @@ class Tallies(StepSummary):
 
     def added(self, partial: Partial) -> Partial:
         """Over all the groups in `partial`: a row for each threshold, and one for the rest."""
-        names = [n for pair in _LEDGERS for n in pair if n in partial or n in masses.MASSES]
+        names = [n for pair in _LEDGERS for n in pair if n in partial or n in MASSES]
         return {n: np.bincount(partial["stop"], partial[n], len(self.keys) + 1) for n in names}
 
     def cells(self, partial: Partial, score_type: ScoreType) -> Partial:

@@ -18,7 +18,7 @@ from scoresweep.metrics.areas import Areas, RocAreas
 from scoresweep.metrics.metric import SCORES, View
 from scoresweep.query import shortcuts
 from scoresweep.query.expressions import expression, names_a_column
-from scoresweep.query.plan import Field, Model, Plan, RowOptions
+from scoresweep.query.plan import Model, Plan, RowOptions
 from scoresweep.query.question import Findings, Outcome, Question
 from scoresweep.query.scalars import Choice
 from scoresweep.rules import Fixed, Rule
@@ -35,7 +35,7 @@ def choose(
 
 def ask(question: Question, y: Any, score: Any, rows: RowOptions) -> Any:
     if names_a_column(y):
-        return expression(Plan([Model(question, (Field(y, "label"), Field(score, "score")))], rows))
+        return expression(Plan.of(question, y, score, rows))
     return on_data(question, rows, y, score)
 
 

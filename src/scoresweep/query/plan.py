@@ -115,6 +115,11 @@ class Plan:
     models: Sequence[Model]
     options: RowOptions
 
+    @staticmethod
+    def of(question: Question, label: Any, score: Any, options: RowOptions) -> Plan:
+        """For one label and one score, given as names or expressions."""
+        return Plan([Model(question, (Field(label, "label"), Field(score, "score")))], options)
+
     def __post_init__(self) -> None:
         check_choice("missing", self.options.missing, ("raise", "drop"))
         check_choice("direction", self.options.direction, DIRECTIONS)

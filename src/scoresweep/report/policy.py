@@ -9,10 +9,9 @@ from typing import Any
 from scoresweep.metrics.formulas import AMOUNT_RATES, CONFUSION_METRICS
 from scoresweep.report import wording
 from scoresweep.rules import Budget, Fixed, MinCost, Recorded, Rule, SharedBudget
-from scoresweep.rules.bounded import Bound, Bounded
+from scoresweep.rules.bounded import PRICES, Bound, Bounded
 
 _WORKLOADS = {"flagged": "rows", "flag_rate": "share"}
-_PRICES = "fp", "fn", "fp_amount", "fn_amount"
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Policy:
             "own_words": own and wording.own_rule(own, weighted),
             "start": "own" if self.starts_by_segment else "rule",
             "bounds": bounds,
-            "prices": {name: float(getattr(rule, name)) for name in _PRICES} if priced else None,
+            "prices": {name: float(getattr(rule, name)) for name in PRICES} if priced else None,
         }
 
 

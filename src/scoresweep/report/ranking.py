@@ -12,7 +12,7 @@ from scoresweep import catalogue
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial, by_group
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.metrics.masses import MASSES, SQUARES
+from scoresweep.metrics.masses import CLASS_SQUARES, MASSES
 from scoresweep.plot.gathering import Found
 from scoresweep.plot.source import Source, changed
 from scoresweep.public import compare
@@ -40,7 +40,9 @@ def average_precision_ends(
     """A bootstrap with each stop's rows as one tie, moved to lie around the exact value."""
     if math.isnan(exact["average_precision"]):
         return {}
-    mass, squares = (np.array([added[n] for n in pair], np.float64) for pair in (MASSES, SQUARES))
+    mass, squares = (
+        np.array([added[n] for n in pair], np.float64) for pair in (MASSES, CLASS_SQUARES)
+    )
     weighted = not np.array_equal(mass, squares)
     sides, stops = mass.nonzero()
     sums = np.array([mass[sides, stops], squares[sides, stops]][: 1 + weighted])

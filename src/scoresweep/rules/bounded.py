@@ -17,6 +17,7 @@ from scoresweep.metrics.formulas import AMOUNT_MEASURES, CONFUSION_METRICS, MEAS
 from scoresweep.rules.base import Ask
 from scoresweep.rules.optimal import SLACK, Optimal, measure
 
+PRICES = "fp", "fn", "fp_amount", "fn_amount"
 LEAST_PRICE, MOST_PRICE = 1e-100, 1e100
 
 
@@ -133,7 +134,7 @@ class MinCost(Bounded):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("fp", "fn", "fp_amount", "fn_amount"):
+        for name in PRICES:
             price = check_number(f"The cost {name}", getattr(self, name), 0, MOST_PRICE)
             if price:
                 check_number(f"The cost {name}, if not 0,", price, LEAST_PRICE, MOST_PRICE)
@@ -143,8 +144,7 @@ class MinCost(Bounded):
         return self._shown(*(f"{name}={getattr(self, name)!r}" for name in names))
 
     def _prices(self) -> dict[str, float]:
-        names = "fp", "fn", "fp_amount", "fn_amount"
-        return {name: float(getattr(self, name)) for name in names if getattr(self, name)}
+        return {name: float(getattr(self, name)) for name in PRICES if getattr(self, name)}
 
     def _unit(self) -> float:
         """A power of two near the highest price, in which no weights take a cost out of range."""

@@ -10,9 +10,9 @@ from scoresweep.engine.summary import Partial
 from scoresweep.kernels.placements import placement_moments
 from scoresweep.metrics.areas import Areas
 from scoresweep.metrics.grouped import merged_moments
+from scoresweep.metrics.masses import MASSES
 from scoresweep.uncertainty.intervals import Confidence, effective_rows, share_interval
 
-SIDES = "negatives", "positives"
 MOMENTS = "mass", "anchor", "scatter", "shift"
 
 
@@ -29,7 +29,7 @@ class DeLong(Areas):
         moments = np.zeros((2, len(MOMENTS), len(steps.offsets) - 1))
         placement_moments(steps.counts, squares, steps.offsets, moments)
         partial = super().read_steps(steps)
-        for side, rows in zip(SIDES, moments, strict=True):
+        for side, rows in zip(MASSES, moments, strict=True):
             partial.update(zip((f"{side}_{name}" for name in MOMENTS), rows, strict=True))
         return partial
 
@@ -39,19 +39,19 @@ class DeLong(Areas):
     def interval(self, partial: Partial) -> Partial:
         """`group` and the columns of an `Interval`, for each row of the summary."""
         auc = partial["roc_auc"]
-        variance, rows = variance_of(partial, np.array([partial[side] for side in SIDES]), auc)
+        variance, rows = variance_of(partial, np.array([partial[side] for side in MASSES]), auc)
         low, high, error = share_interval(auc, variance, rows.min(axis=0), self.confidence)
         ends = {"estimate": auc, "low": low, "high": high, "std_error": error}
         return {"group": partial["group"], **ends}
 
 
 def by_side(partial: Partial, name: str) -> Array:
-    return np.array([partial[f"{side}_{name}"] for side in SIDES])
+    return np.array([partial[f"{side}_{name}"] for side in MASSES])
 
 
 def merged_sides(partial: Partial, offsets: Array) -> Partial:
     merged = {}
-    for side in SIDES:
+    for side in MASSES:
         moments = merged_moments({name: partial[f"{side}_{name}"] for name in MOMENTS}, offsets)
         merged.update({f"{side}_{name}": values for name, values in moments.items()})
     return merged

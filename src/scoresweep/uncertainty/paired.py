@@ -11,7 +11,8 @@ from scoresweep.engine.summary import Partial, RowSummary
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.rows import Block, Rows, Split
 from scoresweep.kernels.placements import PAIRED_SUMS, sum_pairs
-from scoresweep.uncertainty.delong import MOMENTS, SIDES, by_side, merged_sides, variance_of
+from scoresweep.metrics.masses import MASSES
+from scoresweep.uncertainty.delong import MOMENTS, by_side, merged_sides, variance_of
 from scoresweep.uncertainty.intervals import NO_VARIANCE, Confidence, difference_columns
 
 
@@ -48,7 +49,7 @@ class Paired(RowSummary):
         found = (sums[..., 0] + sums[..., 1]).reshape(groups.size, 2, len(PAIRED_SUMS))
         return {"group": np.arange(groups.size)} | {
             f"{side}_{name}": found[:, at, column].copy()
-            for at, side in enumerate(SIDES)
+            for at, side in enumerate(MASSES)
             for column, name in enumerate(PAIRED_SUMS)
         }
 

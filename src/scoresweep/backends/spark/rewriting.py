@@ -11,12 +11,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from scoresweep.aliases import pl
-from scoresweep.backends.policy import Policy
+from scoresweep.backends.policy import Policy, compared_type
 from scoresweep.backends.rewriting import Sample, missing_scores
 from scoresweep.backends.spark.arrow import no_rows, to_spark
 from scoresweep.backends.spark.columns import Source, check_keys, check_new_names
 from scoresweep.errors import InputError
-from scoresweep.inputs.reader import numeric
 
 _NEW = "__scoresweep_new"
 
@@ -27,9 +26,8 @@ def flag_rows(
     check_keys(data, by)
     check_new_names(data, [name], data.columns, "data's column")
     *keys, empty = no_rows(data.select(*(key.column for key in by), score.column.alias(_NEW)))
-    numeric(empty.alias(score), "score")
-    whole = empty.dtype.is_integer() or empty.dtype == pl.Boolean
-    score_type = pl.Int128 if whole else empty.dtype if empty.dtype.is_float() else pl.Float64
+    score_type = compared_type(empty.alias(score))
+    whole = score_type.is_integer()
     scores = score.column.cast("long" if whole else "double")
     scores = scores if whole else sql.when(~sql.isnan(scores), scores)
     rows = data.withColumn(_NEW, scores)
