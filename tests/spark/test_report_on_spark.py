@@ -21,3 +21,11 @@ def test_a_spark_frame_gives_the_page_of_its_rows(spark, monkeypatch):
     assert_same_figures(figures_in(page), expected)
     with pytest.raises(ss.InputError, match="cluster needs the rows in memory"):
         render_report(on_spark, "y", "a", cluster="g")
+
+
+@pytest.mark.parametrize("spark", ["local"], indirect=True)
+def test_segments_may_be_a_spark_column(spark):
+    frame = payments().select("y", "a", "g")
+    on_spark = spark.createDataFrame(frame.rows(), frame.columns)
+    page = render_report(on_spark, "y", "a", by=on_spark["g"])
+    assert_same_figures(figures_in(page), figures_in(render_report(frame, "y", "a", by="g")))

@@ -84,14 +84,11 @@ class TableCall(NamedTuple):
         self, data: Any, label: Any, score: Any, rule: Rule, reference: Any, confidence: Confidence
     ) -> Any:
         """A rule chooses its threshold from all the rows, and a second pass counts the groups."""
-        keys = (
-            [] if self.by is None else self.by if isinstance(self.by, list | tuple) else [self.by]
-        )
-        if not keys:
+        table = open_table(data, self.memory_limit, self.spill_dir)
+        if not (keys := table.keys(self.by)):
             raise InputError("disparity compares groups. Pass their key as by.")
         require_polars_threads()
         call = self._replace(options=self.options.following([rule]))
-        table = open_table(data, self.memory_limit, self.spill_dir)
         threshold, totals = getattr(rule, "threshold", None), None
 
         if type(rule) is not Fixed:

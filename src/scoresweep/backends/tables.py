@@ -68,6 +68,10 @@ class Table:
         named = {role: self.resolve(one) for role, one in options.columns().items()}
         return options._replace(**named)
 
+    def keys(self, by: Any) -> list[Any]:
+        """The group keys as a plan takes them, from None, one or a list."""
+        return as_keys(by)
+
     def zeros(self) -> Any:
         """A column for a plan that has no use for scores."""
         return pl.lit(0, pl.Int32)
@@ -77,7 +81,7 @@ class Table:
 
     def run(self, plan: Plan, by: Any) -> Any:
         """The plan's table with the keys first: a Polars frame, or on Spark a Spark frame."""
-        keys = as_keys(by)
+        keys = self.keys(by)
         frame = as_frame(self.data, [*keys, *plan.sources.values()])
         inputs = select_inputs(frame, keys, plan.sources)
         if isinstance(inputs, pl.LazyFrame):
@@ -99,7 +103,7 @@ class Table:
         check_choice("missing", missing, ("raise", "drop", "null"))
         require_polars_threads()
         frame = as_frame(self.data)
-        flagged = flag_rows(frame, policy, score, as_keys(by), name, missing)
+        flagged = flag_rows(frame, policy, score, self.keys(by), name, missing)
         return flagged if isinstance(frame, pl.LazyFrame) else flagged.collect()
 
     def sample(self, sample: Sample) -> Any:

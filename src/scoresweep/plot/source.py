@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from scoresweep.aliases import Array
-from scoresweep.backends.sources import as_keys
 from scoresweep.backends.tables import Table
 from scoresweep.engine.summary import Summary
 from scoresweep.errors import InputError
@@ -52,7 +51,7 @@ class Source:
         label, scores = table.resolve(label), listed(table.resolve(score), "score")
         column_name(label, "label")
         paired(label, scores)  # refuses two scores of one name
-        return Source(table, label, scores, as_keys(by), table.resolve_options(options))
+        return Source(table, label, scores, table.keys(by), table.resolve_options(options))
 
     @property
     def names(self) -> list[str]:

@@ -27,7 +27,7 @@ class SparkTable(Table):
         return sql.lit(0)
 
     def run(self, plan: Plan, by: Any) -> Any:
-        return run_on_spark(plan, self.data, self._keys(by), self.limits)
+        return run_on_spark(plan, self.data, self.keys(by), self.limits)
 
     def kept(self, columns: Any = None) -> Table:
         """Keeping the rows is left to the user's own cache or checkpoint."""
@@ -36,12 +36,12 @@ class SparkTable(Table):
     def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:
         check_choice("missing", missing, ("raise", "drop", "null"))
         column_name(score := self.resolve(score), "score")  # refuses several
-        return flag_rows(self.data, policy, score, self._keys(by), name, missing)
+        return flag_rows(self.data, policy, score, self.keys(by), name, missing)
 
     def sample(self, sample: Sample) -> Any:
         return sample_rows(self.data, sample)
 
-    def _keys(self, by: Any) -> list[Source]:
+    def keys(self, by: Any) -> list[Source]:
         return list(
             self.resolve([] if by is None else by if isinstance(by, list | tuple) else [by])
         )
