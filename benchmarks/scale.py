@@ -129,11 +129,11 @@ WAYS = {
 
 
 def measure(way, paths, rounds):
-    """The median time, the peak memory, the bytes written and the AUC."""
+    """The time of each round, the peak memory, the bytes written and the AUC."""
     WAYS[way](paths[:3])  # loads the kernels
     before = written()
     seconds, aucs = zip(*(timed(lambda: WAYS[way](paths)) for _ in range(rounds)), strict=True)
-    return statistics.median(seconds), resident("VmHWM"), (written() - before) / rounds, aucs[0]
+    return seconds, resident("VmHWM"), (written() - before) / rounds, aucs[0]
 
 
 def written():
@@ -141,11 +141,11 @@ def written():
 
 
 def report(way, paths, rounds=3):
-    seconds, peak, spilled, auc = in_new_process(measure, way, paths, rounds)
-    rows = len(paths) * FILE_ROWS
+    each, peak, spilled, auc = in_new_process(measure, way, paths, rounds)
+    rows, seconds = len(paths) * FILE_ROWS, statistics.median(each)
     print(
-        f"{rows // M}M rows, {way}: {seconds:.2f} s, peak {peak / 2**30:.2f} GiB, "
-        f"{spilled / rows:.1f} bytes a row spilled"
+        f"{rows // M}M rows, {way}: {seconds:.2f} s (at first {each[0]:.2f} s), "
+        f"peak {peak / 2**30:.2f} GiB, {spilled / rows:.1f} bytes a row spilled"
     )
     return seconds / rows, auc
 
@@ -162,7 +162,7 @@ def files(folder, millions=200):
 
 def billion(folder):
     paths = in_new_process(files_in, folder, 1000 * M, False)
-    (few, _), (many, _) = report("distinct", paths[:20]), report("distinct", paths, rounds=1)
+    (few, _), (many, _) = report("distinct", paths[:20]), report("distinct", paths)
     print(f"Time for a row: {many / few:.2f}x that at 200M rows (target at most 1.5x)")
 
 

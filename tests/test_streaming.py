@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 
 import scoresweep as ss
 from scoresweep.backends import disk, job, limits, progress, spill
+from scoresweep.engine import recycling
 from sizes import sized
 
 ROWS = 400_000
@@ -57,16 +58,43 @@ def test_many_files_give_the_in_memory_answer(frame, options, tmp_path):
 
 
 def test_a_heavy_tie_does_not_swell_a_range(frame, monkeypatch):
-    sizes, answer_runs = [], job.answer_runs
+    sizes, answer_parts = [], job.answer_parts
     monkeypatch.setattr(
         job,
-        "answer_runs",
-        lambda runs, asked: sizes.append(len(runs.keys)) or answer_runs(runs, asked),
+        "answer_parts",
+        lambda parts, *rest: sizes.append(sum(map(len, parts))) or answer_parts(parts, *rest),
     )
     tied = frame.with_columns(s=pl.when(pl.col("w") < 0.45).then(0.0).otherwise("s"))
     found = ss.curves(tied.lazy(), "y", "s", max_points=50, memory_limit=1)
     assert_frame_equal(found, ss.curves(tied, "y", "s", max_points=50))
     assert max(sizes) < ROWS / 4
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("extreme", [9.0, np.inf])
+@pytest.mark.parametrize(
+    "cutoff", [ss.MaxFBeta(1), ss.Budget(share=1e-6), ss.Maximize("mcc")], ids=repr
+)
+def test_rare_positives_tied_with_negatives_and_at_the_ends(frame, direction, extreme, cutoff):
+    ends = pl.when(pl.col("s").abs() > 4).then(pl.col("s").sign() * extreme)
+    rows = frame.with_columns(s=ends.otherwise(pl.col("s").round(5)))
+    options = {"direction": direction, "cutoff": cutoff}
+    found = ss.evaluate(rows.lazy(), "y", "s", memory_limit=1, **options)
+    assert_frame_equal(found, ss.evaluate(rows, "y", "s", **options), rel_tol=1e-12)
+
+
+def test_memory_is_used_again_only_once_no_view_of_it_is_left():
+    def address(values):
+        return values.__array_interface__["data"][0]
+
+    with recycling.recycling():
+        first = recycling.empty((2, ROWS), np.int64)
+        start, view = address(first), first[1, ::2].view(float)
+        del first
+        second = recycling.empty((2, ROWS), np.int64)
+        assert not np.shares_memory(second, view)
+        del view
+        assert address(recycling.empty((ROWS, 2), float)) == start
 
 
 def test_the_source_is_read_once(frame):

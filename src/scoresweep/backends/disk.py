@@ -19,6 +19,7 @@ from scoresweep.backends.sources import run_in_memory
 from scoresweep.backends.spill import Spill, Ticket
 from scoresweep.backends.streams import read_chunks
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
+from scoresweep.engine.recycling import recycling
 from scoresweep.inputs.audit import Audit
 from scoresweep.query.plan import Plan
 from scoresweep.threads import thread_map
@@ -39,14 +40,16 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
             batches = stack.enter_context(closing(_placed(job, plain, progress)))
         holder = Holder(job, Audit(in_batches=True))
         exchange = stack.enter_context(closing(Exchange(limits, progress)))
-        for part in holder.parts(batches):
-            exchange.send(part)
+        with recycling():
+            for part in holder.parts(batches):
+                exchange.send(part)
         holder.audit.check_missing()
         if not exchange.parts:
             return job.table(job.sweep(holder.held))
         if holder.held:
             exchange.send(job.unite(holder.held))
-        return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
+        with recycling():
+            return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
 
 
 def _placed(

@@ -16,14 +16,7 @@ from scoresweep.aliases import Array, pl
 from scoresweep.backends.limits import Limits
 from scoresweep.backends.parts import Part, common_numbers, detached
 from scoresweep.backends.sources import split_keys
-from scoresweep.engine.answering import (
-    answer_runs,
-    answer_unordered,
-    corners_suffice,
-    divide,
-    runs_of,
-)
-from scoresweep.engine.gaps import unite_at_corners
+from scoresweep.engine.answering import answer_parts, answer_unordered, divide, runs_of
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import (
     Answers,
@@ -111,9 +104,7 @@ class Job:
             )
             runs, (pieces, places) = None, lane_runs(parts, numbers, at)
             if pieces and sweep:
-                asked = divide(lane.summaries)[1]
-                join = unite_at_corners if corners_suffice(asked) else unite
-                answers |= answer_runs(join(pieces, places, merged.groups), asked)
+                answers |= answer_parts(pieces, places, merged.groups, divide(lane.summaries)[1])
             elif pieces:
                 runs = unite(pieces, places, merged.groups).without_ties()
             merged.answers.append(self._by_place(at, answers))

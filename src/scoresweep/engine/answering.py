@@ -11,9 +11,10 @@ from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.class_weights import ScaledSteps, class_weights_of
 from scoresweep.engine.collecting import Collector
+from scoresweep.engine.gaps import unite_at_corners
 from scoresweep.engine.labelled import UnsortedRange, unsorted_ranges
 from scoresweep.engine.lines import line_ranges, steps_of_lines
-from scoresweep.engine.lookup import CountedRange, look_up_rows
+from scoresweep.engine.lookup import CountedRange, look_up_parts, look_up_rows
 from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.pieces import cache_sized_pieces
 from scoresweep.engine.presorted import SortedRange, sorted_ranges
@@ -29,6 +30,7 @@ from scoresweep.engine.summary import (
     combine_answers,
 )
 from scoresweep.engine.tally import tallied_runs
+from scoresweep.engine.uniting import unite
 from scoresweep.inputs.rows import Rows
 from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE, TURNS
 from scoresweep.threads import slices, thread_map
@@ -148,6 +150,17 @@ def answer_runs(
 
     kinds = {summary.corners_suffice for summary in summaries}
     return {summary: found for kind in kinds for summary, found in answer_those(kind).items()}
+
+
+def answer_parts(
+    parts: Sequence[Runs], numbers: Sequence[Array], groups: int, summaries: list[StepSummary]
+) -> Answers:
+    """Of the runs that `unite` would give, which is not always worth the sort."""
+    if not corners_suffice(summaries):
+        return answer_runs(unite(parts, numbers, groups), summaries)
+    if groups == 1 and (counted := look_up_parts(parts)) is not None:
+        return _sweep([counted], lambda part: part.steps(CORNERS), summaries, None, 0, 0)
+    return answer_runs(unite_at_corners(parts, numbers, groups), summaries)
 
 
 def _sweep(

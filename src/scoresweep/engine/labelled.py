@@ -32,7 +32,7 @@ class UnsortedRange:
 
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
-        self._sides = [runs.keys[start:end] for start, end in runs.bounds.tolist()]
+        self._sides = [runs.side(0), runs.side(1)]
         self._is_one_tie = False
 
     def is_too_long(self) -> bool:

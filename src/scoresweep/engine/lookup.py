@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from scoresweep.engine.steps import Steps, steps_from_marks
 from scoresweep.inputs.rows import Rows
 from scoresweep.kernels.labelled import CORNERS, TURNS
 from scoresweep.kernels.lookup import mark_corners
-from scoresweep.threads import slices, thread_map, thread_shares
+from scoresweep.threads import slices, thread_map, thread_shares, threads_for
 
 
 class CountedRange(NamedTuple):
@@ -77,12 +78,37 @@ def look_up_rows(rows: Rows, detail: int) -> CountedRange | None:
     return CountedRange(runs, side, corners, counts, min(tops)).if_exact()
 
 
+def look_up_parts(parts: Sequence[Runs]) -> CountedRange | None:
+    """The same for the sorted pieces of one range, which pass through any index in order."""
+    negatives, positives = np.sum([part.class_sizes() for part in parts], axis=0).tolist()
+    plain = all(part.groups == 1 and not len(part.mass) for part in parts)
+    if not (plain and 0 < positives <= tuning.LOOKUP_SHARE * negatives and negatives < 2**32):
+        return None
+    if (corners := Corners.of(np.concatenate([part.side(1) for part in parts]))) is None:
+        return None
+    sides = [keys for part in parts if len(keys := part.side(0))]
+
+    def count(own: list[Array]) -> Array:
+        counts = corners.new_counts()
+        for keys in own:
+            corners.count_rows(keys, -1, counts)
+        return counts
+
+    threads = threads_for(negatives)
+    each = thread_map(count, [sides[at::threads] for at in range(threads)], negatives)
+    top = min(int(keys[0]) for keys in (corners.keys, *sides))
+    above, below = np.sum([(part.above, part.below) for part in parts], axis=0)
+    bounds = np.array([[0, negatives], [0, positives]])
+    runs = replace(parts[0], bounds=bounds, above=above, below=below, first_group=0)
+    return CountedRange(runs, 1, corners, np.add.reduce(each, dtype=np.int64), top).if_exact()
+
+
 def look_up_keys(runs: Runs, detail: int) -> CountedRange | None:
     """The same for a range of unsorted keys, where it is the range that keeps the index small."""
     side = _rare_class(*runs.class_sizes(), detail, tuning.RANGE_LOOKUP_SHARE)
     if side is None:
         return None
-    common, rare = (runs.keys[start:end] for start, end in runs.bounds[:: side or -1].tolist())
+    common, rare = runs.side(1 - side), runs.side(side)
     if not len(common) or (corners := Corners.of(rare)) is None:
         return None
     counts = corners.new_counts()

@@ -7,6 +7,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine import recycling
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
@@ -137,8 +138,9 @@ def _labels(rows: Rows, part: slice) -> Array:
 def scatter_rows(rows: Rows) -> Scattered:
     size, score_type, grouped = len(rows), rows.score_type, rows.groups.codes is not None
     lines = None if rows.trials is None else size
-    keys = np.empty(size + (lines or 0), score_type.key_dtype)
-    mass = np.empty(((lines is not None) + rows.weighted + rows.has_amounts, len(keys)))
+    keys = recycling.empty((size + (lines or 0),), score_type.key_dtype)
+    ledgers = (lines is not None) + rows.weighted + rows.has_amounts
+    mass = recycling.empty((ledgers, len(keys)), float)
     if grouped or _range_count(rows) > 1 or len(mass) > rows.weighted:
         offsets = _scatter(rows, keys, _carried(mass, lines))
     else:

@@ -8,6 +8,8 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine import recycling
+from scoresweep.engine.sampling import sample_positions
 from scoresweep.engine.segments import segment_sums, sizes_of
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.areas import FN, FP, TN, TP
@@ -85,6 +87,10 @@ class Runs:
     def __len__(self) -> int:
         return sum(self.class_sizes())
 
+    def side(self, label: int) -> Array:
+        """The keys of one class."""
+        return self.keys[self.bounds.item(label, 0) : self.bounds.item(label, -1)]
+
     def group(self, at: int) -> Runs:
         """A view of one group."""
         above, below = self.above[:, at : at + 1].copy(), self.below[:, at : at + 1].copy()
@@ -150,13 +156,19 @@ class Runs:
     def own_copy(self) -> Runs:
         """With arrays that hold these keys alone, negatives first."""
         (neg, neg_end), (pos, pos_end) = self.bounds[:, [0, -1]].tolist()
-        keys = np.concatenate([self.keys[neg:neg_end], self.keys[pos:pos_end]])
-        mass = np.concatenate([self.mass[:, neg:neg_end], self.mass[:, pos:pos_end]], axis=1)
+        keys = recycling.empty((len(self),), self.keys.dtype)
+        mass = recycling.empty((len(self.mass), len(keys)), float)
+        for own, copy in ((self.keys, keys), (self.mass, mass)):
+            if copy.size:
+                np.concatenate([own[..., neg:neg_end], own[..., pos:pos_end]], axis=-1, out=copy)
         bounds = self.bounds - [[neg], [pos - (neg_end - neg)]]
-        return replace(self, keys=keys, mass=np.ascontiguousarray(mass), bounds=bounds)
+        return replace(self, keys=keys, mass=mass, bounds=bounds)
 
     def without_ties(self) -> Runs:
         """Whole groups with each run of tied keys as one, where that saves memory."""
+        at = sample_positions(max(len(self.keys) - 1, 0), min(len(self.keys) // 16, 256))
+        if 4 * np.count_nonzero(self.keys[at] == self.keys[at + 1]) < len(at):
+            return self
         starts = np.ones(len(self.keys) + 1, bool)
         np.not_equal(self.keys[1:], self.keys[:-1], out=starts[1:-1])
         starts[self.bounds.ravel()] = True

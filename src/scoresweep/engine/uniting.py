@@ -14,6 +14,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine import recycling
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import batches, offsets_of
 from scoresweep.engine.sorting import sort_segments
@@ -71,7 +72,8 @@ def unite(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
         deal_runs(columns[0], runs, first_ranges, pivots, counts, None, None)
     offsets = offsets_of(counts)
     size = int(offsets[-1])
-    keys, mass = np.empty(size, first.keys.dtype), np.empty((len(first.mass), size))
+    keys = recycling.empty((size,), first.keys.dtype)
+    mass = recycling.empty((len(first.mass), size), float)
     united = [keys, *mass]
 
     def deal(at: int) -> None:
