@@ -1,4 +1,4 @@
-"""The checks that catch a source which gave other rows after an executor was lost."""
+"""What Spark's tasks and driver do, without Spark: counted rows, and sources that change."""
 
 import pickle
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import scoresweep as ss
 from scoresweep.backends import Limits
@@ -84,3 +85,47 @@ def test_placements_from_other_rows_are_refused(address):
     for other in OTHER_ROWS:
         with pytest.raises(ss.InputError, match="other rows the second time"):
             run(other)
+
+
+def table_of_counted(plan, lines, copies):
+    lines = lines.select(**plan.sources)
+    job = Job(plan, lines.clear(), Limits.of(1, None))
+    part = job.read_counted(lines, copies)
+    assert len(part) <= 8 * lines.height
+    return job.table(job.sweep([part]))
+
+
+@pytest.mark.parametrize(
+    ("label", "score", "options", "asked"),
+    [
+        ("y", "s", {}, {"ci": 0.9}),
+        ("y", "s", {"weight": "w"}, {"ci": 0.9, "metrics": ["roc_auc", "brier", "ks"]}),
+        ("y", "s", {"trials": 3, "amount": "w"}, {"cutoff": ss.Budget(share=0.2)}),
+        ("y", "s", {}, {"metrics": ["ndcg", "log_loss"]}),
+        ("w", "s", {}, {"metrics": ["mae", "r2"]}),
+        ("gappy", "s", {"missing": "drop"}, {}),
+    ],
+)
+def test_counted_rows_are_the_rows_written_out(every_size, label, score, options, asked):
+    rng = np.random.default_rng(0)
+    lines = pl.DataFrame({"y": rng.integers(2, size=40), "s": rng.random(40).round(1)})
+    lines = lines.with_columns(w=rng.random(40), gappy=pl.when(pl.col("s") != 0.5).then("y"))
+    copies = rng.integers(1, 70, size=40)
+    level = asked.get("ci")
+    others = {name: value for name, value in asked.items() if name != "ci"}
+    confidence = level and Confidence(level)
+    plan = evaluation_plan(label, score, RowOptions(**options), confidence=confidence, **others)
+    rows = lines[np.repeat(np.arange(40), copies)]
+    expected = ss.evaluate(rows, label, score, **options, **asked)
+    assert_frame_equal(table_of_counted(plan, lines, copies), expected, rel_tol=1e-12)
+
+
+def test_a_trillion_counted_rows_are_never_written_out():
+    lines = pl.DataFrame({"y": [0, 1, 0, 1], "s": [0.1, 0.2, 0.3, 0.4]})
+    copies = np.array([10**12 + 1, 7, 10**11 + 3, 10**9])
+    found = table_of_counted(evaluation_plan("y", "s", RowOptions()), lines, copies)
+    expected = ss.evaluate(
+        lines.with_columns(n=copies, y=lines["y"] * copies), "y", "s", trials="n"
+    )
+    assert_frame_equal(found, expected, rel_tol=1e-14)
+    assert found["rows"].item() == copies.sum()

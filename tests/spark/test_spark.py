@@ -187,7 +187,8 @@ def test_tied_rows_are_counted_before_they_reach_python(spark):
     frame = scored(20_000).with_columns(pl.when(pl.col("s") < 0.99).then("t"), w=pl.col("g") + 0.5)
     data = to_spark(spark, frame)
     assert survey.counted(data.select("y", "s")) is None
-    assert survey.counted(data.select("y", "t")).count() < 100
+    lines, copies = survey.counted(data.select("y", "t"))
+    assert (lines.height, copies.sum()) == (frame.select("y", "t").n_unique(), frame.height)
     options = {
         "by": "g",
         "weight": "w",
@@ -200,6 +201,31 @@ def test_tied_rows_are_counted_before_they_reach_python(spark):
     )
     with pytest.raises(ss.InputError, match=f"has {frame['t'].null_count()} null"):
         ss.evaluate(data, "y", "t")
+
+
+@pytest.mark.parametrize("call", [ss.evaluate, ss.curves])
+def test_counted_rows_keep_their_keys_and_order(spark, call):
+    rows = scored(9000).with_columns(
+        g=pl.col("g").replace_strict({0: None, 1: "é", 2: "Z"}),
+        day=pl.when(pl.col("w") < 0.5).then(dt.date(2024, 1, 2)),
+        u=pl.col("s").round(1).cast(pl.Float32),
+    )
+    columns = "y", ["t", "u"] if call is ss.evaluate else "t"
+    found = call(to_spark(spark, rows), *columns, by=["g", "day"])
+    assert_same(to_polars(found), call(rows, *columns, by=["g", "day"]))
+
+
+@once
+def test_rows_that_repeat_only_at_first_stay_on_the_executors(spark, monkeypatch):
+    from scoresweep.backends.spark import survey
+
+    monkeypatch.setattr(survey, "_MOST_COUNTED_BYTES", 10_000)
+    score = sql.when(sql.col("id") < 5000, 0.5).otherwise(sql.rand(1))
+    data = spark.range(8000, numPartitions=1).select(
+        (sql.rand(2) < 0.3).alias("y"), score.alias("s")
+    )
+    assert survey.counted(data) is None
+    assert_same(to_polars(ss.evaluate(data, "y", "s")), ss.evaluate(to_polars(data), "y", "s"))
 
 
 def test_the_paired_test(spark):

@@ -86,6 +86,19 @@ class Job:
             part.runs.append(runs_of(rows).without_ties() if wanted else None)
         return part
 
+    def read_counted(self, rows: pl.DataFrame, copies: Array) -> Part:
+        """The part of rows that each stand for so many copies, whatever the plan.
+
+        Uniting a part with itself doubles it, so the copies are added a binary digit at a time.
+        """
+        audit = Audit(in_batches=True)
+        part = self.read(Batch(self.empty), audit)
+        for digit in reversed(range(int(copies.max(initial=0)).bit_length())):
+            added = self.read(Batch(rows.filter(copies >> digit & 1 == 1)), audit)
+            audit.check_missing()
+            part = self.unite([part, part, added])
+        return part
+
     def unite(self, parts: Sequence[Part]) -> Part:
         """One part in the place of several uncut ones."""
         return self._merge(parts, sweep=False)

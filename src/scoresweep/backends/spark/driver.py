@@ -46,7 +46,8 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) 
 def _run_counted_or_plain(job: Job, inputs: DataFrame) -> DataFrame:
     if not job.plan.places and (counted := survey.counted(inputs)) is not None:
         with suppress(InputError):  # only a plain reading can say in which row the fault lies
-            return _run(job, *survey.spread(counted))
+            table = job.table(job.sweep([job.read_counted(*counted)]))
+            return to_spark(inputs.sparkSession, table, table.to_arrow().schema)
     in_one_range = not (job.grouped or job.step_summaries or job.plan.places)
     return _run(job, inputs, 0 if in_one_range else inputs.count())
 

@@ -1,4 +1,4 @@
-"""Passes that stay in the JVM. If they see other rows than the real one, only speed suffers."""
+"""Passes that stay in the JVM: counting rows that repeat, and sampling those that do not."""
 
 from __future__ import annotations
 
@@ -9,48 +9,43 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import Array, pl
 from scoresweep.backends.job import Batch, Job
 from scoresweep.backends.limits import row_bytes
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.placing import keep
 from scoresweep.backends.spark.arrow import to_polars
-from scoresweep.backends.spark.tasks import COPIES
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
 
 PROBE_ROWS = 4096
-_MOST_COUNTED = 200_000  # distinct rows; beyond this, the JVM's table costs more than Arrow
-_REPEATED_PER_TASK = 20_000_000
-_PARTITION = "__scoresweep_partition"
+_MOST_EXPECTED = 200_000  # distinct rows; beyond this, the JVM's table costs more than Arrow
+_MOST_COUNTED_BYTES = 32 << 20  # about a million rows of a label and a score
 
 
-def counted(inputs: DataFrame) -> DataFrame | None:
-    """Each partition's distinct rows with their `COPIES`, if the first rows suggest few.
+def counted(inputs: DataFrame) -> tuple[pl.DataFrame, Array] | None:
+    """The distinct rows and the copies of each, if they are few enough for the driver.
 
     Handing a row to Python costs several times as much as counting it here.
     """
     if "collate" in inputs.schema.simpleString():  # Spark would count "a" and "A" as one
         return None
-    copies = Counter(inputs.select(sql.xxhash64(*inputs.columns)).take(PROBE_ROWS))
-    pairs = sum(count * (count - 1) for count in copies.values())
-    if copies.total() < PROBE_ROWS or pairs * _MOST_COUNTED < PROBE_ROWS**2:
+    hashed = sql.xxhash64(*inputs.columns)
+    width = sql.octet_length(sql.struct(*inputs.columns).cast("string"))
+    first = inputs.select(hashed, width).take(PROBE_ROWS)
+    pairs = sum(count * (count - 1) for count in Counter(row[0] for row in first).values())
+    if len(first) < PROBE_ROWS or pairs * _MOST_EXPECTED < PROBE_ROWS**2:
         return None
-    groups = inputs.withColumn(_PARTITION, sql.spark_partition_id()).groupBy(
-        _PARTITION, *inputs.columns
-    )
-    return groups.agg(sql.count(sql.lit(1)).alias(COPIES)).drop(_PARTITION).localCheckpoint(False)
-
-
-def spread(counted: DataFrame) -> tuple[DataFrame, int]:
-    """Counted rows over enough tasks for the rows that they stand for, and how many they are."""
-    [(lines, rows)] = counted.select(sql.count(COPIES), sql.sum(COPIES)).collect()
-    return counted.repartition((rows or 0) // _REPEATED_PER_TASK + 1), lines
+    most = _MOST_COUNTED_BYTES // (sum(row[1] for row in first) // PROBE_ROWS + 16)
+    # Spark's fastest table hashes floats poorly. With a good hash as a key, it takes half the time.
+    lines = inputs.groupBy(*inputs.columns, hashed).count().select(*inputs.columns, "count")
+    found = to_polars(lines.limit(most + 1))
+    return None if found.height > most else (found.drop("count"), found["count"].to_numpy())
 
 
 def sample_cuts(job: Job, inputs: DataFrame, rows: int) -> tuple[Cuts, Cuts | None]:
-    """The cuts for the plan's lanes, and those for the rows that it places."""
+    """The cuts for the plan's lanes and for the rows that it places. They affect only the speed."""
     sample = job.empty
     # Until a sample shows the keys, each column is taken for 16 bytes.
     ranges = round(rows / job.limits.batch_rows(20 * sample.width + job.work_bytes))

@@ -9,16 +9,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from scoresweep import tuning
 from scoresweep.aliases import pl
 from scoresweep.backends.job import Batch, Holder, Job
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.spark.mail import Letter
-from scoresweep.engine.segments import offsets_of
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
 
-COPIES, NOTE = "__scoresweep_copies", "__scoresweep_note"
+NOTE = "__scoresweep_note"
 # What puts the rows of one group in order.
 ORDER = "__scoresweep_lane", "__scoresweep_range", "__scoresweep_row"
 READ_TWICE = (
@@ -109,7 +107,7 @@ class Tasks:
         def rows() -> Iterator[pl.DataFrame]:
             for chunk in chunks:
                 last.reading += reading_of(chunk)
-                yield from _repeated(chunk) if COPIES in chunk.columns else [chunk]
+                yield chunk
 
         return self.job.limits.gather(rows(), self.job.work_bytes)
 
@@ -160,11 +158,3 @@ class Tasks:
 def in_order(table: pl.DataFrame, lane: int, at: int) -> pl.DataFrame:
     places = pl.lit(lane, pl.Int64), pl.lit(at, pl.Int64), pl.int_range(pl.len())
     return table.with_columns(**dict(zip(ORDER, places, strict=True)))
-
-
-def _repeated(counted: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Counted rows as plain ones, a block at a time, which any plan can read."""
-    offsets, rows = offsets_of(counted.get_column(COPIES).to_numpy()), counted.drop(COPIES)
-    numbers = np.arange(rows.height, dtype=np.uint32)
-    for start in range(0, offsets[-1], step := 4 * tuning.BLOCK_ROWS):
-        yield rows[np.repeat(numbers, np.diff(offsets.clip(start, start + step)))]
