@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 from scoresweep.demo import demo_rows
+from startup import compile_bytecode
 
 SCRIPT = """
 import sys, polars, rapidstats
@@ -40,6 +41,7 @@ def race(path, rounds=5):
 
 
 if __name__ == "__main__":
+    compile_bytecode()
     rows = demo_rows(int(sys.argv[1]) if sys.argv[1:] else 10_000_000)
     with tempfile.TemporaryDirectory() as folder:
         for table in (rows.select("label", "score"), rows):

@@ -1,10 +1,12 @@
 """The time from a new process to its first AUC: python benchmarks/startup.py"""
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 
+import scoresweep
 from scale import median_time
 
 PROGRAM = """
@@ -13,6 +15,11 @@ from {} import {} as auc
 rng = np.random.default_rng(0)
 auc(rng.random({rows}) < 0.1, rng.random({rows}))
 """
+
+
+def compile_bytecode():
+    """As pip did for the peers. An editable install may compile its source at each start."""
+    compileall.compile_dir(scoresweep.__path__[0], quiet=1)
 
 
 def seconds(module, function, rows, cache=None):
@@ -26,6 +33,7 @@ def seconds(module, function, rows, cache=None):
 
 
 if __name__ == "__main__":
+    compile_bytecode()
     for size in (1000, 1_000_000):
         theirs = seconds("sklearn.metrics", "roc_auc_score", size)
         with tempfile.TemporaryDirectory() as filled:

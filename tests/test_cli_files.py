@@ -278,6 +278,13 @@ def test_bad_bytes_never_merge_keys():
     assert picked("- --by g", "g", stdin=CLEAN + "1,1,\ufffd\n") == [("a",), ("\ufffd",)]
 
 
+def test_a_bad_byte_far_down_matters_only_in_a_column_that_is_used():
+    rows = f"0,0.2,{'a' * 500}\n1,0.4,b\n" * 2200
+    text = f"y,p,g\n{rows}1,0.1,Köln\n".encode("cp1252")
+    assert picked("-", "rows", stdin=text) == [(4401,)]
+    assert "UTF-8" in refusal(f"evaluate - {COLUMNS} --by g", stdin=text)
+
+
 def test_backslashes_in_keys():
     assert picked("- --by g", "g", stdin=CLEAN + r'1,1,"b \"c\" d"') == [("a",), ('b "c" d',)]
     assert picked("- --by g", "g", stdin=CLEAN + r'1,1,"b\c\"') == [("a",), ("b\\c\\",)]

@@ -121,6 +121,8 @@ def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorou
     # A quote that is left open swallows rows up to the next one, and Polars may not object.
     spans_lines = pl.any_horizontal(False, pl.col(pl.String).str.contains(end, literal=True))
 
+    # Mending the text of columns that are not used is slow, so it waits for a sign of the need.
+    mends = WHOLE not in wanted and (thorough or "\ufffd" in head[:-1])
     is_long = delimited.is_long(file, head, end, thorough)
 
     def fields(parsed: Mapping[int, Any]) -> pl.LazyFrame:
@@ -130,7 +132,7 @@ def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorou
             glob=False,
             separator=header.separator,
             eol_char=end,
-            encoding="utf8" if WHOLE in wanted else "utf8-lossy",
+            encoding="utf8-lossy" if mends else "utf8",
             has_header=False,
             schema=schema,
             raise_if_empty=False,
