@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import scoresweep as ss
 
-ROWS = 300_000
+ROWS = 400_000
 SHAPES = {
     "uniform": lambda s: s,
     "normal float32": lambda s: np.log(s / (1 - s)).astype(np.float32),

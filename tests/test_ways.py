@@ -1,5 +1,6 @@
 """Each way from rows to steps, on the shapes of input that choose it or mislead the choice."""
 
+import math
 import threading
 from contextlib import suppress
 
@@ -125,6 +126,7 @@ DISTINCT = {
 @pytest.mark.parametrize("shape", DISTINCT)
 @pytest.mark.parametrize("share", [0.01, 0.15, 0.5, 0.9, 0.99])
 def test_every_balance_gives_what_sorting_each_class_does(shape, share, monkeypatch):
+    monkeypatch.setattr(tuning, "RANGE_ROWS", 65_536)
     monkeypatch.setattr(tuning, "LONGEST_RANGE_ROWS", 50_000)
     monkeypatch.setattr(tuning, "BLOCK_ROWS", 20_000)
     rng = np.random.default_rng(5)
@@ -138,6 +140,45 @@ def test_every_balance_gives_what_sorting_each_class_does(shape, share, monkeypa
         assert ss.best_cutoff(y, score, rule) == ordered.best_cutoff(rule)
     rows, points = Reader(direction="lower").binary(y, score), Points(COUNTS)
     np.testing.assert_equal(answer(rows, [points]), answer_runs(order_rows(rows), [points]))
+
+
+@pytest.mark.parametrize("weights", [(1, 1), (1000, 3 / 64), (1e-200, 2.0**200), (1e99, 2.0**-200)])
+@pytest.mark.parametrize("stretch", [1, 2, 7, 30, 70, 3000])
+def test_precision_through_stretches_of_positives(stretch, weights):
+    """They start far down, where the series is used, and some are on either side of its limit."""
+    rng = np.random.default_rng(stretch)
+    lengths = rng.integers(stretch, size=3 * ROWS // stretch) + 1
+    y = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)[:ROWS]
+    y[: ROWS // 4] = False
+    score = -np.cumsum(rng.random(ROWS) < 0.98).astype(float)
+    weight, order = np.take(weights, y).astype(float), rng.permutation(ROWS)
+
+    ends = np.flatnonzero(np.diff(score, append=np.nan))
+    tp, fp = y.cumsum()[ends], (~y).cumsum()[ends]
+    precision = tp * float(weights[1]) / (tp * float(weights[1]) + fp * float(weights[0]))
+    gains = np.diff(tp, prepend=0) / tp[-1]
+    expected = {
+        ss.average_precision: math.fsum(gains * precision),
+        ss.pr_auc: math.fsum(gains * (precision + np.append(0, precision[:-1])) / 2),
+    }
+    for function, area in expected.items():
+        found = function(y[order], score[order], weight=weight[order])
+        assert found == pytest.approx(area, rel=5e-15, abs=0)
+
+
+@pytest.mark.parametrize("by_class", [True, False])
+def test_perfect_precision_is_exactly_one_whatever_the_weights(by_class):
+    score, weight = np.random.default_rng(0).random((2, 4 * ROWS))
+    y = score > 0.4
+    weight = np.where(y, 0.001, 0.7) if by_class else weight
+    assert ss.average_precision(y, score, weight=weight) == ss.pr_auc(y, score, weight=weight) == 1
+
+
+@pytest.mark.parametrize("beta", [1e-7, 0.1, 1, 1e6])
+def test_the_best_cutoff_is_the_same_inside_a_stretch_of_positives(beta):
+    score = np.random.default_rng(0).random(ROWS)
+    y = (score > 0.6) | (score < 0.3)
+    assert ss.best_fbeta(y, score, beta=beta) == ss.sweep(y, score).best_fbeta(beta=beta)
 
 
 @pytest.mark.parametrize("by", [None, "g"])

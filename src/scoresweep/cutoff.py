@@ -12,13 +12,13 @@ import numpy as np
 from scoresweep.aliases import Array, Number
 from scoresweep.errors import warn
 from scoresweep.inputs.score_type import Direction
+from scoresweep.kernels.choosing import fbeta
 from scoresweep.metrics.formulas import (
     AMOUNT_RATES,
     AMOUNTS,
     COUNTS,
     SQUARES,
     confusion_metric,
-    fbeta,
 )
 from scoresweep.printing import Printed, in_full, rounded
 from scoresweep.rules.optimal import check_beta

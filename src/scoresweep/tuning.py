@@ -12,7 +12,7 @@ BLOCK_ROWS = 131_072
 # The most rows in one task, which bounds the wait after Ctrl-C.
 TASK_ROWS = 16_777_216
 # Rows aimed at in each score range.
-RANGE_ROWS = 65_536
+RANGE_ROWS = 131_072
 # Short segments are sorted together, about this many rows to a call.
 SORT_BATCH_ROWS = 32_768
 # Entries of a class turned into steps at a time.
@@ -28,8 +28,8 @@ CHOOSING_ROWS = 16_384
 LOOKUP_KEYS = 80_000
 LOOKUP_SHARE = 0.04
 RANGE_LOOKUP_SHARE = 0.25
-# A longer range is halved before it is sorted.
-LONGEST_RANGE_ROWS = 262_144
+# A longer range is halved before it is sorted. An input this short is not worth cutting up.
+LONGEST_RANGE_ROWS = 393_216
 # NumPy sorts fewer keys than this sooner, and more without a copy.
 LEAST_RADIX_ROWS = 2_048
 MOST_RADIX_ROWS = 524_288

@@ -32,7 +32,7 @@ from scoresweep.engine.summary import (
 from scoresweep.engine.tally import tallied_runs
 from scoresweep.engine.uniting import unite
 from scoresweep.inputs.rows import Rows
-from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE, TURNS
+from scoresweep.kernels.labelled import CORNERS
 from scoresweep.threads import slices, thread_map
 
 Piece = TypeVar("Piece")
@@ -97,8 +97,7 @@ def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
         return answer_runs(order_rows(rows), summaries, class_weights)
     if rows.trials is not None:
         return _sweep(line_ranges(rows), steps_of_lines, summaries, None, len(rows), 0)
-    detail = CORNERS if corners_suffice(summaries) else EVERY_SCORE
-    detail = TURNS if all(summary.turns_suffice for summary in summaries) else detail
+    detail = min(summary.detail for summary in summaries)
     ranges: Sequence[SortedRange | CountedRange | UnsortedRange] | None = sorted_ranges(rows)
     if ranges is None:
         counted = look_up_rows(rows, detail)

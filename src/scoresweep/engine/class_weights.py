@@ -46,7 +46,8 @@ class ScaledSteps(Steps):
         counts = np.multiply(steps.counts, weights, out=steps.counts)
         squares = counts[:2] * weights[:2] if with_squares else None
         place = steps.offsets, steps.above * weights[:2], steps.score_type, steps.first_group
-        return ScaledSteps(steps.keys, counts, *place, squares, weights=weights)
+        grains = None if steps.grains is None else steps.grains * class_weights[1]
+        return ScaledSteps(steps.keys, counts, *place, squares, grains=grains, weights=weights)
 
     def cells_at(self, chosen: Array) -> dict[str, Array]:
         cells = Steps.cells_at(self, chosen)

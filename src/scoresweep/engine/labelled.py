@@ -19,8 +19,10 @@ from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.labelled import (
     BATCH_ROWS,
+    STRETCHES,
     attach_labels,
     detach_labels,
+    find_grains,
     mark_labelled,
     move_less_first,
 )
@@ -100,6 +102,10 @@ def labelled_steps(
         size = mark_labelled(keys, labels, detail, not above.any(), scratch, marks)
         here = marks[:2, size - 1 : size]
         runs = Runs(keys, no_mass, here * [0, 1], above, rest - here, score_type, weighted=False)
-        yield steps_from_marks(runs, marks, np.array([0, size]), with_squares=True)
+        steps = steps_from_marks(runs, marks, np.array([0, size]), with_squares=True)
+        if detail == STRETCHES:
+            steps.grains = np.empty(size)
+            find_grains(keys, marks, steps.pos, steps.grains)
+        yield steps
         done = int(here.sum())
         keys, labels, above, rest = keys[done:], labels[done:], above + here, runs.below

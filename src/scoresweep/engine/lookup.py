@@ -42,7 +42,7 @@ class CountedRange(NamedTuple):
 def _rare_class(negatives: int, positives: int, detail: int, share: float) -> int | None:
     """The class to look the other up in, if it has at most this share and `detail` allows it."""
     most = min(share * (negatives + positives), tuning.LOOKUP_KEYS)
-    if detail in (CORNERS, TURNS) and 0 < positives <= min(most, negatives):
+    if detail >= CORNERS and 0 < positives <= min(most, negatives):
         return 1
     return 0 if detail == TURNS and 0 < negatives <= most else None
 

@@ -154,8 +154,9 @@ def scatter_rows(rows: Rows) -> Scattered:
 
 
 def _range_count(rows: Rows) -> int:
-    """A row that carries values takes about three times the cache while it is sorted."""
-    return min(len(rows) * (1 if rows.plain else 3) // tuning.RANGE_ROWS, _MAX_RANGES)
+    """A row that carries values takes several times the cache while it is sorted."""
+    size = len(rows) * (1 if rows.plain else 6)
+    return 1 if size <= tuning.LONGEST_RANGE_ROWS else min(size // tuning.RANGE_ROWS, _MAX_RANGES)
 
 
 def _scatter(rows: Rows, keys: Array, carried: list[Array]) -> Array:

@@ -35,7 +35,7 @@ def recycling() -> Iterator[None]:
 
 def empty(shape: tuple[int, ...], dtype: Any) -> Array:
     unused, size = _unused, math.prod(shape)
-    if unused is None or size < tuning.RANGE_ROWS // 4:
+    if unused is None or size < tuning.RANGE_ROWS // 8:
         return np.empty(shape, dtype)
     wanted, memory = size * np.dtype(dtype).itemsize, np.empty(0, np.uint8)
     with suppress(IndexError):

@@ -28,6 +28,8 @@ class Steps:
     squares: Array | None = None  # (class, step): summed squared weights
     # Where each step ends in the runs, to sum their other ledgers only if asked.
     source: tuple[Runs, Array] | None = None
+    # The positives at each step's last score, where a step may be a stretch of such scores.
+    grains: Array | None = None
     _amounts: Array | None = None
 
     def _row(self, row: int) -> Array:

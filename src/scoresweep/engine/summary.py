@@ -12,6 +12,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine.segments import run_offsets, segment_sums
 from scoresweep.engine.steps import Steps
 from scoresweep.inputs.rows import Block
+from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE
 
 # Columns of one length, sorted by the column "group". A group without rows may be absent.
 Partial: TypeAlias = dict[str, Array]
@@ -56,9 +57,9 @@ class StepSummary(Summary):
         return False
 
     @property
-    def turns_suffice(self) -> bool:
-        """Whether the positives between two negative scores may be one step as well."""
-        return False
+    def detail(self) -> int:
+        """The coarsest steps that it can read. Past `CORNERS`, corners must suffice too."""
+        return CORNERS if self.corners_suffice else EVERY_SCORE
 
     def columns_in(self, other: StepSummary) -> tuple[str, ...]:
         """Its columns, if a larger summary has them all; otherwise none."""

@@ -96,7 +96,7 @@ def unite(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
 def _ranges(bundles: list[_Bundle], segments: int, size: int) -> tuple[Array, Array]:
     """The first range of each segment, and the key at which each of the other ranges starts."""
     # Keys alone sort well out of cache, and need ranges only for the threads' sake.
-    rows = tuning.RANGE_ROWS // 2 if len(bundles[0].columns) > 1 else 8 * tuning.RANGE_ROWS
+    rows = tuning.RANGE_ROWS // 4 if len(bundles[0].columns) > 1 else 4 * tuning.RANGE_ROWS
     if size <= rows:
         return np.arange(segments + 1), np.zeros(segments, np.int64)
     stride = rows // _SAMPLE_PER_RANGE + 1

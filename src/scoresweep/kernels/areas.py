@@ -3,7 +3,7 @@
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.intrinsics import larger, plus, unit_scale
 from scoresweep.kernels.steps import AT_STEP, FLAGGED, PASSED
 from scoresweep.kernels.sums import add
@@ -43,28 +43,59 @@ def measure_roc(counts: Array, offsets: Array, areas: Array) -> None:
 
 
 @kernel
-def measure_precision(counts: Array, offsets: Array, above: Array, areas: Array) -> None:
-    """After `measure_roc`, fill the rest of `AREAS`."""
+def measure_precision(
+    counts: Array, grains: Array, offsets: Array, above: Array, areas: Array
+) -> None:
+    """After `measure_roc`, fill the rest of `AREAS`. `grains` is as in `Steps`."""
     for group in range(len(offsets) - 1):
         first, stop = offsets[group], offsets[group + 1]
-        stepwise = leading = 0.0
-        # A trapezoid's left side is the precision a step earlier; at the origin, its own.
-        earlier = above[0, group] + above[1, group]
+        # Positives are summed again, in the same order, so that perfect precision gives exactly 1.
+        stepwise = falls = positives = 0.0
+        # A trapezoid's left side is the precision a score earlier; at the origin, its own.
+        earlier, long_stretches = above[0, group] + above[1, group], 0
         if first < stop and earlier > 0:
             pos, fp, tp = counts[POS, first], counts[FP, first], counts[TP, first]
-            stepwise, leading = pos * (tp / (tp + fp)), pos * (above[1, group] / earlier)
+            stepwise, positives = pos * (tp / (tp + fp)), pos
+            falls = pos * (above[1, group] / earlier - tp / (tp + fp))
         for step in range(first + 1, stop):
             pos, fp, tp = counts[POS, u(step)], counts[FP, u(step)], counts[TP, u(step)]
-            stepwise = plus(stepwise, pos * (tp / (tp + fp)) if pos > 0 else 0.0)
-            hits, flagged = (
-                counts[TP, u(step - 1)],
-                counts[TP, u(step - 1)] + counts[FP, u(step - 1)],
-            )
-            if flagged == 0:
-                hits, flagged = tp, tp + fp
-            leading = plus(leading, pos * (hits / flagged) if pos > 0 else 0.0)
-        areas[4, group] = stepwise / areas[1, group]
-        areas[5, group] = 0.5 * (leading + stepwise) / areas[1, group]
+            hits, grain, precision = counts[TP, u(step - 1)], grains[u(step)], tp / (tp + fp)
+            flagged = hits + counts[FP, u(step - 1)]
+            fall = hits / flagged - precision
+            falls = plus(falls, grain * fall if (pos > 0) & (flagged > 0) else 0.0)
+            is_long = _is_long(pos, grain, tp + fp)
+            mean = precision - (1 - precision) * _mean_excess(pos, grain, tp + fp)
+            stepwise = plus(stepwise, pos * mean if (pos > 0) & (not is_long) else 0.0)
+            positives = plus(positives, 0.0 if is_long else pos)
+            long_stretches += is_long
+        for step in range(first + 1, stop if long_stretches else first):
+            pos, fp, grain = counts[POS, u(step)], counts[FP, u(step)], grains[u(step)]
+            if _is_long(pos, grain, counts[TP, u(step)] + fp):
+                rows, hits, total = int(pos / grain + 0.5), counts[TP, u(step - 1)], 0.0
+                for row in range(1, rows + 1):
+                    total = plus(total, (hits + row * grain) / (hits + row * grain + fp))
+                stepwise, positives = stepwise + pos * (total / rows), positives + pos
+        areas[4, group] = stepwise / positives
+        areas[5, group] = (stepwise + 0.5 * falls) / positives
+
+
+@helper
+def _is_long(pos: float, grain: float, flagged: float) -> bool:
+    """Whether `_mean_excess` would be off by more than rounding."""
+    return pos - grain > flagged * 2.0**-10
+
+
+@helper
+def _mean_excess(pos: float, grain: float, flagged: float) -> float:
+    """The mean of `flagged / n - 1`, as n rises by `grain` through a stretch up to `flagged`.
+
+    It is the series of 1/n about the stretch's middle, and 0 for a single score.
+    """
+    per_middle = 1 / (flagged - 0.5 * (pos - grain))
+    width, gap = pos * per_middle, grain * per_middle
+    half = 0.5 * (width - gap)
+    bend = half * (width + gap) * (1 / 6) * (1 + 0.15 * width * width - 0.35 * gap * gap)
+    return half + bend * (1 + half)
 
 
 @kernel

@@ -2,11 +2,27 @@
 
 import numpy as np
 
-from scoresweep.aliases import Array
-from scoresweep.kernels.compiling import kernel, u
+from scoresweep.aliases import Array, Floats
+from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.intrinsics import key_of, larger, score_of, smaller
 from scoresweep.kernels.partition import first_at_least
 from scoresweep.kernels.sums import add
+
+
+def fbeta(tp: Floats, fp: Floats, fn: Floats, beta: float) -> Floats:
+    """Plain Python, for NumPy and for the kernel below."""
+    found = (1 + beta * beta) * tp
+    return found / (found + (beta * beta * fn + fp))
+
+
+_fbeta = helper(fbeta)
+
+
+@kernel
+def fill_fbeta(tp: Array, fp: Array, fn: Array, beta: float, merits: Array) -> None:
+    """The default cutoff reads every step, and NumPy would make several passes."""
+    for step in range(len(merits)):
+        merits[u(step)] = _fbeta(tp[u(step)], fp[u(step)], fn[u(step)], beta)
 
 
 @kernel

@@ -5,6 +5,7 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.kernels.areas import (
     AREAS,
+    POS,
     ROC_AREAS,
     measure_partial_areas,
     measure_precision,
@@ -69,7 +70,7 @@ def area_of_one_group(
     if max_fpr is None:
         measure_roc(counts, offsets, areas)
         if area >= len(ROC_AREAS):
-            measure_precision(counts, offsets, outside, areas)
+            measure_precision(counts, counts[POS], offsets, outside, areas)
     else:
         measure_partial_areas(counts, offsets, outside, max_fpr, areas[area])
     value: float = areas[area, 0]

@@ -2,10 +2,11 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import key_of, smaller
+from scoresweep.kernels.intrinsics import key_of, larger, smaller
 
-# Where a new score starts a step: always, beside a positive, or where the class changes.
-EVERY_SCORE, CORNERS, TURNS = range(3)
+# How coarse steps may be. Each allows more than the one before: the negatives between two positive
+# scores as one step; a stretch of positives that do not tie as one; all between two negatives.
+EVERY_SCORE, CORNERS, STRETCHES, TURNS = range(4)
 # Three counts of a batch share one integer: its rows, its positives and the steps that it starts.
 _BITS = 10
 _MASK, BATCH_ROWS = 2**_BITS - 1, 2 ** (_BITS - 1)
@@ -64,7 +65,7 @@ def mark_labelled(
 ) -> int:
     """The marks that `merge` would write, as far as they have room; returns their number.
 
-    They count each class from 0. A step may end where `detail` does not ask for it, beside a tie.
+    They count each class from 0. A tie is always a step of its own, so `TURNS` gives `STRETCHES`.
     `scratch` is a term for each row of a batch, and room for one more total than that.
     """
     (terms, totals), size = scratch, len(keys)
@@ -105,6 +106,15 @@ def mark_labelled(
             marks[2, u(out + step)] = keys[u(start - 1 + (totals[u(step)] & _MASK))]
         out, start, positives = out + started, start + count, marks[1, out + started]
     return out + 1
+
+
+@kernel
+def find_grains(keys: Array, marks: Array, positives: Array, grains: Array) -> None:
+    """After `mark_labelled`: each step's positives if it is one tie, and otherwise one of them."""
+    for step in range(len(grains)):
+        last = larger(marks[0, u(step)] + marks[1, u(step)] - 2, 0)
+        is_tie = keys[u(last)] == marks[2, u(step)]
+        grains[u(step)] = positives[u(step)] if is_tie else smaller(positives[u(step)], 1.0)
 
 
 @helper

@@ -16,6 +16,7 @@ from scoresweep.kernels.areas import (
     measure_precision,
     measure_roc,
 )
+from scoresweep.kernels.labelled import STRETCHES, TURNS
 from scoresweep.metrics.grouped import group_sums, merged_means
 
 
@@ -33,8 +34,8 @@ class CornerSummary(StepSummary):
 
 class TurnSummary(CornerSummary):
     @property
-    def turns_suffice(self) -> bool:
-        return True
+    def detail(self) -> int:
+        return TURNS
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,17 @@ class RocAreas(TurnSummary):
 
 @dataclass(frozen=True)
 class Areas(RocAreas):
-    """Those and the areas under the precision-recall curve, which need a step for each positive."""
+    """Those and the areas under the precision-recall curve, which depend on ties of positives."""
 
     @property
-    def turns_suffice(self) -> bool:
-        return False
+    def detail(self) -> int:
+        return STRETCHES
 
     def read_steps(self, steps: Steps) -> Partial:
         areas = np.empty((len(AREAS), len(steps.offsets) - 1))
         measure_roc(steps.counts, steps.offsets, areas)
-        measure_precision(steps.counts, steps.offsets, steps.above, areas)
+        grains = steps.pos if steps.grains is None else steps.grains
+        measure_precision(steps.counts, grains, steps.offsets, steps.above, areas)
         return dict(zip(AREAS, areas, strict=True), group=steps.groups)
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:

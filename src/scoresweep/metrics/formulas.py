@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from scoresweep.aliases import Floats
+from scoresweep.kernels.choosing import fbeta
 
 Formula: TypeAlias = Callable[[Floats, Floats, Floats, Floats], Floats]
 COUNTS = "tp", "fp", "fn", "tn"
@@ -27,14 +28,6 @@ class ConfusionMetric:
     has_gaps: bool = False
     # For a plain rate: the counts in its numerator, and in the rest of its denominator.
     parts: tuple[tuple[str, ...], tuple[str, ...]] | None = None
-
-
-def fbeta(tp: Floats, fp: Floats, fn: Floats, beta: float) -> Floats:
-    if beta == 1:
-        found = tp + tp
-        return found / (found + (fn + fp))
-    found = (1 + beta * beta) * tp
-    return found / (found + (beta * beta * fn + fp))
 
 
 def _rate(hits: str, misses: str, direction: int, has_gaps: bool = False) -> ConfusionMetric:

@@ -12,7 +12,8 @@ import polars as pl
 from scoresweep.aliases import Number
 from scoresweep.engine.summary import Partial, take
 from scoresweep.inputs.options import check_count
-from scoresweep.metrics.formulas import COUNTS, confusion_metric, fbeta
+from scoresweep.kernels.choosing import fbeta
+from scoresweep.metrics.formulas import COUNTS, confusion_metric
 from scoresweep.metrics.points import Points
 from scoresweep.plot.extent import Extent
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of

@@ -84,15 +84,18 @@ def _series(name: str, pieces: list[Any], sizes: list[int], whole_counts: bool) 
     if isinstance(pieces[0], str):
         return pl.Series(name, pieces).gather(np.repeat(np.arange(len(sizes)), sizes))
     if not all(isinstance(one, np.ndarray) and one.dtype == pieces[0].dtype for one in pieces):
-        return _of_one_type([_as_series(one) for one in pieces]).alias(name)
-    series = _as_series(pieces[0] if len(pieces) == 1 else np.concatenate(pieces)).alias(name)
-    return series.cast(pl.Int64) if whole_counts and name in _COUNTED else series
+        return _of_one_type([_as_series(name, one) for one in pieces]).alias(name)
+    values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return _as_series(name, values, whole_counts and name in _COUNTED)
 
 
-def _as_series(values: Array | pl.Series) -> pl.Series:
+def _as_series(name: str, values: Array | pl.Series, whole: bool = False) -> pl.Series:
     if not isinstance(values, np.ndarray):
         return values
-    return pl.Series(values, nan_to_null=values.dtype.kind == "f" and bool(np.isnan(values).any()))
+    if values.dtype.kind == "f" and np.count_nonzero(values != values):
+        series = pl.Series(name, values, nan_to_null=True)
+        return series.cast(pl.Int64) if whole else series
+    return pl.Series(name, values.astype(np.int64) if whole else values)
 
 
 def _of_one_type(pieces: list[pl.Series]) -> pl.Series:

@@ -13,8 +13,9 @@ from scoresweep.engine.summary import Partial, by_group, take
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_number
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.kernels.choosing import first_best
-from scoresweep.metrics.formulas import AMOUNT_MEASURES, MEASURES, fbeta
+from scoresweep.kernels.choosing import fill_fbeta, first_best
+from scoresweep.kernels.labelled import CORNERS, STRETCHES
+from scoresweep.metrics.formulas import AMOUNT_MEASURES, MEASURES
 from scoresweep.rules.base import Ask, Chosen, Rule, named_cells
 from scoresweep.rules.given import Fixed
 
@@ -125,11 +126,18 @@ class MaxFBeta(Optimal):
         return True
 
     @property
+    def detail(self) -> int:
+        """It rises with each positive: by more than `SLACK`, unless `beta` is tiny."""
+        return STRETCHES if self.beta >= 0.1 else CORNERS
+
+    @property
     def needs_both_classes(self) -> bool:
         return True
 
     def merit(self, *cells: Array) -> Array:
-        return fbeta(cells[0], cells[1], cells[2], float(self.beta))
+        merits = np.empty(len(cells[0]))
+        fill_fbeta(cells[0], cells[1], cells[2], float(self.beta), merits)
+        return merits
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

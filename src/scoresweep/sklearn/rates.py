@@ -13,7 +13,7 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial
 from scoresweep.errors import InputError, warn
-from scoresweep.metrics.formulas import fbeta
+from scoresweep.kernels.choosing import fbeta
 from scoresweep.multiclass.counts import class_rate
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.counts import (
