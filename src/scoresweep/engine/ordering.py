@@ -156,7 +156,9 @@ def scatter_rows(rows: Rows) -> Scattered:
 def _range_count(rows: Rows) -> int:
     """A row that carries values takes several times the cache while it is sorted."""
     size = len(rows) * (1 if rows.plain else 6)
-    return 1 if size <= tuning.LONGEST_RANGE_ROWS else min(size // tuning.RANGE_ROWS, _MAX_RANGES)
+    if size <= tuning.LONGEST_RANGE_ROWS:
+        return 1
+    return min(size // tuning.RANGE_ROWS + 1 & -2, _MAX_RANGES)  # even, for the threads' sake
 
 
 def _scatter(rows: Rows, keys: Array, carried: list[Array]) -> Array:
