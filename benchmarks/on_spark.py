@@ -6,6 +6,7 @@ The default is 40M rows with 1% positives: first with scores of four decimals, t
 """
 
 import os
+import statistics
 import sys
 from functools import partial
 
@@ -14,7 +15,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 import scoresweep as ss
-from scale import median_time
+from scale import timed
 
 
 def cached(spark, rows, decimals=None):
@@ -43,8 +44,19 @@ def empty_pass(data):
     return data.mapInArrow(drain, "nothing int").count()
 
 
-def race(data, peer):
-    seconds = [median_time(partial(way, data), rounds=3) for way in (ours, peer)]
+def tuned_empty_pass(data):
+    """With the setting that we use for our own jobs."""
+    setting = "spark.sql.execution.arrow.maxBytesPerBatch"
+    data.sparkSession.conf.set(setting, 2**31 - 1)
+    empty_pass(data)
+    data.sparkSession.conf.unset(setting)
+
+
+def race(data, *peers):
+    """They take turns. The JVM goes on compiling for several calls, so each time is printed."""
+    rounds = [[timed(partial(way, data))[0] for way in (ours, *peers)] for _ in range(8)]
+    print("Seconds in turn:", ", ".join(" ".join(map("{:.2f}".format, one)) for one in rounds))
+    seconds = [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
     in_memory = ss.evaluate(data.toArrow(), "label", "score")["roc_auc"].item()
     assert abs(ours(data) - in_memory) < 1e-12
     data.unpersist()
@@ -54,10 +66,10 @@ def race(data, peer):
 def measure(spark, rows):
     own, peer = race(cached(spark, rows, decimals=4), mllib)
     print(f"Tied: {own:.2f} s, MLlib's default {peer:.2f} s: {peer / own:.2f}x (target 3x)")
-    own, floor = race(cached(spark, rows), empty_pass)
+    own, floor, tuned = race(cached(spark, rows), empty_pass, tuned_empty_pass)
     print(
         f"Distinct: {own:.2f} s, an empty mapInArrow pass {floor:.2f} s: "
-        f"{own / floor:.2f}x its time (target at most 1.4x)"
+        f"{own / floor:.2f}x its time (target at most 1.4x); that pass tuned {tuned:.2f} s"
     )
 
 

@@ -14,7 +14,7 @@ from scoresweep.report import render_report, stops
 def test_a_spark_frame_gives_the_page_of_its_rows(spark, monkeypatch):
     monkeypatch.setattr(stops, "MAX_SEGMENTS", 2)  # so that some rows are left out of a reading
     frame = payments().with_columns(pl.col("amount").round(), pl.col("w").round())
-    on_spark = spark.createDataFrame(frame.to_arrow()).repartition(3)
+    on_spark = spark.createDataFrame(frame.rows(), frame.columns).repartition(3)
     options = {"by": "g", "weight": "w", "amount": "amount", "cutoff": ss.Budget(rows=500)}
     page = render_report(on_spark, "y", ["a", "b"], **options)
     expected = figures_in(render_report(frame, "y", ["a", "b"], **options))

@@ -228,6 +228,24 @@ def test_rows_that_repeat_only_at_first_stay_on_the_executors(spark, monkeypatch
     assert_same(to_polars(ss.evaluate(data, "y", "s")), ss.evaluate(to_polars(data), "y", "s"))
 
 
+@once
+def test_batches_go_unmeasured_only_for_narrow_rows_and_only_during_the_call(spark):
+    from scoresweep.backends.spark.arrow import BATCH_BYTES, unmeasured_batches
+
+    def limit(data):
+        with unmeasured_batches(data):
+            return spark.sparkContext.getLocalProperty(BATCH_BYTES)
+
+    data = spark.range(9).select((sql.col("id") % 2).alias("y"), sql.rand(1).alias("s"))
+    assert limit(data) == str(2**31 - 1)
+    assert limit(data.withColumn("s", sql.array("s"))) is None
+    assert limit(data.mapInArrow(lambda batches: batches, data.schema)) is None
+    assert limit(data.withColumn("s", sql.pandas_udf(lambda s: s, "double")("s"))) is None
+    with pytest.raises(ss.InputError, match="more than two values"):
+        ss.evaluate(data, "s", "y")
+    assert spark.sparkContext.getLocalProperty(BATCH_BYTES) is None
+
+
 def test_the_paired_test(spark):
     frame = scored(70).with_columns(pl.when(pl.col("s") < 0.9).then("t"))
     options = {"by": "g", "weight": "w", "missing": "drop"}

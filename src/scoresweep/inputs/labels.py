@@ -17,7 +17,7 @@ from scoresweep.inputs.coercion import is_polars
 from scoresweep.inputs.column import TEXT, Column, to_numpy
 from scoresweep.inputs.options import SHOWN_VALUES, described, is_data
 from scoresweep.kernels.scans import flag_ones
-from scoresweep.threads import slices, thread_map
+from scoresweep.threads import thread_map
 
 _USUAL_TYPES = {
     np.dtype(name).char for name in ("int8", "uint8", "int32", "int64", "float32", "float64")
@@ -50,7 +50,8 @@ def binary_labels(column: Column, pos_label: Any, audit: Audit, predicts: str = 
                 return distinct_values(Column(column.name, values, column.dtype))
         return found
 
-    for found in thread_map(flag_block, slices(0, rows, 8 * tuning.BLOCK_ROWS), rows):
+    blocks = column.blocks(slice(0, rows), 8 * tuning.BLOCK_ROWS)
+    for found in thread_map(flag_block, blocks, rows):
         audit.note_labels(column.name, pos_label, found, predicts)
     flags.setflags(write=False)
     return flags.view(np.uint8)

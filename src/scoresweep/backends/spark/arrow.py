@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from inspect import signature
 from typing import Any
 
@@ -18,6 +20,7 @@ from scoresweep.aliases import pl
 from scoresweep.backends.parts import packed, unpacked
 
 Task = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
+BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _CHUNK_BYTES = 4 << 20
 _BYTES = pa.schema([("content", pa.binary())])
 
@@ -53,6 +56,30 @@ def _plain(fields: Iterable[Any], large: bool = False) -> pa.Schema:
 def _has_large_types(session: SparkSession) -> bool:
     setting = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false")
     return str(setting).lower() == "true"
+
+
+@contextmanager
+def unmeasured_batches(data: DataFrame) -> Iterator[None]:
+    """In this thread's jobs, limit Arrow batches by their rows alone, as Spark 3.5 does.
+
+    Spark 4 measures a batch after each row, which takes longer than writing the row. It still does
+    where a batch might be large, where the session sets the limit, and on Spark Connect.
+    """
+    if (
+        not hasattr(data, "_jdf")
+        or re.search("array<|binary", data.schema.simpleString())
+        # The user's own Python functions may take wide rows.
+        or re.search("Arrow|Pandas|Python", data._jdf.queryExecution().executedPlan().toString())
+    ):
+        yield
+        return
+    context = data.sparkSession.sparkContext
+    before: Any = context.getLocalProperty(BATCH_BYTES)
+    try:
+        context.setLocalProperty(BATCH_BYTES, before or str(2**31 - 1))
+        yield
+    finally:
+        context.setLocalProperty(BATCH_BYTES, before)
 
 
 def map_chunks(data: DataFrame, task: Task, schema: pa.Schema) -> DataFrame:

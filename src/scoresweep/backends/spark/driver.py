@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -16,7 +16,7 @@ from scoresweep.aliases import pl
 from scoresweep.backends.job import Job
 from scoresweep.backends.limits import Limits
 from scoresweep.backends.spark import survey
-from scoresweep.backends.spark.arrow import map_chunks, no_rows, to_spark
+from scoresweep.backends.spark.arrow import map_chunks, no_rows, to_spark, unmeasured_batches
 from scoresweep.backends.spark.columns import WRONG_VECTOR, Source, check_keys, check_new_names
 from scoresweep.backends.spark.mail import MAIL, Letter, deliver, opened, post
 from scoresweep.backends.spark.placing import Placing
@@ -49,7 +49,10 @@ def _run_counted_or_plain(job: Job, inputs: DataFrame) -> DataFrame:
             table = job.table(job.sweep([job.read_counted(*counted)]))
             return to_spark(inputs.sparkSession, table, table.to_arrow().schema)
     in_one_range = not (job.grouped or job.step_summaries or job.plan.places)
-    return _run(job, inputs, 0 if in_one_range else inputs.count())
+    # Unmeasured, a range's pieces come in one batch, so they must be a small part of the memory.
+    light = len(job.plan.lanes) * job.plan.copies <= 2 and not job.plan.places
+    with unmeasured_batches(inputs) if light and job.limits.memory <= 2**32 else nullcontext():
+        return _run(job, inputs, 0 if in_one_range else inputs.count())
 
 
 def _run(job: Job, inputs: DataFrame, rows: int) -> DataFrame:
