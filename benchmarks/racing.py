@@ -66,4 +66,5 @@ def race(case):
                 times[name] = min(times[name], run(name, inputs, seconds))
     with warnings.catch_warnings(action="ignore"):
         ours(inputs[0])
-        return _time(ours, inputs, seconds, fewest=3)[0], _peer_times[case.peers_key]
+        # Ours has no second chance, so it runs for longer than a busy moment of the machine lasts.
+        return _time(ours, inputs, 4 * seconds, fewest=3)[0], _peer_times[case.peers_key]
