@@ -158,7 +158,8 @@ def _range_count(rows: Rows) -> int:
     size = len(rows) * (1 if rows.plain else 6)
     if size <= tuning.LONGEST_RANGE_ROWS:
         return 1
-    return min(size // tuning.RANGE_ROWS + 1 & -2, _MAX_RANGES)  # even, for the threads' sake
+    count = size // tuning.RANGE_ROWS
+    return min(count + count % 2, _MAX_RANGES)  # even, for the threads' sake
 
 
 def _scatter(rows: Rows, keys: Array, carried: list[Array]) -> Array:

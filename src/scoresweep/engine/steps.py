@@ -135,7 +135,7 @@ def _most_steps(runs: Runs, corners_only: bool) -> int:
     negatives, positives = sizes = runs.class_sizes()
     if runs.groups == 1 and max(sizes) > tuning.STEP_ROWS:
         # A piece is only long when it starts with a heavy tie, which takes one step.
-        sides = (runs.keys[start:end] for start, end in runs.bounds.tolist())
+        sides = runs.side(0), runs.side(1)
         negatives, positives = (
             len(k) and 1 + len(k) - k.searchsorted(k[0], "right") for k in sides
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias, final
 
 import numpy as np
 
@@ -52,14 +52,15 @@ class StepSummary(Summary):
         return False
 
     @property
-    def corners_suffice(self) -> bool:
-        """Whether the negatives between two positive scores may be taken as one step."""
-        return False
+    def detail(self) -> int:
+        """The coarsest steps that it can read."""
+        return EVERY_SCORE
 
     @property
-    def detail(self) -> int:
-        """The coarsest steps that it can read. Past `CORNERS`, corners must suffice too."""
-        return CORNERS if self.corners_suffice else EVERY_SCORE
+    @final
+    def corners_suffice(self) -> bool:
+        """Whether the negatives between two positive scores may be taken as one step."""
+        return self.detail >= CORNERS
 
     def columns_in(self, other: StepSummary) -> tuple[str, ...]:
         """Its columns, if a larger summary has them all; otherwise none."""

@@ -16,7 +16,7 @@ from scoresweep.kernels.areas import (
     measure_precision,
     measure_roc,
 )
-from scoresweep.kernels.labelled import STRETCHES, TURNS
+from scoresweep.kernels.labelled import CORNERS, STRETCHES, TURNS
 from scoresweep.metrics.grouped import group_sums, merged_means
 
 
@@ -28,8 +28,8 @@ def class_totals(steps: Steps) -> Array:
 
 class CornerSummary(StepSummary):
     @property
-    def corners_suffice(self) -> bool:
-        return True
+    def detail(self) -> int:
+        return CORNERS
 
 
 class TurnSummary(CornerSummary):

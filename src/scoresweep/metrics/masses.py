@@ -8,6 +8,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine.segments import sizes_of
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, StepSummary
+from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE
 
 MASSES = "negatives", "positives"
 CLASS_SQUARES = "negative_squares", "positive_squares"
@@ -22,8 +23,8 @@ class Masses(StepSummary):
     corners_only: bool = False
 
     @property
-    def corners_suffice(self) -> bool:
-        return self.corners_only
+    def detail(self) -> int:
+        return CORNERS if self.corners_only else EVERY_SCORE
 
     @property
     def keeps_every_step(self) -> bool:

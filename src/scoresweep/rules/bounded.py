@@ -13,6 +13,7 @@ from scoresweep.aliases import Array
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice, check_number
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE
 from scoresweep.metrics.formulas import AMOUNT_MEASURES, CONFUSION_METRICS, MEASURES, Formula
 from scoresweep.rules.base import Ask
 from scoresweep.rules.optimal import SLACK, Optimal, measure
@@ -63,17 +64,18 @@ class Bounded(Optimal):
         return any(name in AMOUNT_MEASURES for name, _ in self._all_wishes())
 
     @property
-    def corners_suffice(self) -> bool:
-        """True when one more false positive can help neither the merit nor any bound."""
+    def detail(self) -> int:
+        """Corners, when one more false positive can help neither the merit nor any bound."""
         flags_something = any(
             bound.metric in ("precision", "recall", "f1") and bound.limit > 0
             for bound in self.bounds
         )
-        return all(
+        never_helps = all(
             MEASURES[name].direction == side
             and (not MEASURES[name].has_gaps or (name == "precision" and flags_something))
             for name, side in self._all_wishes()
         )
+        return CORNERS if never_helps else EVERY_SCORE
 
     def forbid(self, merits: Array, *cells: Array) -> None:
         for name, side, limit in self.bounds:
@@ -187,8 +189,8 @@ class Maximize(Bounded):
         return [] if callable(self.metric) else [(self.metric, 1)]
 
     @property
-    def corners_suffice(self) -> bool:
-        return not callable(self.metric) and super().corners_suffice
+    def detail(self) -> int:
+        return EVERY_SCORE if callable(self.metric) else super().detail
 
     @property
     def needs_both_classes(self) -> bool:

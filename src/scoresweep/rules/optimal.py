@@ -122,10 +122,6 @@ class MaxFBeta(Optimal):
         check_beta(self.beta)
 
     @property
-    def corners_suffice(self) -> bool:
-        return True
-
-    @property
     def detail(self) -> int:
         """It rises with each positive: by more than `SLACK`, unless `beta` is tiny."""
         return STRETCHES if self.beta >= 0.1 else CORNERS

@@ -14,6 +14,7 @@ from scoresweep.engine.summary import Partial, by_group, take
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.areas import POS
+from scoresweep.kernels.labelled import CORNERS
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.rules.allocation import Menu
 from scoresweep.rules.base import Ask, Chosen, Rule, named_cells
@@ -44,8 +45,8 @@ class SharedBudget(Rule):
         check_choice("maximize", self.maximize, ("tp", "tp_amount"))
 
     @property
-    def corners_suffice(self) -> bool:
-        return True
+    def detail(self) -> int:
+        return CORNERS
 
     @property
     def needs_amounts(self) -> bool:
