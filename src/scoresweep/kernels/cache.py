@@ -10,6 +10,7 @@ import os
 import pickle
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
@@ -25,6 +26,7 @@ from scoresweep.atomic import replacing
 
 # Every other setting of Numba's is taken to shape the code, so that a new one cannot spoil a cache.
 _IDLE_SETTINGS = re.compile("CACHE|CUDA|THREAD|DISABLE_JIT|COLOR|YAML|WARN|PROFILER")
+_IMPORT = re.compile(rb"^ *(?:from|import) [^\n(]*(?:\([^)]*\))?", re.MULTILINE)
 
 
 def folders() -> list[Path]:
@@ -36,18 +38,40 @@ def folders() -> list[Path]:
 
 
 @cache
-def _source_digest() -> str:
-    digest = hashlib.sha256()
-    for file in sorted(resources.files(__package__).iterdir(), key=lambda file: file.name):
-        if file.is_file():
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+def _sources() -> dict[str, bytes]:
+    """Read on import: the files may be upgraded under a live process."""
+    files = (file for file in resources.files(__package__).iterdir() if file.is_file())
+    return {file.name.partition(".")[0]: file.read_bytes() for file in files}
+
+
+@cache
+def _imported_by(module: str) -> set[str]:
+    """The kernel modules that its import statements name. One too many does no harm."""
+    statements = b" ".join(_IMPORT.findall(_sources()[module])).decode()
+    return _sources().keys() & set(re.findall(r"\w+", statements))
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Of the module and all that it imports from this folder, however indirectly."""
+    needed = {module}
+    while more := set().union(*map(_imported_by, needed)) - needed:
+        needed |= more
+    return hashlib.sha256(b"".join(_sources()[name] for name in sorted(needed))).hexdigest()
+
+
+def cache_for(function: Callable[..., object]) -> caching.NullCache:
+    """Only a function at the top of a kernel module is wholly described by that module's source."""
+    package, _, module = function.__module__.rpartition(".")
+    if package != __package__ or function.__closure__:
+        return caching.NullCache()
+    return KernelCache(module, function.__name__)
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._sources = _source_digest()  # read now: the files may be upgraded under a live process
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
+        self._sources = _source_digest(module)
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version, numba.__version__, llvmlite.__version__
@@ -56,7 +80,9 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             for name, value in vars(numba.config).items()
             if name.isupper() and not _IDLE_SETTINGS.search(name)
         )
-        identity = repr((self._sources, versions, codegen.magic_tuple(), settings, str(signature)))
+        identity = repr(
+            (self._module, self._sources, versions, codegen.magic_tuple(), settings, str(signature))
+        )
         return f"{self._name}-{hashlib.sha256(identity.encode()).hexdigest()[:32]}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from scoresweep.kernels.cache import KernelCache
+from scoresweep.kernels.cache import cache_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
 
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = _dispatcher(function, **options)
-    dispatcher._cache = KernelCache(function.__name__)
+    dispatcher._cache = cache_for(function)
     return cast(Function, dispatcher)
 
 
