@@ -78,8 +78,18 @@ class Question:
     def needs(self) -> list[Need]:
         raise NotImplementedError
 
+    def for_groups(
+        self, summaries: list[Summary], keys: pl.DataFrame | None, score_type: ScoreType
+    ) -> list[Summary]:
+        """Equal summaries that are ready to read the steps of the groups with these keys."""
+        return summaries
+
     def columns(self, found: Findings) -> Columns:
         raise NotImplementedError
+
+    def adjusted(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The whole table of all models and groups, with whatever depends on all of its rows."""
+        return table
 
     def parts(self, found: Findings) -> list[Columns]:
         """Its rows of a table, if they come in several sets."""
