@@ -15,3 +15,6 @@ assert_type(ss.best_fbeta([0, 1], [1, 2]).precision, float)
 assert_type(ss.best_fbeta("y", "s", beta=2), pl.Expr)
 assert_type(ss.mse(y=[0], predicted=[1]), float)
 assert_type(ss.r2("y", "p"), pl.Expr)
+ss.ks([0, 1], [1, 2], weight=[1, 2], direction="lower")
+ss.ks([0, 1], [1, 2], amount=[1, 2])  # type: ignore[call-overload]
+ss.ks([0, 1], [1, 2], direction="down")  # type: ignore[call-overload]

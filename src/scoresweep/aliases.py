@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-__all__ = ["Array", "Data", "Floats", "IntoExpr", "Missing", "Number", "Value", "pl"]
+__all__ = [
+    "Array",
+    "Data",
+    "Floats",
+    "Folder",
+    "IntoColumn",
+    "IntoExpr",
+    "Missing",
+    "Number",
+    "Value",
+    "pl",
+]
 
 
 class _PolarsOnFirstUse:
@@ -31,10 +43,16 @@ class SupportsArray(Protocol):
     def __array__(self) -> Any: ...
 
 
+class SparkColumn(Protocol):
+    def isNull(self) -> Any: ...
+
+
 Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
 Data: TypeAlias = SupportsArray | list[Any] | tuple[Any, ...] | range
 IntoExpr: TypeAlias = "str | pl.Expr"
+IntoColumn: TypeAlias = "IntoExpr | SparkColumn"
+Folder: TypeAlias = str | os.PathLike[str]
 Missing: TypeAlias = Literal["raise", "drop"]
 Number: TypeAlias = int | float
 Value = TypeVar("Value", float, Floats)

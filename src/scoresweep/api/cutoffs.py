@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
-from scoresweep.aliases import Data, IntoExpr, Missing, pl
+from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import on_scores
 from scoresweep.cutoff import Cutoff
 from scoresweep.inputs.options import check_number
-from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import DECISIONS, SCORES
 from scoresweep.query.asking import choose
+from scoresweep.query.options import (
+    CutoffOptions,
+)
 from scoresweep.query.plan import RowOptions
 from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
 
@@ -20,13 +22,7 @@ def best_cutoff(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
     rule: Rule | Cutoff | float,
-    *,
-    direction: Direction | None = None,
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    amount: Data | IntoExpr | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
     """The threshold that `rule` chooses, with its counts. Of equal thresholds the highest wins.
 
@@ -36,8 +32,7 @@ def best_cutoff(
     >>> best_cutoff([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8], MinCost(fp=3, fn=1))
     Cutoff(threshold=0.8, tp=1, fp=0, fn=1, tn=2, value=1.0)
     """
-    rows = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    return choose(as_rule(rule), "best_cutoff", y, score, rows)
+    return choose(as_rule(rule), "best_cutoff", y, score, RowOptions(**options))
 
 
 @on_scores
@@ -46,20 +41,14 @@ def best_fbeta(
     score: Data | IntoExpr,
     *,
     beta: float = 1.0,
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    amount: Data | IntoExpr | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
     """The threshold with the greatest F-beta, (1 + b²) tp / ((1 + b²) tp + b² fn + fp).
 
     >>> best_fbeta([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
     Cutoff(threshold=0.4, tp=2, fp=1, fn=0, tn=1, value=0.8)
     """
-    rows = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    return choose(MaxFBeta(beta), "best_fbeta", y, score, rows)
+    return choose(MaxFBeta(beta), "best_fbeta", y, score, RowOptions(**options))
 
 
 class _Default(float):
@@ -75,12 +64,7 @@ def confusion(
     score: Data | IntoExpr,
     *,
     threshold: float = _HALF,
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    amount: Data | IntoExpr | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
     """The counts when rows with `score >= threshold` are flagged. It does not sort.
 
@@ -93,5 +77,11 @@ def confusion(
     1
     """
     rule = Fixed(check_number("threshold", threshold))
-    rows = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    return choose(rule, "confusion", y, score, rows, DECISIONS if threshold is _HALF else SCORES)
+    return choose(
+        rule,
+        "confusion",
+        y,
+        score,
+        RowOptions(**options),
+        DECISIONS if threshold is _HALF else SCORES,
+    )

@@ -2,34 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, Unpack
 
-from scoresweep.aliases import Data, IntoExpr, Missing, pl
+from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import (
     ClassScoreSource,
-    Folder,
-    IntoColumn,
     on_class_scores,
     on_predictions,
     on_tables,
+    table_or_data,
 )
 from scoresweep.backends.calls import TableCall
 from scoresweep.inputs.classes import check_labels
 from scoresweep.multiclass.matrix import ConfusionMatrix, count_matrix
 from scoresweep.query.class_report import ClassReport
 from scoresweep.query.measuring import measure_classes
+from scoresweep.query.options import (
+    LabelOptions,
+    Limits,
+    with_options,
+)
 from scoresweep.query.plan import RowOptions
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 
 
+class _ReportOptions(LabelOptions, Limits): ...
+
+
+@with_options
 def confusion_matrix(
     y: Data,
     predicted: Data,
     *,
     labels: Data | None = None,
-    weight: Data | None = None,
-    missing: Missing = "raise",
+    **options: Unpack[LabelOptions],
 ) -> ConfusionMatrix:
     """Count the rows by true and predicted class.
 
@@ -40,9 +47,10 @@ def confusion_matrix(
     >>> matrix.labels, matrix.counts.tolist()
     (['cat', 'dog'], [[1, 1], [0, 1]])
     """
-    return count_matrix(RowOptions(weight, missing).reader(), y, predicted, labels)
+    return count_matrix(RowOptions(**options).reader(), y, predicted, labels)
 
 
+@table_or_data("score")
 @on_tables
 def classification_report(
     data: Any = None,
@@ -53,10 +61,7 @@ def classification_report(
     y: Data | None = None,
     predicted: Any = None,
     labels: Data | None = None,
-    weight: Data | IntoColumn | None = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[_ReportOptions],
 ) -> Any:
     """`precision, recall, f1, support` for each `class`, then for each `average`.
 
@@ -69,7 +74,7 @@ def classification_report(
     >>> report.select("class", "average", "recall").rows()[:3]
     [('a', None, 0.5), ('b', None, 1.0), (None, 'macro', 0.75)]
     """
-    call = TableCall(by, RowOptions(weight, missing), memory_limit, spill_dir)
+    call = TableCall.of(by, options)
     return call.on_either(ClassReport(check_labels(labels)), y, data, label, score, predicted)
 
 
@@ -79,15 +84,14 @@ def accuracy(
     predicted: Data | IntoExpr,
     *,
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    missing: Missing = "raise",
+    **options: Unpack[LabelOptions],
 ) -> float | pl.Expr:
     """The share of rows whose predicted class is the true one.
 
     >>> accuracy(["a", "b", "c", "c"], ["a", "b", "c", "a"])
     0.75
     """
-    return measure_classes("accuracy", y, predicted, labels, RowOptions(weight, missing))
+    return measure_classes("accuracy", y, predicted, labels, RowOptions(**options))
 
 
 @on_predictions
@@ -97,16 +101,16 @@ def precision(
     *,
     average: Average,
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    missing: Missing = "raise",
+    **options: Unpack[LabelOptions],
 ) -> float | pl.Expr:
     """The mean precision, with 0 for a true class that is never predicted. See also `confusion`.
 
     >>> precision([0, 1, 1], [0, 0, 1], average="macro")
     0.75
     """
-    rows = RowOptions(weight, missing)
-    return measure_classes("precision", y, predicted, labels, rows, average=average)
+    return measure_classes(
+        "precision", y, predicted, labels, RowOptions(**options), average=average
+    )
 
 
 @on_predictions
@@ -116,16 +120,14 @@ def recall(
     *,
     average: Average,
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    missing: Missing = "raise",
+    **options: Unpack[LabelOptions],
 ) -> float | pl.Expr:
     """The recall, averaged over the true classes. Its macro average is the balanced accuracy.
 
     >>> recall([0, 1, 1], [0, 0, 1], average="macro")
     0.75
     """
-    rows = RowOptions(weight, missing)
-    return measure_classes("recall", y, predicted, labels, rows, average=average)
+    return measure_classes("recall", y, predicted, labels, RowOptions(**options), average=average)
 
 
 @on_predictions
@@ -135,16 +137,14 @@ def f1(
     *,
     average: Average,
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    missing: Missing = "raise",
+    **options: Unpack[LabelOptions],
 ) -> float | pl.Expr:
     """F1, averaged over the classes that are true or predicted. For one class, see `confusion`.
 
     >>> f1([0, 1, 2, 3], [0, 1, 3, 2], average="macro")
     0.5
     """
-    rows = RowOptions(weight, missing)
-    return measure_classes("f1", y, predicted, labels, rows, average=average)
+    return measure_classes("f1", y, predicted, labels, RowOptions(**options), average=average)
 
 
 @on_class_scores
@@ -154,8 +154,7 @@ def top_k_accuracy(
     *,
     k: int = 2,
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    missing: Missing = "raise",
+    **options: Unpack[LabelOptions],
 ) -> float | pl.Expr:
     """The share of rows whose true class has one of the `k` highest scores.
 
@@ -164,4 +163,4 @@ def top_k_accuracy(
     >>> top_k_accuracy([0, 1, 2], [[5, 3, 2], [4, 3, 3], [1, 2, 7]], k=2)
     0.8333333333333334
     """
-    return measure_classes("top_k_accuracy", y, score, labels, RowOptions(weight, missing), k=k)
+    return measure_classes("top_k_accuracy", y, score, labels, RowOptions(**options), k=k)

@@ -4,29 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, Unpack
 
-from scoresweep.aliases import Data, IntoExpr, Missing, pl
+from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import (
     ClassScoreSource,
-    Folder,
-    IntoColumn,
     changed,
     on_class_scores,
     on_scores,
     on_tables,
+    table_or_data,
 )
 from scoresweep.backends.calls import TableCall
-from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics import bins as binning
 from scoresweep.metrics.bins import Binning
 from scoresweep.query.curves import Binned
 from scoresweep.query.measuring import measure, measure_any
+from scoresweep.query.options import (
+    BinaryTableOptions,
+    Limits,
+    ProbabilityOptions,
+)
 from scoresweep.query.plan import RowOptions
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 from scoresweep.uncertainty.rates import bin_interval
 
 Strategy: TypeAlias = Literal["uniform", "quantile"]
+
+
+class _CalibrationOptions(ProbabilityOptions, Limits): ...
 
 
 @on_class_scores
@@ -36,10 +42,7 @@ def log_loss(
     *,
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[ProbabilityOptions],
 ) -> Any:
     """The mean of -ln(the probability given to the true class), clipped to [2**-52, 1 - 2**-52].
 
@@ -49,9 +52,13 @@ def log_loss(
     >>> round(log_loss([0, 1], [0.5, 0.5]), 4)
     0.6931
     """
-    rows = RowOptions(weight, missing, pos_label, trials=trials)
     return measure_any(
-        "log_loss", y, score, labels, rows, **changed(log_loss, class_weight=class_weight)
+        "log_loss",
+        y,
+        score,
+        labels,
+        RowOptions(**options),
+        **changed(log_loss, class_weight=class_weight),
     )
 
 
@@ -61,10 +68,7 @@ def brier(
     score: ClassScoreSource,
     *,
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[ProbabilityOptions],
 ) -> Any:
     """The mean of (probability - outcome)², after Brier (1950).
 
@@ -73,8 +77,7 @@ def brier(
     >>> brier([0, 1], [0.5, 1.0])
     0.125
     """
-    rows = RowOptions(weight, missing, pos_label, trials=trials)
-    return measure_any("brier", y, score, labels, rows)
+    return measure_any("brier", y, score, labels, RowOptions(**options))
 
 
 @on_class_scores
@@ -85,10 +88,7 @@ def calibration_error(
     bins: Binning = 10,
     strategy: Strategy = "uniform",
     labels: Data | None = None,
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[ProbabilityOptions],
 ) -> Any:
     """The expected calibration error: |mean_score - positive_rate| of the bins, averaged by rows.
 
@@ -97,66 +97,54 @@ def calibration_error(
     >>> calibration_error([0, 1, 1, 1], [0.5, 0.5, 0.5, 0.5])
     0.25
     """
-    rows = RowOptions(weight, missing, pos_label, trials=trials)
-    return measure_any("calibration_error", y, score, labels, rows, bins=bins, strategy=strategy)
+    return measure_any(
+        "calibration_error", y, score, labels, RowOptions(**options), bins=bins, strategy=strategy
+    )
 
 
 @on_scores
 def mean_score(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    *,
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[ProbabilityOptions],
 ) -> float | pl.Expr:
     """The mean probability.
 
     >>> mean_score([0, 1], [0.25, 0.5])
     0.375
     """
-    return measure("mean_score", y, score, RowOptions(weight, missing, pos_label, trials=trials))
+    return measure("mean_score", y, score, RowOptions(**options))
 
 
 @on_scores
 def calibration_ratio(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    *,
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[ProbabilityOptions],
 ) -> float | pl.Expr:
     """The mean probability over the rate of positives: 1 when they agree.
 
     >>> calibration_ratio([0, 0, 0, 1], [0.5, 0.5, 0.5, 0.5])
     2.0
     """
-    rows = RowOptions(weight, missing, pos_label, trials=trials)
-    return measure("calibration_ratio", y, score, rows)
+    return measure("calibration_ratio", y, score, RowOptions(**options))
 
 
 @on_scores
 def normalized_entropy(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    *,
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[ProbabilityOptions],
 ) -> float | pl.Expr:
     """The log loss over that of always answering the rate of positives: below 1 is skill.
 
     >>> normalized_entropy([0, 1], [0.5, 0.5])
     1.0
     """
-    rows = RowOptions(weight, missing, pos_label, trials=trials)
-    return measure("normalized_entropy", y, score, rows)
+    return measure("normalized_entropy", y, score, RowOptions(**options))
 
 
+@table_or_data("score")
 @on_tables
 def calibration_curve(
     data: Any = None,
@@ -168,13 +156,8 @@ def calibration_curve(
     bins: Binning = 10,
     strategy: Strategy = "uniform",
     level: float = 0.95,
-    weight: Data | IntoColumn | None = None,
     weights_are: WeightsAre = "sampling",
-    trials: Data | IntoColumn | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[_CalibrationOptions],
 ) -> Any:
     """`bin, rows, positives, mean_score, positive_rate` for each bin that has rows, lowest first.
 
@@ -188,12 +171,10 @@ def calibration_curve(
     summary = binning.calibration_bins(bins, strategy, with_squares=True)
     interval = partial(bin_interval, confidence=Confidence(level, weights_are))
     question = Binned(summary, partial(binning.calibration_columns, summary, interval=interval))
-    options = RowOptions(weight, missing, pos_label, trials=trials)
-    return TableCall(by, options, memory_limit, spill_dir).on_either(
-        question, y, data, label, score
-    )
+    return TableCall.of(by, options).on_either(question, y, data, label, score)
 
 
+@table_or_data("score")
 @on_tables
 def lift_table(
     data: Any = None,
@@ -203,13 +184,7 @@ def lift_table(
     *,
     y: Data | None = None,
     bins: Binning = 10,
-    direction: Direction = "higher",
-    weight: Data | IntoColumn | None = None,
-    trials: Data | IntoColumn | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[BinaryTableOptions],
 ) -> Any:
     """Gain, lift, cumulative capture and KS in bins of equal mass, from the highest scores down.
 
@@ -223,7 +198,4 @@ def lift_table(
     """
     summary = binning.lift_bins(bins)
     question = Binned(summary, partial(binning.lift_columns, summary))
-    options = RowOptions(weight, missing, pos_label, direction, trials)
-    return TableCall(by, options, memory_limit, spill_dir).on_either(
-        question, y, data, label, score
-    )
+    return TableCall.of(by, options).on_either(question, y, data, label, score)

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
-from scoresweep.aliases import Data, IntoExpr, Missing, pl
+from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import (
     ClassScoreSource,
     changed,
     on_class_scores,
     on_scores,
 )
-from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.points import pr_points, roc_points
 from scoresweep.query.asking import on_data
 from scoresweep.query.curves import Curve
 from scoresweep.query.measuring import measure, measure_any
+from scoresweep.query.options import (
+    BinaryOptions,
+    with_options,
+)
 from scoresweep.query.plan import RowOptions
 
 
@@ -28,11 +31,7 @@ def roc_auc(
     labels: Data | None = None,
     multiclass: Literal["ovr", "ovo"] = "ovr",
     average: Literal["macro", "weighted", "micro", "samples"] | None = "macro",
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> Any:
     """The area under the ROC curve: the chance that a positive outscores a negative, a tie half.
 
@@ -50,9 +49,9 @@ def roc_auc(
 
     For many labels, `y` is an indicator matrix of the same shape as `score`.
     """
-    rows = RowOptions(weight, missing, pos_label, direction, trials)
-    options = changed(roc_auc, max_fpr=max_fpr, average=average, multiclass=multiclass)
-    return measure_any("roc_auc", y, score, labels, rows, **options)
+    rows = RowOptions(**options)
+    given = changed(roc_auc, max_fpr=max_fpr, average=average, multiclass=multiclass)
+    return measure_any("roc_auc", y, score, labels, rows, **given)
 
 
 @on_class_scores
@@ -62,11 +61,7 @@ def average_precision(
     *,
     labels: Data | None = None,
     average: Literal["macro", "weighted", "micro", "samples"] | None = "macro",
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> Any:
     """The step-wise area under the PR curve: the mean precision at the positives' scores.
 
@@ -76,21 +71,16 @@ def average_precision(
     >>> average_precision([0, 1, 0, 1], [0.9, 0.8, 0.7, 0.6])
     0.5
     """
-    rows = RowOptions(weight, missing, pos_label, direction, trials)
-    options = changed(average_precision, average=average)
-    return measure_any("average_precision", y, score, labels, rows, **options)
+    rows = RowOptions(**options)
+    given = changed(average_precision, average=average)
+    return measure_any("average_precision", y, score, labels, rows, **given)
 
 
 @on_scores
 def pr_auc(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    *,
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> float | pl.Expr:
     """The trapezoid area under the PR curve from (0, first precision), as Spark's `areaUnderPR`.
 
@@ -99,77 +89,58 @@ def pr_auc(
     >>> pr_auc([1, 0, 1, 0], [0.9, 0.9, 0.1, 0.1])
     0.5
     """
-    return measure("pr_auc", y, score, RowOptions(weight, missing, pos_label, direction, trials))
+    return measure("pr_auc", y, score, RowOptions(**options))
 
 
 @on_scores
 def ks(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    *,
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> float | pl.Expr:
     """The Kolmogorov-Smirnov statistic: the greatest |TPR - FPR|.
 
     >>> ks([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    return measure("ks", y, score, RowOptions(weight, missing, pos_label, direction, trials))
+    return measure("ks", y, score, RowOptions(**options))
 
 
 @on_scores
 def gini(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    *,
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> float | pl.Expr:
     """The Gini coefficient, 2 AUC - 1.
 
     >>> gini([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    return measure("gini", y, score, RowOptions(weight, missing, pos_label, direction, trials))
+    return measure("gini", y, score, RowOptions(**options))
 
 
 @on_scores
 def equal_error_rate(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    *,
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> float | pl.Expr:
     """The FPR where it equals the FNR, on the straight line between two points of the ROC curve.
 
     >>> equal_error_rate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    rows = RowOptions(weight, missing, pos_label, direction, trials)
-    return measure("equal_error_rate", y, score, rows)
+    return measure("equal_error_rate", y, score, RowOptions(**options))
 
 
+@with_options
 def roc_curve(
     y: Data,
     score: Data,
     *,
     max_points: int | None = None,
-    direction: Direction = "higher",
-    weight: Data | None = None,
-    trials: Data | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> pl.DataFrame:
     """`threshold, fpr, tpr`: the origin, then each distinct score from the highest down.
 
@@ -178,25 +149,20 @@ def roc_curve(
     >>> roc_curve([0, 1, 1], [1, 2, 2]).rows()
     [(3, 0.0, 0.0), (2, 0.0, 1.0), (1, 1.0, 1.0)]
     """
-    rows = RowOptions(weight, missing, pos_label, direction, trials)
-    return on_data(Curve(roc_points(max_points)), rows, y, score)  # type: ignore[no-any-return]
+    return on_data(Curve(roc_points(max_points)), RowOptions(**options), y, score)  # type: ignore[no-any-return]
 
 
+@with_options
 def pr_curve(
     y: Data,
     score: Data,
     *,
     max_points: int | None = None,
-    direction: Direction = "higher",
-    weight: Data | None = None,
-    trials: Data | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> pl.DataFrame:
     """`threshold, precision, recall` at each distinct score, from the highest down.
 
     >>> pr_curve([0, 1], [0.2, 0.7]).rows()
     [(0.7, 1.0, 1.0), (0.2, 0.5, 1.0)]
     """
-    rows = RowOptions(weight, missing, pos_label, direction, trials)
-    return on_data(Curve(pr_points(max_points)), rows, y, score)  # type: ignore[no-any-return]
+    return on_data(Curve(pr_points(max_points)), RowOptions(**options), y, score)  # type: ignore[no-any-return]

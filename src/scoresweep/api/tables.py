@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from scoresweep.aliases import Data, Missing
-from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, Metrics, Rules, on_tables
+from scoresweep.api.signatures import (
+    IntoColumn,
+    IntoColumns,
+    Metrics,
+    Rules,
+    on_tables,
+)
 from scoresweep.backends.calls import GroupMean, TableCall
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.thresholds import policy_of
@@ -16,7 +22,12 @@ from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import Task
 from scoresweep.query.curves import curves_plan
 from scoresweep.query.evaluation import DEFAULT_CUTOFF, evaluation_plan
-from scoresweep.query.plan import RowOptions
+from scoresweep.query.options import (
+    AmountTableOptions,
+    BinaryTableOptions,
+    CutoffTableOptions,
+    with_options,
+)
 from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
@@ -33,15 +44,8 @@ def evaluate(
     labels: Data | None = None,
     cutoff: Rules | None = DEFAULT_CUTOFF,
     ci: float | None = None,
-    direction: Direction | None = None,
-    weight: IntoColumn | None = None,
     weights_are: WeightsAre = "sampling",
-    trials: IntoColumn | int | None = None,
-    amount: IntoColumn | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[CutoffTableOptions],
 ) -> Any:
     """Metrics and a cutoff for each group, from one sort for each score column.
 
@@ -74,8 +78,7 @@ def evaluate(
         cutoff=cutoff,
         confidence=confidence,
     )
-    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    call = TableCall(by, options, memory_limit, spill_dir)
+    call = TableCall.of(by, options)
     return call.on_table(plan, data, label, score, whole_vectors=labels is not None)
 
 
@@ -87,14 +90,7 @@ def curves(
     by: IntoColumns | None = None,
     *,
     max_points: int | None = None,
-    direction: Direction = "higher",
-    weight: IntoColumn | None = None,
-    trials: IntoColumn | int | None = None,
-    amount: IntoColumn | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[AmountTableOptions],
 ) -> Any:
     """The keys and `threshold, tp, fp, fn, tn, precision, recall, fpr` at each distinct score.
 
@@ -106,8 +102,7 @@ def curves(
     >>> curves(frame, "y", "p").select("threshold", "tp", "fp").rows()
     [(0.7, 1, 0), (0.2, 1, 1)]
     """
-    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    call = TableCall(by, options, memory_limit, spill_dir)
+    call = TableCall.of(by, options)
     return call.on_table(partial(curves_plan, max_points), data, label, score)
 
 
@@ -121,15 +116,8 @@ def disparity(
     reference: Any = None,
     *,
     level: float = 0.95,
-    direction: Direction | None = None,
-    weight: IntoColumn | None = None,
     weights_are: WeightsAre = "sampling",
-    trials: IntoColumn | int | None = None,
-    amount: IntoColumn | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[CutoffTableOptions],
 ) -> Any:
     """How one threshold for all groups treats each of them.
 
@@ -142,12 +130,12 @@ def disparity(
     >>> disparity(frame, "y", "p", "sex", cutoff=5)["flag_rate_ratio"].to_list()
     [1.0, 3.0]
     """
-    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    call = TableCall(by, options, memory_limit, spill_dir)
+    call = TableCall.of(by, options)
     confidence = Confidence(level, weights_are)
     return call.disparity(data, label, score, as_rule(cutoff), reference, confidence)
 
 
+@with_options
 def mean_group_auc(
     data: Any,
     label: IntoColumn,
@@ -155,13 +143,7 @@ def mean_group_auc(
     by: IntoColumns,
     *,
     average: Literal["plain", "rows"] = "plain",
-    direction: Direction = "higher",
-    weight: IntoColumn | None = None,
-    trials: IntoColumn | int | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[BinaryTableOptions],
 ) -> GroupMean:
     """The mean of the groups' ROC AUCs (GAUC), plain or weighted by their rows.
 
@@ -170,8 +152,7 @@ def mean_group_auc(
     >>> mean_group_auc(frame, "y", "p", by="user")
     GroupMean(value=0.5, groups=2, left_out=1)
     """
-    options = RowOptions(weight, missing, pos_label, direction, trials)
-    call = TableCall(by, options, memory_limit, spill_dir)
+    call = TableCall.of(by, options)
     return call.mean_of_groups("roc_auc", data, label, score, average)
 
 

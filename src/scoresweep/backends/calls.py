@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -44,6 +44,13 @@ class TableCall(NamedTuple):
     options: RowOptions
     memory_limit: Any = None
     spill_dir: Any = None
+
+    @staticmethod
+    def of(by: Any, options: Mapping[str, Any]) -> TableCall:
+        """From a function's `**options`."""
+        rows = dict(options)
+        limits = rows.pop("memory_limit", None), rows.pop("spill_dir", None)
+        return TableCall(by, RowOptions(**rows), *limits)
 
     def on_table(
         self, plan: Callable[..., Plan], data: Any, *columns: Any, whole_vectors: bool = False
