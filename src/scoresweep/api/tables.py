@@ -18,6 +18,7 @@ from scoresweep.backends.calls import GroupMean, TableCall
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.thresholds import policy_of
 from scoresweep.cutoff import Cutoff
+from scoresweep.errors import InputError, option
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import Task
 from scoresweep.query.curves import curves_plan
@@ -29,7 +30,7 @@ from scoresweep.query.options import (
     with_options,
 )
 from scoresweep.rules import Rule, as_rule
-from scoresweep.uncertainty.intervals import Confidence, WeightsAre
+from scoresweep.uncertainty.intervals import Confidence, Method, WeightsAre
 
 
 @on_tables
@@ -44,6 +45,7 @@ def evaluate(
     labels: Data | None = None,
     cutoff: Rules | None = DEFAULT_CUTOFF,
     ci: float | None = None,
+    method: Method = "adjusted",
     weights_are: WeightsAre = "sampling",
     **options: Unpack[CutoffTableOptions],
 ) -> Any:
@@ -69,7 +71,9 @@ def evaluate(
     >>> evaluate(frame, "y", "p").select("rows", "roc_auc", "threshold", "value").row(0)
     (4, 0.75, 0.4, 0.8)
     """
-    confidence = None if ci is None else Confidence(ci, weights_are)
+    if ci is None and method != "adjusted":
+        raise InputError(f"{option('method')} chooses an interval. Pass {option('ci')} too.")
+    confidence = None if ci is None else Confidence(ci, weights_are, method)
     plan = partial(
         evaluation_plan,
         metrics=metrics,

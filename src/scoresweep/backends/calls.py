@@ -113,7 +113,7 @@ class TableCall(NamedTuple):
         is_table, given = given_columns(arguments, 2)
         if is_table:
             return self.on_table(question.plan, *given, whole_vectors=question.whole_vectors)
-        found = self._on_columns(question.model_of_data(*given))
+        found = self.on_columns(question.model_of_data(*given))
         return found if self.by is not None else question.with_nans(found)
 
     def compare(self, test: PairedTest, cluster: Any, *arguments: Any) -> Any:
@@ -127,10 +127,10 @@ class TableCall(NamedTuple):
         return (
             self.on_table(test.plan, *given)
             if is_table
-            else self._on_columns(Model(test, (*given,)))
+            else self.on_columns(Model(test, (*given,)))
         )
 
-    def _on_columns(self, model: Model) -> pl.DataFrame:
+    def on_columns(self, model: Model) -> pl.DataFrame:
         check_row_order(*model.arguments, self.by, *self.options.columns().values())
         by = pl.DataFrame() if self.by is None else key_columns(self.by, "group")
         keys, groups = number_groups(by)

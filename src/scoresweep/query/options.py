@@ -105,7 +105,7 @@ class _Intervals(TypedDict):
 _TEXTS = {
     (name, kind): text.strip()
     for name, kind, text in re.findall(
-        r'^    (\w+): (.+)\n    """([^\n]*(?:\n    [^\n]*)*?)"""$',
+        r'^    (\w+): (.+)\n    """([\s\S]*?)"""$',
         "".join(linecache.getlines(__file__, globals())),
         re.MULTILINE,
     )

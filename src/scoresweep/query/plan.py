@@ -20,7 +20,7 @@ from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.reader import Reader, check_probability_rows
 from scoresweep.inputs.rows import Groups, Rows
-from scoresweep.inputs.score_type import DIRECTIONS, Direction
+from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
 from scoresweep.metrics.metric import View
 from scoresweep.query import results
 from scoresweep.query.question import Findings, Outcome, Question
@@ -108,6 +108,10 @@ class Lane(NamedTuple):
     model: Model
     view: View
     summaries: list[Summary]
+
+    def summaries_for(self, keys: pl.DataFrame | None, score_type: ScoreType) -> list[Summary]:
+        """As they read the groups that have these keys."""
+        return self.model.question.for_groups(self.summaries, keys, score_type)
 
 
 @dataclass(frozen=True)
@@ -221,11 +225,15 @@ class Plan:
             for model, found in zip(self.models, findings, strict=True)
             for part in model.question.parts(found)
         ]
-        return results.table(parts, all(found.whole_counts for found in findings))
+        table = results.table(parts, all(found.whole_counts for found in findings))
+        return self.models[0].question.adjusted(table)
 
     def run(
         self, batch: pl.DataFrame | None, groups: Groups, audit: Audit | None = None
     ) -> pl.DataFrame:
         """The table for a batch that is the whole input."""
-        lanes = zip(self.read(batch, groups, audit or Audit()), self.lanes, strict=True)
-        return self.finish([Outcome.of(rows, answer(rows, lane.summaries)) for rows, lane in lanes])
+        outcomes = []
+        for rows, lane in zip(self.read(batch, groups, audit or Audit()), self.lanes, strict=True):
+            summaries = lane.summaries_for(groups.keys, rows.score_type)
+            outcomes.append(Outcome.of(rows, answer(rows, summaries)))
+        return self.finish(outcomes)
