@@ -20,6 +20,7 @@ from table_contract import CALLS, ROWS
 SOURCES = {
     "pandas": lambda rows: rows.to_pandas(),
     "arrow": lambda rows: rows.to_arrow(),
+    "dict": lambda rows: {column.name: column.to_list() for column in rows},
     "lazy": lambda rows: rows.lazy(),
     "reader": lambda rows: rows.to_arrow().to_reader(max_chunksize=50),
     "dataset": lambda rows: pyarrow.dataset.dataset(rows.to_arrow()),

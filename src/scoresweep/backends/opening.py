@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from scoresweep.backends.kinds import kind_of
+from scoresweep.backends.kinds import kind_of, native
 from scoresweep.backends.limits import DEFAULT_MEMORY_LIMIT, TASK_MEMORY_LIMIT, Limits
 from scoresweep.backends.tables import Table
 
@@ -16,6 +16,7 @@ def open_table(
     spill_dir: str | os.PathLike[str] | None = None,
 ) -> Table:
     """Without `memory_limit`, the back end's own default holds."""
+    data = native(data)
     on_spark = kind_of(data) == "spark"
     if memory_limit is None:
         memory_limit = TASK_MEMORY_LIMIT if on_spark else DEFAULT_MEMORY_LIMIT

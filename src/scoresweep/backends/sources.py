@@ -7,10 +7,13 @@ from itertools import repeat
 from typing import Any
 
 from scoresweep.aliases import IntoExpr, pl
-from scoresweep.backends.kinds import kind_of, package_of, reads_once
+from scoresweep.backends.kinds import kind_of, native, package_of, reads_once
 from scoresweep.backends.streams import scan_stream
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.alignment import check_row_order
+from scoresweep.inputs.arrow_types import frame_from_arrow
+from scoresweep.inputs.coercion import as_array
 from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.rows import Groups
 from scoresweep.query.expressions import names_a_column
@@ -29,7 +32,7 @@ def as_keys(by: Any) -> list[IntoExpr]:
 
 def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFrame | pl.LazyFrame:
     """Lazy for a stream. Of another library's table, only the `needed` columns are taken."""
-    kind = kind_of(data)
+    kind = kind_of(data := native(data))
     if kind == "polars":
         return data  # type: ignore[no-any-return]
     if kind == "spark":
@@ -41,18 +44,25 @@ def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFram
     if kind == "pandas":
         columns = [data.iloc[:, names.index(name)] for name in wanted]
         return pl.DataFrame([*map(_from_pandas, columns, wanted, repeat(needed))])
+    if kind == "dict":
+        keys = dict(zip(names, data, strict=True))
+        return _from_dict({name: data[keys[name]] for name in wanted})
     require_polars_threads()
     if kind == "arrow" and not reads_once(data):
-        return pl.DataFrame(data.select(wanted) if hasattr(data, "select") else data)
+        table = data.select(wanted) if hasattr(data, "select") else data
+        is_pyarrow = package_of(type(table)) == "pyarrow"
+        return frame_from_arrow(table) if is_pyarrow else pl.DataFrame(table)
     return scan_stream(data, wanted)
 
 
 def column_names(data: Any) -> list[str]:
-    kind = kind_of(data)
+    kind = kind_of(data := native(data))
     if kind in (None, "foreign"):
         raise _unreadable(data)
     if kind == "polars":
         return list(data.collect_schema())
+    if kind == "dict":
+        return [*map(str, data)]
     return [*map(str, data.schema.names if kind in ("arrow", "dataset") else data.columns)]
 
 
@@ -71,8 +81,8 @@ def _unreadable(data: Any) -> InputError:
             "and pass pl.scan_parquet(...)."
         )
     return InputError(
-        "data must be a Polars, pandas or Spark frame, an Arrow table, dataset or stream, or a "
-        f"DuckDB relation, not {name}."
+        "data must be a Polars, pandas or Spark frame, a dict of arrays, an Arrow table, dataset "
+        f"or stream, or a DuckDB relation, not {name}."
     )
 
 
@@ -84,6 +94,27 @@ def _from_pandas(column: Any, name: str, needed: object) -> pl.Series:
         if needed is not None:
             raise
         return pl.Series(name, column.tolist(), pl.Object)
+
+
+def _from_dict(columns: dict[str, Any]) -> pl.DataFrame:
+    check_row_order(columns)
+    first, *others = (_dict_column(name, values) for name, values in columns.items())
+    for other in others:
+        if len(other) != len(first):
+            raise InputError(
+                f"The column {first.name!r} has {len(first):,} rows, but {other.name!r} has "
+                f"{len(other):,}. Pass one value for each row."
+            )
+    return pl.DataFrame([first, *others])
+
+
+def _dict_column(name: str, values: Any) -> pl.Series:
+    """A matrix, such as a probability for each class, becomes a column of vectors."""
+    if isinstance(values, list | tuple) and values and isinstance(values[0], list | tuple):
+        return pl.Series(name, values, strict=False)
+    if getattr(values, "ndim", 1) > 1 and values.shape[1:] != (1,):
+        return pl.Series(name, as_array(values))
+    return key_columns({name: values}, f"column {name!r}").to_series()
 
 
 def names_in(sources: Iterable[IntoExpr] | None, found: list[str]) -> list[str]:

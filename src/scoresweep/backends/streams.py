@@ -18,6 +18,7 @@ from scoresweep.backends.progress import Progress
 from scoresweep.backends.spill import Spill
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.arrow_types import frame_from_arrow
 
 _CHUNK_ROWS = 131_072
 _CHUNKS_AHEAD = 2
@@ -67,21 +68,24 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
     """These columns of an Arrow dataset or stream or a DuckDB relation; a query may read fewer."""
     kind = kind_of(stream)
     if kind == "dataset":
-        return scan_batches(
+        return _scan_arrow(
             lambda names: stream.to_batches(
                 columns=names, batch_size=_CHUNK_ROWS, batch_readahead=2, fragment_readahead=1
             ),
-            stream.schema.empty_table().select(columns),
+            stream.schema,
+            columns,
         )
     if kind == "duckdb":
 
         def project(names: list[str]) -> Any:
             return stream.project(", ".join('"{}"'.format(n.replace('"', '""')) for n in names))
 
-        return scan_batches(
-            lambda names: _arrow().RecordBatchReader.from_stream(project(names)),
-            project(columns).limit(0),
-        )
+        def query(names: list[str]) -> Iterator[Any]:
+            # Until it is closed, a reader keeps the connection from running anything else.
+            with _arrow().RecordBatchReader.from_stream(project(names)) as reader:
+                yield from reader
+
+        return _scan_arrow(query, _arrow().table(project(columns).limit(0)).schema, columns)
 
     reader = _arrow().RecordBatchReader.from_stream(stream)
     # Another library's table may give a new stream each time; a reader cannot.
@@ -96,7 +100,14 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
         _USED_READERS.add(own)
         return (batch.select(names) for batch in reader)
 
-    return scan_batches(once, reader.schema.empty_table().select(columns))
+    return _scan_arrow(once, reader.schema, columns)
+
+
+def _scan_arrow(
+    read: Callable[[list[str]], Iterable[Any]], schema: Any, columns: list[str]
+) -> pl.LazyFrame:
+    empty = frame_from_arrow(_arrow().Table.from_batches([], schema).select(columns))
+    return scan_batches(lambda names: map(frame_from_arrow, read(names)), empty)
 
 
 def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
@@ -115,18 +126,20 @@ def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
     return scan_batches(read, empty)
 
 
-def scan_batches(read: Callable[[list[str]], Iterable[Any]], empty: Any) -> pl.LazyFrame:
+def scan_batches(
+    read: Callable[[list[str]], Iterable[pl.DataFrame]], empty: pl.DataFrame
+) -> pl.LazyFrame:
     """`read` gives the batches of the columns named, and `empty` has the types of them all."""
     from polars.io.plugins import register_io_source
 
-    schema = pl.DataFrame(empty).schema
+    schema = empty.schema
 
     def chunks(
         names: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
         read_rows = 0
         for batch in read(names or schema.names()):
-            chunk = pl.DataFrame(batch).slice(0, None if limit is None else limit - read_rows)
+            chunk = batch.slice(0, None if limit is None else limit - read_rows)
             read_rows += chunk.height
             yield chunk if predicate is None else chunk.filter(predicate)
             if read_rows == limit:

@@ -16,6 +16,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.arrow_types import readable
 from scoresweep.inputs.column import TEXT, Column, to_numpy
 from scoresweep.inputs.vectors import is_vector_object, one_score, spark_vectors
 
@@ -91,7 +92,7 @@ def as_column(data: Any, role: str) -> Column:
         column.index = getattr(data, "index", None)
         return column
     if hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__"):
-        return _from_series(pl.Series(data), name)
+        return _from_series(pl.Series(readable(data, name)), name)
     like_array = hasattr(data, "__array__") or hasattr(data, "__getitem__")
     if like_array and (array := as_array(data)).ndim:
         return _from_array(array, name)
@@ -204,6 +205,9 @@ def pandas_series(data: Any) -> pl.Series:
         return spark_vectors(series).alias(str(series.name or ""))
     if isinstance(kind, pandas.PeriodDtype | pandas.IntervalDtype) or UUID in map(type, present):
         series = series.astype("string")
+    if isinstance(kind, pandas.ArrowDtype):
+        values = readable(series.array.__arrow_array__(), f"column {series.name!r}")
+        series = pandas.Series(pandas.arrays.ArrowExtensionArray(values), name=series.name)
     return pl.Series(pl.from_pandas(series))
 
 
