@@ -230,7 +230,7 @@ def test_rows_that_repeat_only_at_first_stay_on_the_executors(spark, monkeypatch
 
 @once
 def test_batches_go_unmeasured_only_for_narrow_rows_and_only_during_the_call(spark):
-    from scoresweep.backends.spark.arrow import BATCH_BYTES, unmeasured_batches
+    from scoresweep.backends.spark.session import BATCH_BYTES, unmeasured_batches
 
     def limit(data):
         with unmeasured_batches(data):
@@ -423,3 +423,32 @@ def test_agrees_with_mllib_and_serves_a_cross_validator(spark, tmp_path):
     )
     with pytest.raises(ss.InputError, match="undefined"):
         loaded.evaluate(predictions.where("label = 0"))
+
+
+@once
+def test_batches_with_no_limit_on_their_rows_are_limited_by_their_bytes(spark):
+    from scoresweep.backends.spark.session import BATCH_BYTES, unmeasured_batches
+
+    data = to_spark(spark, rows := scored(60))
+    with setting(spark, {"spark.sql.execution.arrow.maxRecordsPerBatch": "0"}):
+        assert_same(to_polars(ss.evaluate(data, "y", "s")), ss.evaluate(rows, "y", "s"))
+        with unmeasured_batches(data):
+            assert spark.sparkContext.getLocalProperty(BATCH_BYTES) is None
+
+
+@once
+def test_an_observation_sees_every_row(spark):
+    from pyspark.sql import Observation
+
+    seen = Observation()
+    data = spark.range(20_000, numPartitions=2).select((sql.col("id") % 2).alias("y"))
+    result = ss.evaluate(data.observe(seen, sql.count(sql.lit(1)).alias("rows")), "y", "y")
+    assert seen.get["rows"] == result.first()["rows"] == 20_000
+
+
+@once
+def test_a_key_that_is_not_utf8(spark):
+    rows = scored(60).with_columns(city=pl.lit("Köln".encode("latin-1")))
+    data = to_spark(spark, rows).withColumn("city", sql.col("city").cast("string"))
+    with pytest.raises(ss.InputError, match="'city' holds text that is not UTF-8"):
+        ss.evaluate(data, "y", "s", by="city")

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
-import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from inspect import signature
 from typing import Any
 
@@ -18,9 +16,11 @@ from pyspark.sql.types import StructType
 
 from scoresweep.aliases import pl
 from scoresweep.backends.parts import packed, unpacked
+from scoresweep.backends.spark.session import batch_rows, checkpointed, is_on
+from scoresweep.inputs.arrow_types import frame_from_arrow
 
 Task = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
-BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
+_LARGE_TYPES = "spark.sql.execution.arrow.useLargeVarTypes"
 _CHUNK_BYTES = 4 << 20
 _BYTES = pa.schema([("content", pa.binary())])
 
@@ -53,38 +53,9 @@ def _plain(fields: Iterable[Any], large: bool = False) -> pa.Schema:
     return pa.schema([(field.name, plain(field.type)) for field in fields])
 
 
-def _has_large_types(session: SparkSession) -> bool:
-    setting = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false")
-    return str(setting).lower() == "true"
-
-
-@contextmanager
-def unmeasured_batches(data: DataFrame) -> Iterator[None]:
-    """In this thread's jobs, limit Arrow batches by their rows alone, as Spark 3.5 does.
-
-    Spark 4 measures a batch after each row, which takes longer than writing the row. It still does
-    where a batch might be large, where the session sets the limit, and on Spark Connect.
-    """
-    if (
-        not hasattr(data, "_jdf")
-        or re.search("array<|binary", data.schema.simpleString())
-        # The user's own Python functions may take wide rows.
-        or re.search("Arrow|Pandas|Python", data._jdf.queryExecution().executedPlan().toString())
-    ):
-        yield
-        return
-    context = data.sparkSession.sparkContext
-    before: Any = context.getLocalProperty(BATCH_BYTES)
-    try:
-        context.setLocalProperty(BATCH_BYTES, before or str(2**31 - 1))
-        yield
-    finally:
-        context.setLocalProperty(BATCH_BYTES, before)
-
-
 def map_chunks(data: DataFrame, task: Task, schema: pa.Schema) -> DataFrame:
     """Run `task` on the chunks of each partition."""
-    wanted = _plain(schema, _has_large_types(data.sparkSession))
+    wanted = _plain(schema, is_on(data.sparkSession, _LARGE_TYPES))
 
     def work(batches: Iterable[Any]) -> Iterator[Any]:
         for frame in task(map(_from_arrow, _gathered(batches))):
@@ -117,14 +88,15 @@ def to_spark(session: SparkSession, frame: pl.DataFrame, schema: pa.Schema) -> D
     if not frame.height:
         return session.createDataFrame([], spark_schema(schema))
     # With large types, Spark 4.3 misreads the text in an Arrow table, and its JVM may crash.
-    if hasattr(DataFrame, "toArrow") and not _has_large_types(session):
+    # With no limit on a batch's rows, it refuses the table.
+    if hasattr(DataFrame, "toArrow") and not is_on(session, _LARGE_TYPES) and batch_rows(session):
         return session.createDataFrame(_to_arrow(frame, _plain(schema)), spark_schema(schema))
 
     def unpack(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         return (unpacked(content) for chunk in chunks for content in chunk["content"])
 
     content = session.createDataFrame([(packed(frame),)], spark_schema(_BYTES)).coalesce(1)
-    return map_chunks(content, unpack, schema).localCheckpoint()
+    return checkpointed(map_chunks(content, unpack, schema), otherwise=lambda rows: rows)
 
 
 def _gathered(batches: Iterable[Any]) -> Iterator[pa.Table]:
@@ -141,7 +113,7 @@ def _gathered(batches: Iterable[Any]) -> Iterator[pa.Table]:
 
 
 def _from_arrow(table: pa.Table) -> pl.DataFrame:
-    return pl.DataFrame(table.cast(_plain(table.schema, large=True)))
+    return frame_from_arrow(table.cast(_plain(table.schema, large=True)))
 
 
 def _to_arrow(frame: pl.DataFrame, schema: pa.Schema) -> pa.Table:

@@ -13,6 +13,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import UserDefinedType
 
 from scoresweep.backends.sources import check_columns
+from scoresweep.backends.spark.session import is_on
 from scoresweep.errors import InputError
 
 WRONG_VECTOR = (
@@ -85,5 +86,4 @@ def check_new_names(data: DataFrame, new: list[str], kept: Sequence[str], role: 
 
 
 def _folded(data: DataFrame, name: str) -> str:
-    sensitive = data.sparkSession.conf.get("spark.sql.caseSensitive", "false")
-    return str(name) if str(sensitive).lower() == "true" else name.lower()
+    return str(name) if is_on(data.sparkSession, "spark.sql.caseSensitive") else name.lower()

@@ -16,10 +16,11 @@ from scoresweep.aliases import pl
 from scoresweep.backends.job import Job
 from scoresweep.backends.limits import Limits
 from scoresweep.backends.spark import survey
-from scoresweep.backends.spark.arrow import map_chunks, no_rows, to_spark, unmeasured_batches
+from scoresweep.backends.spark.arrow import map_chunks, no_rows, to_polars, to_spark
 from scoresweep.backends.spark.columns import WRONG_VECTOR, Source, check_keys, check_new_names
 from scoresweep.backends.spark.mail import MAIL, Letter, deliver, opened, post
 from scoresweep.backends.spark.placing import Placing
+from scoresweep.backends.spark.session import checkpointed, unmeasured_batches
 from scoresweep.backends.spark.tasks import NOTE, ORDER, Tasks, check, in_order
 from scoresweep.errors import InputError
 from scoresweep.query.plan import Plan
@@ -37,6 +38,11 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) 
     check_new_names(data, results, by, "group key")
     try:
         return _run_counted_or_plain(job, inputs).toDF(*job.key_names, *results)
+    except InputError as error:
+        message = str(error)
+        for name, source in sources.items():
+            message = message.replace(repr(name), repr(source))
+        raise InputError(message) from None
     except Exception as error:  # of a class that depends on Spark's version
         if WRONG_VECTOR in str(error):
             raise InputError(WRONG_VECTOR) from None
@@ -62,10 +68,13 @@ def _run(job: Job, inputs: DataFrame, rows: int) -> DataFrame:
     def sweep(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         return (tasks.sweep(at, notes) for at, notes in opened(chunks))
 
-    swept = map_chunks(_pieces(tasks, inputs), sweep, schema.append(pa.field(NOTE, pa.binary())))
+    with_notes = schema.append(pa.field(NOTE, pa.binary()))
+    swept = map_chunks(_pieces(tasks, inputs), sweep, with_notes)
     on_executors = tasks.finishes_groups or tasks.keeps_every_step
-    if on_executors:
-        swept = swept.localCheckpoint()  # or each later action would read the source again
+    if on_executors:  # or each later action would read the source again
+        swept = checkpointed(
+            swept, otherwise=lambda rows: to_spark(rows.sparkSession, to_polars(rows), with_notes)
+        )
     found = swept.where(sql.col(NOTE).isNotNull()).select(*ORDER, NOTE).collect()
     reports = [pickle.loads(row[NOTE]) for row in sorted(found)]
     check(reports, tasks.cuts.ranges)

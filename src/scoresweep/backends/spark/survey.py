@@ -15,6 +15,7 @@ from scoresweep.backends.limits import row_bytes
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.placing import keep
 from scoresweep.backends.spark.arrow import to_polars
+from scoresweep.backends.spark.session import may_be_observed
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
@@ -30,6 +31,8 @@ def counted(inputs: DataFrame) -> tuple[pl.DataFrame, Array] | None:
     Handing a row to Python costs several times as much as counting it here.
     """
     if "collate" in inputs.schema.simpleString():  # Spark would count "a" and "A" as one
+        return None
+    if may_be_observed(inputs):  # the first rows would pass for all
         return None
     hashed = sql.xxhash64(*inputs.columns)
     width = sql.octet_length(sql.struct(*inputs.columns).cast("string"))
