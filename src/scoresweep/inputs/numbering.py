@@ -1,10 +1,13 @@
-"""Numbering distinct values in their order: the one way to codes of classes and of groups."""
+"""Numbering distinct values in their order: the one way to codes of classes and of groups.
+
+Each column gives every row a digit that rises with its value. The digits of a row make one number,
+and the numbers that occur are counted off.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +15,15 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.forking import require_polars_threads
+from scoresweep.inputs.arrow import Chunk, value_bytes
 from scoresweep.inputs.coercion import as_column, without_flags
-from scoresweep.inputs.column import Column, to_numpy
-from scoresweep.kernels.counting import number_by_hashing, number_by_offset
-from scoresweep.threads import slices, thread_map
+from scoresweep.inputs.column import Column
+from scoresweep.inputs.hashing import array_chunks, hash_rows, series_chunks
+from scoresweep.kernels.numbering import append_digit, find_examples
+from scoresweep.threads import thread_map, thread_shares
 
-_FEW = 1024  # distinct values whose table stays in cache
+_FEW = 256  # rows that are sorted sooner than hashed
+_PYTHON_SORTS = 8192  # values, sooner than Polars does and without its threads
 
 
 class Numbering(NamedTuple):
@@ -25,54 +31,61 @@ class Numbering(NamedTuple):
     codes: Array  # int32: each row's place among them
 
 
+class _Digits(NamedTuple):
+    """Within each share of the rows, a row's digit is `table[value - low]`."""
+
+    values: Column
+    shares: Sequence[tuple[slice, int, Array]]  # the rows, `low` and the table
+    base: int  # above every digit
+    examples: Array | None = None  # a row of each digit, if all are known to occur
+    spare: Array | None = None  # the memory of `values`, if it may be overwritten
+
+    @staticmethod
+    def of(values: Column, low: int, table: Array, base: int) -> _Digits:
+        return _Digits(values, [(rows, low, table) for rows in thread_shares(len(values))], base)
+
+    @staticmethod
+    def of_numbering(numbering: Numbering) -> _Digits:
+        examples, codes = numbering
+        table = np.arange(len(examples), dtype=np.int32)
+        digits = _Digits.of(_integers(codes), 0, table, len(table))
+        return digits._replace(examples=examples, spare=codes)
+
+    def appended_to(self, codes: Array | None) -> Array:
+        base = 0 if codes is None else self.base
+        if codes is None:
+            codes = np.empty(len(self.values), np.int32) if self.spare is None else self.spare
+
+        def append(share: tuple[slice, int, Array]) -> None:
+            rows, low, table = share
+            for block in self.values.blocks(rows, 4 * tuning.BLOCK_ROWS):
+                append_digit(self.values.block(block), low, table, base, codes[block])
+
+        thread_map(append, self.shares, len(codes))
+        return codes
+
+    def numbering(self) -> Numbering:
+        codes = self.appended_to(None)
+        if self.examples is None:
+            return _without_gaps(codes, self.base)
+        return Numbering(self.examples, codes)
+
+
 def number_array(values: Array) -> Numbering:
     """Of numbers other than NaN, text of a fixed width, or objects that can be sorted."""
     if not len(values):
         return Numbering(np.empty(0, np.int64), np.empty(0, np.int32))
     if values.dtype == object:
-        items = values.tolist()
-        place = {value: at for at, value in enumerate(sorted(set(items)))}
-        return number_array(np.fromiter(map(place.__getitem__, items), np.int64, len(items)))
-    low, span = 0, math.inf
-    if values.dtype.kind in "biu" and np.can_cast(values.dtype, np.int64):
-        low, high = as_column(values, "key").extent()
-        span = high - low + 1
-    room, widest = _FEW, 64 * _FEW  # a wider table is worth filling only for many values
-    while span > widest:
-        if (found := _by_hashing(values, room)) is not None:
-            return found
-        room, widest = min(32 * room, len(values)), min(2 * len(values), 2**30)
-    return _by_offset(values, int(low), int(span))
-
-
-def _by_offset(values: Array, low: int, span: int) -> Numbering:
-    """Whole numbers in a narrow span, as ids, dates and categories often are, index a table."""
-    column = Column("key", values, np.result_type(values.dtype, np.int32))
-    examples, codes = np.full(span, -1), np.empty(len(values), np.int32)
-    for rows in slices(0, len(values), tuning.BLOCK_ROWS):
-        number_by_offset(column.block(rows), low, rows.start, examples, codes[rows])
-    return _renumbered(examples, codes, (examples >= 0).nonzero()[0])
-
-
-def _by_hashing(values: Array, room: int) -> Numbering | None:
-    """None if there are more distinct values than `room`."""
-    bits = np.ascontiguousarray(values + 0.0 if values.dtype.kind == "f" else values)  # no -0.0
-    words = bits.view(np.uint8 if bits.itemsize % 4 else np.uint32).reshape(len(values), -1)
-    words.setflags(write=False)
-    table, examples = np.full(2 << room.bit_length(), -1, np.int32), np.empty(room, np.int64)
-    codes = np.empty(len(values), np.int32)
-    if (count := number_by_hashing(words, table, examples, codes)) < 0:
-        return None
-    return _renumbered(examples[:count], codes, values[examples[:count]].argsort())
-
-
-def _renumbered(examples: Array, codes: Array, order: Array) -> Numbering:
-    """With the code `order[i]` as `i`."""
-    if np.array_equal(order, np.arange(len(examples))):
-        return Numbering(examples, codes)
-    numbers = np.empty(len(examples), np.int32)
-    numbers[order] = np.arange(len(order))
-    return Numbering(examples[order], numbers.take(codes))
+        return _sorted_list(values.tolist())
+    if _are_few(len(values)):
+        return _sorted_array(values)
+    if np.can_cast(values.dtype, np.int64) and (digits := _by_offset(_integers(values))):
+        return digits.numbering()
+    values = np.ascontiguousarray(values)
+    digits = _by_hashing(
+        len(values), partial(array_chunks, values), lambda rows: _sorted_array(values[rows])
+    )
+    return _sorted_array(values) if digits is None else digits.numbering()
 
 
 def by_position(columns: Iterable[pl.Series]) -> pl.DataFrame:
@@ -82,45 +95,145 @@ def by_position(columns: Iterable[pl.Series]) -> pl.DataFrame:
 
 def number_rows(frame: pl.DataFrame) -> Numbering:
     """Of whole rows, with columns of any type, in Polars' order with nulls first."""
-    keys = by_position(map(without_flags, frame))
-    if keys.width == 1 and (whole := _as_integers(key := keys.to_series())) is not None:
-        examples, codes = number_array(whole)
-        if key.dtype != pl.Categorical:
-            return Numbering(examples, codes)
-        texts = key.gather(examples).to_list()  # categories sort as their text
-        order = sorted(range(len(texts)), key=lambda at: (texts[at] is not None, texts[at]))
-        return _renumbered(examples, codes, np.array(order, np.int64))
+    if not frame.height:
+        return number_array(np.empty(0))
+    first, *others = map(without_flags, frame)
+    if not others:
+        return _digits_of(first).numbering()
+    digits = _digits_of(first)
+    codes, span = digits.appended_to(None), digits.base
+    for key in others:
+        digits = _digits_of(key, None if digits.spare is codes else digits.spare)
+        if span * digits.base > _widest_table(len(codes)):
+            examples, codes = _without_gaps(codes, span)
+            span = len(examples)
+        if span * digits.base > _widest_table(len(codes)):
+            examples, codes = number_array(codes * np.int64(digits.base) + digits.appended_to(None))
+            span = len(examples)
+        else:
+            codes, span = digits.appended_to(codes), span * digits.base
+    return _without_gaps(codes, span)
+
+
+def _are_few(rows: int) -> bool:
+    return rows <= min(_FEW, tuning.BLOCK_ROWS)
+
+
+def _widest_table(rows: int) -> int:
+    return min(max(rows, tuning.BLOCK_ROWS // 16), 2**30)
+
+
+def _integers(values: Array | pl.Series) -> Column:
+    """In one of the two types that the kernels take."""
+    column = as_column(values, "key")
+    return column.cast(np.result_type(column.dtype, np.int32))
+
+
+def _digits_of(key: pl.Series, spare: Array | None = None) -> _Digits:
+    physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()
+    if _are_few(len(key)) or value_bytes(physical.dtype) is None:
+        return _Digits.of_numbering(_sorted_series(key))
+    whole = physical.dtype.is_integer() and physical.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
+    if whole and not key.null_count():
+        if key.dtype == pl.Categorical and physical.dtype == pl.UInt32:
+            physical = physical.reinterpret(signed=True)  # which spares a copy
+        if (digits := _by_offset(_integers(physical))) is not None:
+            return _in_order_of_text(digits, key) if key.dtype == pl.Categorical else digits
+    digits = _by_hashing(
+        len(key),
+        partial(series_chunks, physical),
+        lambda rows: _sorted_series(key.gather(rows)),
+        spare,
+    )
+    return digits or _Digits.of_numbering(_sorted_series(key))
+
+
+def _by_offset(values: Column) -> _Digits | None:
+    """Whole numbers in a narrow span, as ids, dates and categories often are, are digits."""
+    low, high = values.extent()
+    if (span := high - low + 1) > _widest_table(len(values)):
+        return None
+    return _Digits.of(values, low, np.arange(span, dtype=np.int32), span)
+
+
+def _in_order_of_text(digits: _Digits, key: pl.Series) -> _Digits:
+    _, low, table = digits.shares[0]
+    present, examples = _find_examples(digits.values, low, digits.base)
+    table[:] = 0
+    firsts, table[present] = _sorted_series(key.gather(examples))
+    return digits._replace(base=len(firsts), examples=examples[firsts])
+
+
+def _by_hashing(
+    size: int,
+    read: Callable[[slice], Iterable[Chunk]],
+    sort: Callable[[Array], Numbering],
+    spare: Array | None = None,
+) -> _Digits | None:
+    """`sort` numbers the values in some rows, and so has the last word on which are equal."""
+    codes = np.empty(size, np.int32) if spare is None else spare
+    if (shares := hash_rows(read, codes)) is None:
+        return None
+    examples = np.concatenate([share.examples for share in shares])
+    firsts, places = sort(examples)
+    tables = np.split(places, np.cumsum([len(share.examples) for share in shares[:-1]], dtype=int))
+    own = [(share.rows, share.low, table) for share, table in zip(shares, tables, strict=True)]
+    return _Digits(_integers(codes), own, len(firsts), examples[firsts], codes)
+
+
+def _find_examples(values: Column, low: int, span: int) -> tuple[Array, Array]:
+    """Each `value - low` that occurs, and a row of it."""
+    examples, size = np.full(span, -1), len(values)
+
+    def find(block: slice) -> None:
+        find_examples(values.block(block), low, block.start, examples)
+
+    thread_map(find, values.blocks(slice(0, size), 4 * tuning.BLOCK_ROWS), size)
+    present = (examples >= 0).nonzero()[0]
+    return present, examples[present]
+
+
+def _without_gaps(codes: Array, span: int) -> Numbering:
+    """Renumbers `codes`, which are below `span`, in place."""
+    present, examples = _find_examples(values := _integers(codes), 0, span)
+    if len(present) < span:
+        table = np.zeros(span, np.int32)
+        table[present] = np.arange(len(present))
+        _Digits.of(values, 0, table, len(present))._replace(spare=codes).appended_to(None)
+    return Numbering(examples, codes)
+
+
+def _sorted_array(values: Array) -> Numbering:
+    order = values.argsort()
+    ordered, starts = values[order], np.ones(len(values), bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    codes = np.empty(len(values), np.int32)
+    codes[order] = starts.cumsum(dtype=np.int32) - 1
+    return Numbering(order[starts], codes)
+
+
+def _sorted_list(items: Sequence[object]) -> Numbering:
+    rows = {item: row for row, item in enumerate(items)}
+    order = [None] * (None in rows) + sorted(rows.keys() - {None})  # type: ignore[type-var]
+    place = {item: at for at, item in enumerate(order)}
+    codes = np.fromiter(map(place.__getitem__, items), np.int32, len(items))
+    return Numbering(np.fromiter(map(rows.__getitem__, order), np.int64, len(order)), codes)
+
+
+def _sorted_series(key: pl.Series) -> Numbering:
+    if key.dtype == pl.Categorical:
+        key = key.cast(pl.String)
+    elif not key.dtype.is_nested():
+        key = key.to_physical()
+    whole = key.dtype.is_integer() or key.dtype == pl.Boolean
+    if whole and not key.null_count() and key.dtype not in (pl.Int128, pl.UInt128):
+        return _sorted_array(key.to_numpy())
+    if (whole or key.dtype in (pl.String, pl.Binary)) and len(key) <= _PYTHON_SORTS:
+        return _sorted_list(key.to_list())
     require_polars_threads()
-    grouped = keys.with_row_index("rows").lazy().group_by(keys.columns).agg("rows")
-    members = grouped.sort(keys.columns).collect(engine="in-memory").get_column("rows")
-    codes = np.empty(keys.height, np.int32)
+    grouped = by_position([key]).with_row_index("rows").lazy().group_by("0").agg("rows")
+    members = grouped.sort("0").collect(engine="in-memory").get_column("rows")
+    codes = np.empty(len(key), np.int32)
     numbers = np.repeat(np.arange(len(members), dtype=np.int32), members.list.len().to_numpy())
     codes[members.explode(empty_as_null=False, keep_nulls=False).to_numpy()] = numbers
-    return Numbering(members.list.first().to_numpy(), codes)
-
-
-def _as_integers(key: pl.Series) -> Array | None:
-    """Integers that are equal where the keys are, if those are cheap to find."""
-    whole = _as_places(key) if key.dtype == pl.String else key.to_physical()
-    if not whole.dtype.is_integer() or whole.dtype in (pl.Int128, pl.UInt128):
-        return None
-    if not whole.null_count():
-        return whole.to_numpy()
-    require_polars_threads()
-    values = whole.fill_null(0).to_numpy()
-    if values.dtype == np.uint64 or (low := int(values.min())) == -(2**63):
-        return None
-    return np.where(to_numpy(whole.is_null()), np.int64(low - 1), values)
-
-
-def _as_places(texts: pl.Series) -> pl.Series:
-    """Each text's place among the distinct ones, if those are few; otherwise the texts."""
-    if not len(texts) or texts.head(4 * _FEW).n_unique() > _FEW:
-        return texts
-    blocks = [texts[rows] for rows in slices(0, len(texts), 8 * tuning.BLOCK_ROWS)]
-    found = thread_map(pl.Series.unique, blocks, len(texts))
-    if max(map(len, found)) > 4 * _FEW:
-        return texts
-    places = pl.Enum(sorted({text for each in found for text in each} - {None}))
-    parts = thread_map(lambda block: block.cast(places).to_physical(), blocks, len(texts))
-    return reduce(pl.Series.append, parts)
+    return Numbering(members.list.first().to_numpy().astype(np.int64), codes)

@@ -1,0 +1,142 @@
+"""Numbering distinct values, and joining the numbers of several columns.
+
+Values may be the caller's own memory, which another thread can rewrite after it was checked.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from scoresweep.aliases import Array
+from scoresweep.kernels.compiling import helper, kernel, u
+from scoresweep.kernels.intrinsics import bit_length, intrinsic, prefetch, smaller
+
+# What is kept of each distinct value: its two words, a row that holds it, and where its text lies.
+FIRST, SECOND, ROW, ADDRESS = range(4)
+INLINE_BYTES = 12  # the longest text that an Arrow view holds itself
+_ODD, _OTHER_ODD = 0x9E3779B97F4A7C15, 0xF1A5D56DCFAD5795
+
+
+@intrinsic
+def _word_at(typing: Any, address: Any) -> Any:
+    """Arrow's text lies in any number of buffers, which no one array could span."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(types.int64), generate
+
+
+@helper
+def _mixed(state: int, word: int) -> int:
+    """Its high bits depend on every bit of both."""
+    return ((state ^ (state >> u(32))) + word) * u(_ODD)
+
+
+@helper
+def _hash_of_text(address: int, size: int) -> int:
+    """Of 8 bytes or more. Four words at a time, so that the loop's length is seldom a surprise."""
+    state, last = u(0), address + size - 8
+    while address < last + 8:
+        for step in range(4):
+            state = _mixed(state, _word_at(smaller(address + 8 * step, last)))
+        address += 32
+    return state
+
+
+@helper
+def _same_text(address: int, other: int, size: int) -> bool:
+    difference, start = u(0), 0
+    while start < size:
+        for step in range(4):
+            at = smaller(start + 8 * step, size - 8)
+            difference |= _word_at(address + at) ^ _word_at(other + at)
+        start += 32
+    return difference == 0
+
+
+@kernel
+def number_words(
+    words: Array,
+    validity: Array,
+    first_bit: int,
+    buffers: Array | None,
+    first_row: int,
+    slots: Array,
+    known: Array,
+    count: int,
+    codes: Array,
+) -> tuple[int, int]:
+    """Number rows of one or two words as they come; return the rows done and the new `count`.
+
+    It stops when `known` is full, and with a `count` of -1 at text that lies outside its buffer.
+    `slots` is a hash table of codes, longer than `known` by a power of two. Code 0 is for nulls,
+    which Arrow's `validity` marks unless it is empty. With `buffers`, an address and a size for
+    each, the words are Arrow's views of text.
+    """
+    last, shift = u(len(slots) - 1), u(64 - bit_length(len(slots) - 1))
+    width = words.shape[1]
+    for row in range(len(words)):
+        prefetch(words, width * row + 256)
+        bit = u(first_bit + row)
+        if len(validity) and not (validity[bit >> u(3)] >> (bit & u(7))) & u(1):
+            codes[u(row)], known[0, ROW] = 0, first_row + row
+            continue
+        first, second, address, size = words[u(row), 0], words[u(row), u(width - 1)], 0, 0
+        if buffers is not None and first & 0xFFFFFFFF > INLINE_BYTES:
+            size, buffer, start = first & 0xFFFFFFFF, second & 0xFFFFFFFF, second >> 32
+            if buffer >= len(buffers) or not 0 <= start <= buffers[u(buffer), 1] - size:
+                return row, -1
+            address = buffers[u(buffer), 0] + start
+            second = types.int64(_hash_of_text(address, size))
+        slot = _mixed(u(first) * u(_OTHER_ODD), u(second)) >> shift
+        while True:
+            code = slots[slot]
+            if not code:
+                if count == len(known):
+                    return row, count
+                slots[slot] = code = types.uint32(count)
+                known[code, FIRST], known[code, SECOND] = first, second
+                known[code, ROW], known[code, ADDRESS] = first_row + row, address
+                count += 1
+                break
+            if (known[code, FIRST] ^ first) | (known[code, SECOND] ^ second) == 0 and (
+                buffers is None or _same_text(address, known[code, ADDRESS], size)
+            ):
+                break
+            slot = (slot + u(1)) & last
+        codes[u(row)] = code
+    return len(words), count
+
+
+@kernel
+def fill_slots(known: Array, slots: Array) -> None:
+    """Enter the values that `number_words` knows in a new table."""
+    last, shift = u(len(slots) - 1), u(64 - bit_length(len(slots) - 1))
+    for code in range(1, len(known)):
+        first, second = known[u(code), FIRST], known[u(code), SECOND]
+        slot = _mixed(u(first) * u(_OTHER_ODD), u(second)) >> shift
+        while slots[slot]:
+            slot = (slot + u(1)) & last
+        slots[slot] = code
+
+
+@kernel
+def find_examples(values: Array, low: int, first_row: int, examples: Array) -> None:
+    """Note a row of each `value - low` that has none. Threads may share `examples`."""
+    last = u(len(examples) - 1)
+    for row in range(len(values)):
+        place = u(values[u(row)] - low)
+        if place <= last and examples[place] < 0:
+            examples[place] = first_row + row
+
+
+@kernel
+def append_digit(values: Array, low: int, digits: Array, base: int, codes: Array) -> None:
+    """Make each code `code * base + digits[value - low]`. With a base of 0 it is not read."""
+    last = u(len(digits) - 1)
+    for row in range(len(values)):
+        place = u(values[u(row)] - low)
+        digit = digits[place if place < last else last]
+        codes[u(row)] = codes[u(row)] * base + digit if base else digit
