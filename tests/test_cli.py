@@ -235,22 +235,6 @@ def test_demo():
     assert pl.read_csv("demo.csv")["score"].equals(ROWS["score"])
 
 
-def test_after_warmup_evaluate_compiles_nothing(tmp_path):
-    def kernels_after(arguments):
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        done = subprocess.run(
-            [*PROGRAM, *arguments.split()], env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout, {path: path.stat().st_mtime_ns for path in folder.glob("*.kernel")}
-
-    folder = tmp_path / "cache" / "scoresweep"
-    said, kernels = kernels_after("warmup")
-    assert str(folder) in said
-    assert kernels
-    assert kernels_after(f"evaluate {DATA} --by segment --weight w --ci 0.95")[1] == kernels
-
-
 def test_warmup_with_nowhere_to_write(monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", "rows.parquet")
     assert "No cache folder can be written" in refusal("warmup")

@@ -1,5 +1,8 @@
 """Compiling the kernels ahead of use, such as in an image build."""
 
+import os
+import subprocess
+import sys
 import tempfile
 from itertools import product
 from pathlib import Path
@@ -11,14 +14,70 @@ from scoresweep.aliases import Array, pl
 from scoresweep.catalogue import METRICS
 from scoresweep.engine.fused import LABEL_TYPES
 from scoresweep.kernels import cache
+from scoresweep.kernels.processors import environment_for, own_family
 from scoresweep.metrics.metric import SCORES
+
+_ROWS = 4 * tuning.RANGE_ROWS
 
 
 def warm_up() -> Path:
-    """Fill the disk cache for the usual types of input, and return the folder that holds it."""
+    """Fill the disk cache for this machine's family of CPUs, and return its folder."""
     folder = _writable_folder()
+    # Numba settles on a CPU once in a process.
+    program = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as w; w.make_all_calls()"
+    environment = os.environ | environment_for(own_family())
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    return folder
+
+
+def make_common_calls() -> None:
+    """What most jobs ask, of the usual types. A wheel carries the kernels that this compiles."""
     rng = np.random.default_rng(0)
-    draws, weights, scores = rng.random((3, 4 * tuning.RANGE_ROWS))
+    draws, weights, scores = rng.random((3, _ROWS))
+    names = pl.Series(["a", "b", "c"]).gather(rng.integers(3, size=_ROWS))
+    keys = {
+        "text": names,
+        "long_text": names + " is more than twelve bytes long",
+        "category": names.cast(pl.Categorical),
+        "number": rng.integers(100, size=_ROWS),
+        "day": pl.Series(rng.integers(7, size=_ROWS)).cast(pl.Date),
+    }
+    for dtype in (np.float64, np.float32):
+        score = scores.astype(dtype)
+        _order_plain_rows(draws, score)
+        frame = pl.DataFrame({"y": draws < 0.2, "score": score, "w": weights, **keys})
+        for by in (None, *keys, ["text", "long_text", "category"]):
+            _ask_for_tables(frame, by)
+        _ask_for_tables(frame.with_columns(pl.col("y").cast(pl.Int64)), "text")
+        _ask_for_tables(frame.with_columns(y=draws < 0.005), "text")
+        _ask_for_tables(frame.with_columns(pl.col("score").round(2)), "text")
+        _ask_for_tables(frame[:1000], "text")
+        public.evaluate(frame, "y", "score", by="text", ci=0.95)
+        for label_type in (bool, np.int64):
+            public.roc_auc(np.array([0, 1], label_type), score[:2])
+            public.average_precision(np.array([0, 1], label_type), score[:2])
+        with tempfile.TemporaryDirectory() as folder:
+            frame.write_parquet(path := Path(folder, "rows.parquet"))
+            public.evaluate(pl.scan_parquet(path), "y", "score", by=["text", "long_text"])
+            public.evaluate(pl.scan_parquet(path), "y", "score", by="text", memory_limit=1)
+
+
+def _ask_for_tables(frame: pl.DataFrame, by: str | list[str] | None) -> None:
+    chosen = public.evaluate(frame, "y", "score", by=by)
+    public.evaluate(frame, "y", "score", by=by, cutoff=chosen if by else 0.5)
+
+
+def _order_plain_rows(draws: Array, score: Array) -> None:
+    y, tied = draws < 0.2, score[:100][(draws * 100).astype(int)]
+    for labels, scores in ((draws < 0.001, score), (y, score), (y, np.sort(score)), (y, tied)):
+        public.roc_auc(labels, scores)
+        public.roc_curve(labels, scores, max_points=2)
+
+
+def make_all_calls() -> None:
+    make_common_calls()
+    rng = np.random.default_rng(0)
+    draws, weights, scores = rng.random((3, _ROWS))
     frame = pl.DataFrame({"y": draws < 0.2, "w": weights, "g": rng.integers(5000, size=len(draws))})
     for dtype in (np.float64, np.float32, np.int64, np.int32):
         typed = (scores if np.dtype(dtype).kind == "f" else scores * 2**30).astype(dtype)
@@ -32,14 +91,11 @@ def warm_up() -> Path:
     public.log_loss(frame["y"], weights, trials=2)
     public.confusion_matrix([0, 1], [0, 1])
     public.class_weights(np.array(["a", "b"]))
-    return folder
 
 
 def _order_every_way(draws: Array, score: Array, weight: Array) -> None:
+    _order_plain_rows(draws, score)
     y, tied = draws < 0.2, score[:100][(draws * 100).astype(int)]
-    for labels, scores in ((draws < 0.001, score), (y, score), (y, np.sort(score)), (y, tied)):
-        public.roc_auc(labels, scores)
-        public.roc_curve(labels, scores, max_points=2)
     for scores, weights in product((score, tied), (weight, 1.0 + y)):
         public.roc_auc(y, scores, weight=weights)
     public.best_fbeta(y, score, trials=2)

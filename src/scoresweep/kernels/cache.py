@@ -3,17 +3,19 @@
 Numba's cache misses an edit to a callee in another file, cannot read from a read-only folder,
 raises where nothing is writable, and lets racing processes give two signatures one file name.
 Here a file's name is a hash of everything that shaped its code, so none of that can happen.
+Code for this very processor is looked for first, and then code for its whole family.
 """
 
 import hashlib
 import os
 import pickle
 import re
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
+from importlib.machinery import EXTENSION_SUFFIXES
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +25,14 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 
 from scoresweep.atomic import replacing
+from scoresweep.kernels.processors import features_of, own_family
+
+# The folder, beside this file, of the kernels that come in a wheel.
+SHIPPED = "compiled"
 
 # Every other setting of Numba's is taken to shape the code, so that a new one cannot spoil a cache.
-_IDLE_SETTINGS = re.compile("CACHE|CUDA|THREAD|DISABLE_JIT|COLOR|YAML|WARN|PROFILER")
+# Those that choose the processor count through their outcome.
+_IDLE_SETTINGS = re.compile("CACHE|CUDA|THREAD|DISABLE_JIT|COLOR|YAML|WARN|PROFILER|CPU_|_AVX")
 _IMPORT = re.compile(rb"^ *(?:from|import) [^\n(]*(?:\([^)]*\))?", re.MULTILINE)
 
 
@@ -61,33 +68,38 @@ def _source_digest(module: str) -> str:
 
 
 def cache_for(function: Callable[..., object]) -> caching.NullCache:
-    """Only a function at the top of a kernel module is wholly described by that module's source."""
-    package, _, module = function.__module__.rpartition(".")
-    if package != __package__ or function.__closure__:
+    """A cache, if the function's name and the kernel modules' source describe it wholly.
+
+    So one that is made by another function must be given a name of its own.
+    """
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    homes = [part.__module__.rpartition(".") for part in (function, *enclosed) if callable(part)]
+    if "<" in function.__qualname__ or any(package != __package__ for package, _, _ in homes):
         return caching.NullCache()
-    return KernelCache(module, function.__name__)
+    sources = " ".join(f"{module} {_source_digest(module)}" for _, _, module in homes)
+    return KernelCache(function.__qualname__, sources)
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    def __init__(self, module: str, name: str) -> None:
-        self._module, self._name = module, name
-        self._sources = _source_digest(module)
+    def __init__(self, name: str, sources: str) -> None:
+        self._name, self._sources = name, sources
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
-        versions = sys.version, numba.__version__, llvmlite.__version__
+    def _file_name(self, signature: Any, processor: tuple[str, ...]) -> str:
+        versions = EXTENSION_SUFFIXES[0], numba.__version__, llvmlite.__version__  # Python's ABI
         settings = sorted(
             (name, value)
             for name, value in vars(numba.config).items()
             if name.isupper() and not _IDLE_SETTINGS.search(name)
         )
-        identity = repr(
-            (self._module, self._sources, versions, codegen.magic_tuple(), settings, str(signature))
-        )
+        identity = repr((self._sources, versions, processor, settings, str(signature)))
         return f"{self._name}-{hashlib.sha256(identity.encode()).hexdigest()[:32]}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._file_name(signature, context.codegen())
-        for folder in folders():
+        processors = [context.codegen().magic_tuple()]
+        if family := own_family():
+            processors.append((processors[0][0], family, features_of(family)))
+        names = [self._file_name(signature, processor) for processor in processors]
+        for name, folder in product(names, [*folders(), resources.files(__package__) / SHIPPED]):
             with suppress(OSError):
                 content = (folder / name).read_bytes()
                 checksum, payload = content[:32], content[32:]
@@ -97,8 +109,9 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        name = self._file_name(signature, result.codegen)
-        payload = serialize.dumps(result._reduce())
+        name = self._file_name(signature, result.codegen.magic_tuple())
+        # The annotated source is slow to make, and names the folder that it was compiled in.
+        payload = serialize.dumps(result._replace(type_annotation=None)._reduce())
         for folder in folders():
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)

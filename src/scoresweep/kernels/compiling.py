@@ -1,5 +1,6 @@
 """How kernels are compiled. Never `parallel=True`: it is not safe across forks or callers."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -28,10 +29,23 @@ def _jit_enabled() -> Iterator[None]:
             numba.config.DISABLE_JIT = disabled
 
 
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """The compiler makes so many objects that looking for cycles takes 5% of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     with _jit_enabled():
         dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher.compile = _jit_enabled()(dispatcher.compile)  # Numba jits its own built-ins there
+    # Numba jits its own built-ins as it compiles.
+    dispatcher.compile = _jit_enabled()(_collection_paused()(dispatcher.compile))
     return dispatcher
 
 
