@@ -15,9 +15,9 @@ from scoresweep.backends.limits import Limits, drained
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.placing import keep, replies_to
 from scoresweep.backends.progress import Progress
-from scoresweep.backends.sources import run_in_memory
 from scoresweep.backends.spill import Spill, Ticket
 from scoresweep.backends.streams import read_chunks
+from scoresweep.backends.unions import job_of
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
 from scoresweep.engine.recycling import recycling
 from scoresweep.inputs.audit import Audit
@@ -26,20 +26,20 @@ from scoresweep.threads import thread_map
 
 
 def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataFrame:
-    job = Job(plan, pl.DataFrame(schema=inputs.collect_schema()), limits)
+    job = job_of(plan, pl.DataFrame(schema=inputs.collect_schema()), limits)
     with ExitStack() as stack:
         progress = stack.enter_context(closing(Progress()))
         chunks = stack.enter_context(closing(read_chunks(inputs, progress)))
         first, is_all = limits.hold(chunks, job.work_bytes)
         if is_all:
-            return run_in_memory(plan, pl.concat([job.empty, *drained(first)], rechunk=False))
+            return job.run_whole(pl.concat([job.empty, *drained(first)], rechunk=False))
 
         plain = limits.gather(chain(drained(first), chunks), job.work_bytes)
         batches: Iterator[Batch] = map(Batch, plain)
         if plan.places:
             batches = stack.enter_context(closing(_placed(job, plain, progress)))
         holder = Holder(job, Audit(in_batches=True))
-        exchange = stack.enter_context(closing(Exchange(limits, progress)))
+        exchange = stack.enter_context(closing(Exchange(job, progress)))
         with recycling():
             for part in holder.parts(batches):
                 exchange.send(part)
@@ -58,7 +58,7 @@ def _placed(
     """The same batches with their placements, once all have been read."""
     audit, tickets = Audit(in_batches=True), []
     with closing(Spill(job.limits.spill_dir)) as spill:
-        with closing(Exchange(job.limits, progress)) as exchange:
+        with closing(Exchange(job, progress)) as exchange:
             for batch in batches:
                 part, kept = keep(job, batch, audit)
                 exchange.send(part)
@@ -75,7 +75,8 @@ def _placed(
 class Exchange:
     """Takes parts, and gives back the pieces of each range. A part's keys are written only once."""
 
-    def __init__(self, limits: Limits, progress: Progress) -> None:
+    def __init__(self, job: Job, progress: Progress) -> None:
+        limits, self._job = job.limits, job
         self._progress, self._spacing = progress, limits.room_for_parts / SAMPLE_PER_RANGE
         self._files = [Spill(limits.spill_dir) for _ in range(3)]
         self._arrays, self._outlines, self._pieces = self._files
@@ -86,6 +87,10 @@ class Exchange:
         self.parts: list[tuple[Ticket, Ticket]] = []
 
     def send(self, part: Part) -> None:
+        for outgoing in self._job.outgoing(part):
+            self._keep(outgoing)
+
+    def _keep(self, part: Part) -> None:
         self._samples.append(part.sample(self._spacing, self._sampler))
         self._sizes.append(part.nbytes)
         self._longest = max(self._longest, len(part))
@@ -94,20 +99,27 @@ class Exchange:
     def ranges(self, lanes: int) -> Iterator[list[Part]]:
         """No range is much larger than the largest part."""
         count = math.ceil(sum(self._sizes) / max(*self._sizes, 1))
-        cuts = Cuts.of(self._samples, lanes, count)
-        ranges: list[list[tuple[Ticket, Ticket]]] = [[] for _ in range(cuts.ranges)]
+        across = self._job.cuts_across_groups
+        cuts = Cuts.of(self._samples, lanes, count, across)
+        ranges: list[list[tuple[Ticket | None, Ticket]]] = [[] for _ in range(cuts.ranges)]
         for done, (arrays, outline) in enumerate(reversed(self.parts)):
             self._progress.show(f"cutting, {done / len(self.parts):.0%}")
-            part = self._outlines.pop(outline).with_arrays(self._arrays.view(arrays))
+            content = self._arrays.pop(arrays) if across else self._arrays.view(arrays)
+            part = self._outlines.pop(outline).with_arrays(content)
             for tickets, piece in zip(ranges, part.cut(cuts), strict=True):
-                tickets.append((arrays, self._pieces.put(piece.outline())))
+                if across:  # such a piece is a copy
+                    tickets.append((None, self._pieces.put(piece)))
+                elif piece.groups or not tickets:
+                    tickets.append((arrays, self._pieces.put(piece.outline())))
         for done, tickets in enumerate(ranges):
             self._progress.show(f"sweeping, {done / len(ranges):.0%}")
             yield thread_map(self._piece, tickets[::-1], self._longest)
 
-    def _piece(self, tickets: tuple[Ticket, Ticket]) -> Part:
-        outline: Part = self._pieces.get(tickets[1])
-        return outline.with_arrays(self._arrays.view(tickets[0])).own_copy()
+    def _piece(self, tickets: tuple[Ticket | None, Ticket]) -> Part:
+        piece: Part = self._pieces.get(tickets[1])
+        if tickets[0] is not None:
+            piece = piece.with_arrays(self._arrays.view(tickets[0]))
+        return piece.own_copy()
 
     def close(self) -> None:
         for file in self._files:

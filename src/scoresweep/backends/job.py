@@ -15,7 +15,7 @@ import numpy as np
 from scoresweep.aliases import Array, pl
 from scoresweep.backends.limits import Limits
 from scoresweep.backends.parts import Part, common_numbers, detached
-from scoresweep.backends.sources import split_keys
+from scoresweep.backends.sources import run_in_memory, split_keys
 from scoresweep.engine.answering import answer_parts, answer_unordered, divide, runs_of
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import (
@@ -67,14 +67,37 @@ class Job:
         sorted_rows = _SORT_BYTES * self.plan.copies + _LANE_BYTES * (len(self.plan.lanes) - 1)
         return sorted_rows + _GROUP_BYTES * self.grouped + _PLACE_BYTES * self.plan.places
 
+    @property
+    def finishes_groups(self) -> bool:
+        """Whether a range can lay out the rows of the groups that lie wholly in it."""
+        summaries = (summary for lane in self.plan.lanes for summary in lane.summaries)
+        return self.grouped and not any(summary.spans_groups for summary in summaries)
+
+    @property
+    def cuts_across_groups(self) -> bool:
+        """Whether each range holds some scores of every group, and not some of the groups."""
+        return False
+
+    def outgoing(self, part: Part) -> Iterator[Part]:
+        """What is cut and sent to the ranges for this part."""
+        yield part
+
+    def run_whole(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The table for a batch that is the whole input."""
+        return run_in_memory(self.plan, batch)
+
     def start(self, rows: pl.DataFrame) -> tuple[Part, Groups]:
         """A batch's part, as yet with no lanes, and its groups."""
         keys, groups = number_groups(split_keys(rows))
         return Part(detached(keys), [], []), self._groups(groups.codes, keys)
 
     def _groups(self, codes: Array | None, keys: pl.DataFrame) -> Groups:
-        named = keys.rename(dict(zip(keys.columns, self.key_names, strict=False)))
-        return Groups(codes, keys.height, named) if self.grouped else Groups()
+        return Groups(codes, keys.height, self._named(keys)) if self.grouped else Groups()
+
+    def _named(self, keys: pl.DataFrame) -> pl.DataFrame:
+        return keys.rename(
+            dict(zip(self.empty.columns, self.key_names, strict=False)), strict=False
+        )
 
     def read(self, batch: Batch, audit: Audit) -> Part:
         part, groups = self.start(batch.rows)
@@ -117,7 +140,8 @@ class Job:
             )
             runs, (pieces, places) = None, lane_runs(parts, numbers, at)
             if pieces and sweep:
-                answers |= answer_parts(pieces, places, merged.groups, divide(lane.summaries)[1])
+                summaries = lane.summaries_for(self._named(keys), pieces[0].score_type)
+                answers |= answer_parts(pieces, places, merged.groups, divide(summaries)[1])
             elif pieces:
                 runs = unite(pieces, places, merged.groups).without_ties()
             merged.answers.append(self._by_place(at, answers))

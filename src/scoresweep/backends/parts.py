@@ -11,6 +11,7 @@ import numpy as np
 
 from scoresweep.aliases import Array, pl
 from scoresweep.backends.limits import bytes_of
+from scoresweep.engine.across import cut_across
 from scoresweep.engine.ranges import cut_runs, evenly, place_cuts, sample_runs
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of, sizes_of
@@ -27,9 +28,9 @@ class Cuts(NamedTuple):
     keys: list[Array]
 
     @staticmethod
-    def of(samples: Sequence[pl.DataFrame], lanes: int, ranges: int) -> Cuts:
-        """From what `Part.sample` gave."""
-        sample = pl.concat(samples)
+    def of(samples: Sequence[pl.DataFrame], lanes: int, ranges: int, across: bool = False) -> Cuts:
+        """From what `Part.sample` gave. Cuts `across` groups have no group keys."""
+        sample = pl.concat([one[_LANE, _KEY] for one in samples] if across else samples)
         of_lane, keys = sample.get_column(_LANE).to_numpy(), sample.get_column(_KEY).to_numpy()
         distinct, groups = number_groups(sample.drop(_LANE, _KEY))
         ranks = np.zeros(len(keys), np.int64) if groups.codes is None else groups.codes
@@ -91,6 +92,9 @@ class Part:
 
         Of the ranges that share a cut group, the first gets its answers, or all if repeated.
         """
+        if self.keys.width and not cuts.groups.width:
+            yield from self._cut_across(cuts)
+            return
         ranks, cut_ranks = cuts.ranks_beside(self.keys)
         starts = [0, *ranks.searchsorted(cut_ranks).tolist()]
         stops = [*ranks.searchsorted(cut_ranks, "right").tolist(), len(ranks)]
@@ -100,15 +104,39 @@ class Part:
             for runs, keys in zip(self.runs, cuts.keys, strict=True)
         ]
         for at, (start, first, stop) in enumerate(zip(starts, owned, stops, strict=True)):
-            answers = [
-                {place: _between(partial, first, stop, start) for place, partial in lane.items()}
-                for lane in self.answers
-            ]
+            answers = self._answers_between(start, stop, first - start)
             pieces = [None if lane is None else lane[at] for lane in lanes]
             for piece in pieces:
                 if piece is not None:
                     piece.first_group -= start
             yield Part(self.keys.slice(start, stop - start), answers, pieces)
+
+    def _cut_across(self, cuts: Cuts) -> Iterator[Part]:
+        """Each piece has every group, and the first has their answers."""
+        lanes = [
+            None if runs is None else cut_across(runs, keys)
+            for runs, keys in zip(self.runs, cuts.keys, strict=True)
+        ]
+        for at in range(cuts.ranges):
+            answers = self._answers_between(0, 0) if at else self.answers
+            yield Part(self.keys, answers, [None if own is None else next(own) for own in lanes])
+
+    def between(self, start: int, stop: int) -> Part:
+        """A copy of some of the groups."""
+
+        def some(runs: Runs) -> Runs:
+            above, below = runs.above[:, start:stop], runs.below[:, start:stop]
+            bounds = runs.bounds[:, start : stop + 1]
+            return replace(runs, bounds=bounds, above=above, below=below).own_copy()
+
+        runs = [None if own is None else some(own) for own in self.runs]
+        return Part(self.keys.slice(start, stop - start), self._answers_between(start, stop), runs)
+
+    def _answers_between(self, start: int, stop: int, skip: int = 0) -> list[dict[int, Partial]]:
+        return [
+            {place: _between(partial, start + skip, stop, start) for place, partial in lane.items()}
+            for lane in self.answers
+        ]
 
     def own_copy(self) -> Part:
         """A piece that stands alone. Its ties are joined, so that none can swell a range."""
@@ -141,20 +169,22 @@ def _unpacked(keys: bytes, answers: Any, runs: list[_PackedRuns | None]) -> Part
 
 
 class _PackedRuns(NamedTuple):
-    ends: Runs  # with the first bounds, and the only `above` and `below` that a cut can fill
+    ends: Runs  # with the first bounds, and `above` and `below` for the groups that were `cut`
     sizes: Array
+    cut: Array
 
     @staticmethod
     def of(runs: Runs) -> _PackedRuns:
-        sizes, above, below = sizes_of(runs.bounds), runs.above[..., :1], runs.below[..., -1:]
+        sizes, cut = sizes_of(runs.bounds), np.flatnonzero(runs.above.any(0) | runs.below.any(0))
+        above, below = runs.above[:, cut], runs.below[:, cut]
         ends = replace(runs, bounds=runs.bounds[:, :1], above=above, below=below)
-        return _PackedRuns(ends, sizes.astype(np.min_scalar_type(sizes.max(initial=0))))
+        return _PackedRuns(ends, sizes.astype(np.min_scalar_type(sizes.max(initial=0))), cut)
 
     def runs(self) -> Runs:
         ends = self.ends
         bounds = ends.bounds + np.stack([offsets_of(own.astype(np.int64)) for own in self.sizes])
         above, below = np.zeros((2, *ends.above.shape[:-1], self.sizes.shape[1]))
-        above[..., :1], below[..., -1:] = ends.above, ends.below
+        above[:, self.cut], below[:, self.cut] = ends.above, ends.below
         return replace(ends, bounds=bounds, above=above, below=below)
 
 

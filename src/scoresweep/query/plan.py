@@ -24,6 +24,7 @@ from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
 from scoresweep.metrics.metric import View
 from scoresweep.query import results
 from scoresweep.query.question import Findings, Outcome, Question
+from scoresweep.query.unions import Unions
 from scoresweep.rules import Rule
 from scoresweep.uncertainty.placements import placements as place
 
@@ -118,6 +119,7 @@ class Lane(NamedTuple):
 class Plan:
     models: Sequence[Model]
     options: RowOptions
+    unions: Unions | None = None  # its totals and windows
 
     @staticmethod
     def of(question: Question, label: Any, score: Any, options: RowOptions) -> Plan:
@@ -157,6 +159,10 @@ class Plan:
     def sources(self) -> dict[str, Any]:
         """The name or expression behind each column of a batch."""
         return {key: one.source for one, key in self._keys.items()}
+
+    def key_of(self, field: Field) -> str:
+        """Its column in a batch."""
+        return self._keys[field]
 
     @property
     def places(self) -> int:

@@ -1,0 +1,121 @@
+"""Totals and windows: results whose groups are unions of the finest groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from scoresweep.aliases import Array, pl
+from scoresweep.errors import InputError, option
+
+Totals: TypeAlias = Literal["rollup", "cube"] | Sequence[Sequence[str]]
+Window: TypeAlias = Mapping[str, str]
+
+MOST_LEVELS = 4096
+LEVEL, ALL = "level", "(all)"
+
+
+@dataclass(frozen=True)
+class Unions:
+    names: tuple[str, ...]  # of the keys; below, a key is its place among them
+    levels: tuple[tuple[int, ...], ...]
+    with_totals: bool
+    day: int | None = None
+    period: str = ""
+
+    @staticmethod
+    def of(names: Sequence[str], totals: Totals | None, window: Window | None) -> Unions:
+        names = tuple(map(str, names))
+        day, period = (None, "") if window is None else _window(names, window)
+        kept = () if day is None else (day,)
+        free = tuple(at for at in range(len(names)) if at != day)
+        levels = [free] if totals is None else _levels(names, free, totals)
+        unique = dict.fromkeys(tuple(sorted({*level, *kept})) for level in levels)
+        if totals is not None and LEVEL in names:
+            raise InputError(
+                f"{option('totals')} adds the column {LEVEL!r}, which is the name of a group key. "
+                "Rename the key."
+            )
+        return Unions(names, tuple(unique), totals is not None, day, period)
+
+    def level_names(self) -> list[str]:
+        return [", ".join(keys) or ALL for keys in self.named_levels()]
+
+    def named_levels(self) -> list[list[str]]:
+        return [[self.names[at] for at in level] for level in self.levels]
+
+    def without_day(self) -> Unions:
+        """The same levels for a reference, whose days are pooled."""
+        kept = [at for at in range(len(self.names)) if at != self.day]
+        levels = [tuple(kept.index(at) for at in level if at in kept) for level in self.levels]
+        return Unions(tuple(self.names[at] for at in kept), tuple(levels), self.with_totals)
+
+    def window_starts(self, days: pl.Series) -> Array:
+        """For each of these distinct, sorted days, the place of the first one in its window."""
+        assert self.day is not None
+        name, known = self.names[self.day], days.drop_nulls().alias("day")
+        try:
+            if known.dtype in (pl.String, pl.Categorical, pl.Enum):
+                known = known.cast(pl.String).str.to_date("%Y-%m-%d")
+            elif known.dtype.is_integer():
+                known = known.cast(pl.Int64)
+            windows = known.to_frame().rolling("day", period=self.period)
+            sizes = windows.agg(pl.len()).get_column("len").to_numpy()
+        except pl.exceptions.PolarsError as error:
+            raise InputError(
+                f"Cannot take a window of {self.period!r} over the key {name!r}, which is "
+                f'{days.dtype}. Dates, times and text such as 2025-01-31 take a duration like "7d" '
+                f'or "1mo", and integers one like "7i". ({str(error).splitlines()[0]})'
+            ) from None
+        # A null is no day, and its rows are a window of their own.
+        sizes = np.concatenate([np.ones(days.null_count(), np.int64), sizes])
+        return np.arange(1, len(days) + 1) - sizes
+
+
+def _place(names: Sequence[str], key: object, argument: str) -> int:
+    if not isinstance(key, str) or key not in names:
+        raise InputError(
+            f"{option(argument)} names {key!r}, which is not one of the keys in {option('by')}: "
+            f"{', '.join(map(repr, names)) or 'there are none'}."
+        )
+    return names.index(key)
+
+
+def _window(names: Sequence[str], window: object) -> tuple[int, str]:
+    pairs = list(window.items()) if isinstance(window, Mapping) else []
+    if len(pairs) != 1 or not isinstance(pairs[0][1], str):
+        raise InputError(
+            f"{option('window')} must give one key its duration, as "
+            f"{option('window', {'day': '7d'})}, not {window!r}."
+        )
+    return _place(names, pairs[0][0], "window"), pairs[0][1]
+
+
+def _levels(names: Sequence[str], free: tuple[int, ...], totals: object) -> list[tuple[int, ...]]:
+    """From the finest to the coarsest, or as listed."""
+    sizes = range(len(free), -1, -1)
+    if isinstance(totals, str) and totals in ("rollup", "cube"):
+        if totals == "rollup":
+            return [free[:size] for size in sizes]
+        _check_level_count(2 ** len(free))
+        return [level for size in sizes for level in combinations(free, size)]
+    lists = totals if isinstance(totals, list | tuple) else []
+    if not lists or not all(isinstance(keys, list | tuple) for keys in lists):
+        raise InputError(
+            f'{option("totals")} must be "rollup", "cube" or a list of lists of keys, such as '
+            f'[["country", "channel"], ["country"], []], not {totals!r}.'
+        )
+    _check_level_count(len(lists))
+    return [tuple(_place(names, key, "totals") for key in keys) for keys in lists]
+
+
+def _check_level_count(count: int) -> None:
+    if count > MOST_LEVELS:
+        raise InputError(
+            f"{option('totals')} asks for {count:,} levels, and the most is {MOST_LEVELS:,}. "
+            "Use fewer keys, or list the levels that you need."
+        )
