@@ -56,6 +56,8 @@ CALLS = {
     "classification_report": ("classification_report", ["kind", "guess"], {}),
     "compare": ("compare", ["y", "gaps", "q"], {"missing": "drop", "weight": "w"}),
     "drift": ("drift", ["q", ROWS["p"]], {"threshold": 0.5}),
+    "score_counts": ("score_counts", ["y", "p"], {"digits": 2, "weight": "w"}),
+    "changes": ("changes", ["y", "q", ROWS.head(150).with_columns(q="p")], {}),
     "shipped": ("evaluate", ["y", "p"], {"cutoff": THRESHOLDS, "by": "g"}),
     "disparity": ("disparity", ["y", "p"], {"by": "g", "reference": "b"}),
     "mean_group_auc": ("mean_group_auc", ["y", "q"], {"by": "g", "average": "rows"}),

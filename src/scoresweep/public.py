@@ -12,6 +12,7 @@ from scoresweep.api.multiclass import (
     recall,
     top_k_accuracy,
 )
+from scoresweep.api.nightly import changes, score_counts
 from scoresweep.api.probability import (
     brier,
     calibration_curve,
@@ -90,6 +91,7 @@ __all__ = [
     "calibration_curve",
     "calibration_error",
     "calibration_ratio",
+    "changes",
     "class_weights",
     "classification_report",
     "compare",
@@ -134,6 +136,7 @@ __all__ = [
     "roc_auc",
     "roc_auc_ci",
     "roc_curve",
+    "score_counts",
     "set_threads",
     "sweep",
     "top_k_accuracy",

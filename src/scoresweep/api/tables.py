@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 from scoresweep.aliases import Data, Missing
 from scoresweep.api.signatures import (
@@ -20,24 +20,27 @@ from scoresweep.backends.thresholds import policy_of
 from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.score_type import Direction
-from scoresweep.metrics.metric import Task
+from scoresweep.metrics.metric import Metric, Task
 from scoresweep.query.curves import curves_plan
-from scoresweep.query.evaluation import DEFAULT_CUTOFF, evaluation_plan
+from scoresweep.query.evaluation import DEFAULT_CUTOFF, evaluation_plan, task_of
 from scoresweep.query.options import (
     AmountTableOptions,
     BinaryTableOptions,
     CutoffTableOptions,
     with_options,
 )
+from scoresweep.query.unions import Totals, Window
 from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty.intervals import Confidence, Method, WeightsAre
+
+_Scores: TypeAlias = "IntoColumns | Mapping[Any, IntoColumn] | Sequence[Mapping[Any, IntoColumn]]"
 
 
 @on_tables
 def evaluate(
     data: Any,
-    label: IntoColumns,
-    score: IntoColumns | Mapping[Any, IntoColumn] | Sequence[Mapping[Any, IntoColumn]],
+    label: IntoColumns | None = None,
+    score: _Scores | None = None,
     by: IntoColumns | None = None,
     *,
     metrics: Metrics | None = None,
@@ -47,6 +50,8 @@ def evaluate(
     ci: float | None = None,
     method: Method = "adjusted",
     weights_are: WeightsAre = "sampling",
+    totals: Totals | None = None,
+    window: Window | None = None,
     **options: Unpack[CutoffTableOptions],
 ) -> Any:
     """Metrics and a cutoff for each group, from one sort for each score column.
@@ -82,15 +87,18 @@ def evaluate(
         cutoff=cutoff,
         confidence=confidence,
     )
-    call = TableCall.of(by, options)
+    asked = [metrics] if isinstance(metrics, str | Metric) else metrics or []
+    if label is None and (meant := task_of(asked, task, False)) != "binary":
+        raise InputError(f"A counts table serves binary metrics, not {meant} ones. Pass the rows.")
+    call = TableCall.of(by, options)._replace(totals=totals, window=window)
     return call.on_table(plan, data, label, score, whole_vectors=labels is not None)
 
 
 @on_tables
 def curves(
     data: Any,
-    label: IntoColumns,
-    score: IntoColumns,
+    label: IntoColumns | None = None,
+    score: IntoColumns | None = None,
     by: IntoColumns | None = None,
     *,
     max_points: int | None = None,
@@ -113,9 +121,9 @@ def curves(
 @on_tables
 def disparity(
     data: Any,
-    label: IntoColumn,
-    score: IntoColumn,
-    by: IntoColumns,
+    label: IntoColumn | None = None,
+    score: IntoColumn | None = None,
+    by: IntoColumns | None = None,
     cutoff: Rule | Cutoff | float = DEFAULT_CUTOFF,
     reference: Any = None,
     *,
@@ -142,9 +150,9 @@ def disparity(
 @with_options
 def mean_group_auc(
     data: Any,
-    label: IntoColumn,
-    score: IntoColumn,
-    by: IntoColumns,
+    label: IntoColumn | None = None,
+    score: IntoColumn | None = None,
+    by: IntoColumns | None = None,
     *,
     average: Literal["plain", "rows"] = "plain",
     **options: Unpack[BinaryTableOptions],

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from scoresweep.aliases import pl
+from scoresweep.backends.counts import as_counts
+from scoresweep.backends.kinds import is_table
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.tables import Table
-from scoresweep.errors import InputError, warn_undefined
+from scoresweep.errors import InputError, option, warn_undefined
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.options import check_choice
+from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.metric import BOTH_CLASSES
 from scoresweep.query.comparing import PairedTest
@@ -24,6 +27,7 @@ from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import Tabular
 from scoresweep.query.plan import Model, Plan, RowOptions, column_name
 from scoresweep.query.scalars import Choice
+from scoresweep.query.unions import Totals, Unions, Window
 from scoresweep.rules import Fixed, Rule
 from scoresweep.uncertainty.intervals import Confidence
 
@@ -44,31 +48,49 @@ class TableCall(NamedTuple):
     options: RowOptions
     memory_limit: Any = None
     spill_dir: Any = None
+    totals: Totals | None = None
+    window: Window | None = None
+    given_direction: Direction | None = None  # `options` may hold a default
 
     @staticmethod
     def of(by: Any, options: Mapping[str, Any]) -> TableCall:
         """From a function's `**options`."""
         rows = dict(options)
-        limits = rows.pop("memory_limit", None), rows.pop("spill_dir", None)
-        return TableCall(by, RowOptions(**rows), *limits)
+        own = [rows.pop(name, None) for name in ("memory_limit", "spill_dir", "totals", "window")]
+        return TableCall(by, RowOptions(**rows), *own, rows.get("direction"))
+
+    def opened(self, data: Any, label: Any, score: Any) -> Opened:
+        """Without a label and a score, it is a counts table."""
+        table = open_table(data, self.memory_limit, self.spill_dir)
+        if label is None and score is None:
+            table, options, label, score = as_counts(table, self.options, self.given_direction)
+            return Opened(self._replace(options=options), table, label, score)
+        if label is None or score is None:
+            raise InputError(
+                f"Name both {option('label')} and {option('score')}, or neither for a counts table."
+            )
+        return Opened(self, table, label, score)
 
     def on_table(
         self, plan: Callable[..., Plan], data: Any, *columns: Any, whole_vectors: bool = False
     ) -> Any:
         """`plan` takes the columns and the options, as the table's back end names them."""
+        if len(columns) == 2:
+            return self.opened(data, *columns).run(plan, whole_vectors)
         table = open_table(data, self.memory_limit, self.spill_dir)
-        return self._run(table, plan, columns, whole_vectors)
+        return self.run(table, plan, *columns, whole_vectors=whole_vectors)
 
-    def _run(
-        self,
-        table: Table,
-        plan: Callable[..., Plan],
-        columns: Sequence[Any],
-        whole_vectors: bool = False,
+    def unions(self, table: Table) -> Unions | None:
+        if self.totals is None and self.window is None:
+            return None
+        return Unions.of(table.key_names(self.by), self.totals, self.window)
+
+    def run(
+        self, table: Table, plan: Callable[..., Plan], *columns: Any, whole_vectors: bool = False
     ) -> Any:
         options = table.resolve_options(self.options)
         resolved = [table.resolve(one, whole_vectors=whole_vectors) for one in columns]
-        return table.run(plan(*resolved, options), self.by)
+        return table.run(replace(plan(*resolved, options), unions=self.unions(table)), self.by)
 
     def mean_of_groups(
         self, metric: str, data: Any, label: Any, score: Any, average: str
@@ -80,9 +102,10 @@ class TableCall(NamedTuple):
                 column_name(source, role)  # refuses a list of columns
             return evaluation_plan(y, one, options, metrics=metric, cutoff=None)
 
-        table = open_table(data, self.memory_limit, self.spill_dir)
-        result = self._run(table, plan, (label, score))
-        mean = GroupMean(*table.mean(result, metric, "rows" if average == "rows" else None))
+        if self.by is None:
+            raise InputError(f"This is a mean over groups. Pass their key as {option('by')}.")
+        opened, weight = self.opened(data, label, score), "rows" if average == "rows" else None
+        mean = GroupMean(*opened.table.mean(opened.run(plan), metric, weight))
         if not mean.groups:
             warn_undefined("The mean AUC", f"a group with {BOTH_CLASSES}")
         return mean
@@ -91,34 +114,32 @@ class TableCall(NamedTuple):
         self, data: Any, label: Any, score: Any, rule: Rule, reference: Any, confidence: Confidence
     ) -> Any:
         """A rule chooses its threshold from all the rows, and a second pass counts the groups."""
-        table = open_table(data, self.memory_limit, self.spill_dir)
+        call, table, label, score = self.opened(data, label, score)
         if not (keys := table.keys(self.by)):
             raise InputError("disparity compares groups. Pass their key as by.")
         require_polars_threads()
-        call = self._replace(options=self.options.following([rule]))
+        call = call._replace(options=call.options.following([rule]))
         threshold, totals = getattr(rule, "threshold", None), None
 
         if type(rule) is not Fixed:
-            table = table.kept([label, score, *keys, *self.options.columns().values()])
-            whole = call._replace(by=None)._run(
-                table, partial(Plan.of, Choice(rule)), (label, score)
-            )
+            table = table.kept([label, score, *keys, *call.options.columns().values()])
+            whole = call._replace(by=None).run(table, partial(Plan.of, Choice(rule)), label, score)
             threshold, *counts = table.collect(whole).select("threshold", *COUNTS).row(0)
             totals = None if threshold is None else tuple(counts)
         question = Disparity(reference, confidence, threshold, totals)
-        return call._run(table, partial(Plan.of, question), (label, score))
+        return call.run(table, partial(Plan.of, question), label, score)
 
     def on_either(self, question: Tabular, *arguments: Any) -> Any:
         """Of a table and names, or of the columns themselves, as `by` is then given too."""
-        is_table, given = given_columns(arguments, 2)
-        if is_table:
+        on_table, given = given_columns(arguments, 2)
+        if on_table:
             return self.on_table(question.plan, *given, whole_vectors=question.whole_vectors)
         found = self.on_columns(question.model_of_data(*given))
         return found if self.by is not None else question.with_nans(found)
 
     def compare(self, test: PairedTest, cluster: Any, *arguments: Any) -> Any:
-        is_table, given = given_columns(arguments, 3)
-        if not is_table and self.by is None:
+        on_table, given = given_columns(arguments, 3)
+        if not on_table and self.by is None:
             return test.of_data(given[0], given[1], given[2], cluster, self.options)
         if cluster is not None:
             raise InputError(
@@ -126,7 +147,7 @@ class TableCall(NamedTuple):
             )
         return (
             self.on_table(test.plan, *given)
-            if is_table
+            if on_table
             else self.on_columns(Model(test, (*given,)))
         )
 
@@ -137,9 +158,27 @@ class TableCall(NamedTuple):
         return with_keys(keys, Plan([model], self.options).run(None, groups))
 
 
+class Opened(NamedTuple):
+    """A call with its table, and the label and score by which a plan reads it."""
+
+    call: TableCall
+    table: Table
+    label: Any
+    score: Any
+
+    def run(self, plan: Callable[..., Plan], whole_vectors: bool = False) -> Any:
+        return self.call.run(self.table, plan, self.label, self.score, whole_vectors=whole_vectors)
+
+    def with_direction(self, direction: Direction | None) -> Opened:
+        options = self.call.options._replace(direction=direction)
+        return self._replace(call=self.call._replace(options=options))
+
+
 def given_columns(arguments: Sequence[Any], columns: int) -> tuple[bool, list[Any]]:
     """Whether the arguments that are not None start with a table, and those arguments."""
     given = [argument for argument in arguments if argument is not None]
+    if columns == 2 and len(given) == 1 and is_table(given[0]):
+        return True, [*given, None, None]  # a counts table
     if len(given) != columns + 1 and (len(given) != columns or any(map(names_a_column, given))):
         raise InputError(
             f"Pass a table and then the names of {columns} columns, or those columns as data."

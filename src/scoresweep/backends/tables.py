@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +24,12 @@ from scoresweep.backends.sources import (
     select_inputs,
 )
 from scoresweep.backends.streams import stored
+from scoresweep.backends.unions import job_of
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.options import check_choice
-from scoresweep.query.plan import Plan, RowOptions
+from scoresweep.query.counts import PlanOnCounts
+from scoresweep.query.plan import Plan, RowOptions, column_name
 
 
 class Mean(NamedTuple):
@@ -44,6 +46,8 @@ class Table:
 
     data: Any
     limits: Limits
+    # If it is read as a counts table, its names for the score and the sums.
+    counts: Mapping[str, str] = field(default_factory=dict)
 
     def resolve(self, columns: Any, *, whole_vectors: bool = False) -> Any:
         """A column argument as a plan takes it: None, names or expressions, in lists or dicts.
@@ -72,6 +76,15 @@ class Table:
         """The group keys as a plan takes them, from None, one or a list."""
         return as_keys(by)
 
+    def key_names(self, by: Any) -> list[str]:
+        return [column_name(key, "group key") for key in self.resolve(self.keys(by))]
+
+    def distinct(self, name: str) -> list[Any]:
+        """A few of a column's distinct values."""
+        require_polars_threads()
+        values = as_frame(self.data, [name]).lazy().select(name).unique().head(4)
+        return values.collect(engine="streaming").to_series().to_list()
+
     def zeros(self) -> Any:
         """A column for a plan that has no use for scores."""
         return pl.lit(0, pl.Int32)
@@ -81,23 +94,31 @@ class Table:
 
     def run(self, plan: Plan, by: Any) -> Any:
         """The plan's table with the keys first: a Polars frame, or on Spark a Spark frame."""
-        keys = self.keys(by)
+        if self.counts:
+            counts = {name: self.resolve(own) for name, own in self.counts.items()}
+            plan = PlanOnCounts(plan.models, plan.options, plan.unions, counts=counts)
+        return self._run(plan, self.keys(by))
+
+    def _run(self, plan: Plan, keys: list[Any]) -> Any:
         frame = as_frame(self.data, [*keys, *plan.sources.values()])
         inputs = select_inputs(frame, keys, plan.sources)
         if isinstance(inputs, pl.LazyFrame):
             return run_in_batches(plan, inputs, self.limits)
-        return run_in_memory(plan, inputs)
+        if plan.unions is None:
+            return run_in_memory(plan, inputs)
+        return job_of(plan, inputs.clear(), self.limits).run_whole(inputs)
 
     def kept(self, columns: Iterable[IntoExpr] | None = None) -> Table:
         """A table that gives the same rows each time, with what these columns need.
 
         A source that streams is read now, into memory or a temporary file.
         """
-        frame = as_frame(self.data, columns := None if columns is None else list(columns))
+        columns = None if columns is None else [*columns, *self.counts.values()]
+        frame = as_frame(self.data, columns)
         if isinstance(frame, pl.LazyFrame):
             found = frame.collect_schema().names()
             frame = stored(frame.select(resolve(names_in(columns, found), found)), self.limits)
-        return Table(frame, self.limits)
+        return replace(self, data=frame)
 
     def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:
         check_choice("missing", missing, ("raise", "drop", "null"))
@@ -116,6 +137,10 @@ class Table:
         """A small table, such as a result of `run`, as a Polars frame."""
         frame = as_frame(result)
         return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+
+    def as_result(self, frame: pl.DataFrame) -> Any:
+        """The other way: a Polars frame as the kind of table that `run` gives."""
+        return frame
 
     def mean(self, result: Any, column: str, weight: str | None = None) -> Mean:
         """The mean of a column of a result of `run`, however long that is."""

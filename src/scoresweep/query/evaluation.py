@@ -79,7 +79,7 @@ class Evaluation(Question):
         return {"group": np.arange(found.groups), **counts, **found.dropped()}
 
     def _ends(self, metric: Metric, found: Findings) -> dict[str, Array]:
-        if self.interval is None or not _has_interval(metric):
+        if self.interval is None or not has_interval(metric):
             return {}
         _, low, high, error = self.interval.ends(found).values()
         if metric.name == "gini":
@@ -88,7 +88,7 @@ class Evaluation(Question):
         return {f"{metric.column}_{end}": values for end, values in ends.items()}
 
 
-def _has_interval(metric: Metric) -> bool:
+def has_interval(metric: Metric) -> bool:
     return metric.name in ("roc_auc", "gini") and isinstance(metric.summary, RocAreas)
 
 
@@ -195,7 +195,7 @@ def _binary_plan(
         )
     if rules and (clash := next((m.name for m in measures if m.name in _RATES), None)):
         raise InputError(f"The cutoff has a column {clash!r} too. Give the metric an alias.")
-    with_interval = confidence is not None and any(map(_has_interval, asked))
+    with_interval = confidence is not None and any(map(has_interval, asked))
     if confidence is not None and not (with_interval or rules):
         raise InputError(
             f"{option('ci')} gives the intervals of roc_auc, gini and the rates at a cutoff. "

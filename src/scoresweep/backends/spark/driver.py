@@ -22,6 +22,7 @@ from scoresweep.backends.spark.mail import MAIL, Letter, deliver, opened, post
 from scoresweep.backends.spark.placing import Placing
 from scoresweep.backends.spark.session import checkpointed, unmeasured_batches
 from scoresweep.backends.spark.tasks import NOTE, ORDER, Tasks, check, in_order
+from scoresweep.backends.unions import job_of
 from scoresweep.errors import InputError
 from scoresweep.query.plan import Plan
 
@@ -33,7 +34,7 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) 
     keys = {f"__scoresweep_key_{at}": key for at, key in enumerate(by)}
     sources = {**keys, **plan.sources}
     inputs = data.select(*(source.column.alias(name) for name, source in sources.items()))
-    job = Job(plan, no_rows(inputs), limits, [*map(str, by)])
+    job = job_of(plan, no_rows(inputs), limits, [*map(str, by)])
     results = job.table(job.nothing()).columns[len(keys) :]  # checks the types, before any work
     check_new_names(data, results, by, "group key")
     try:
@@ -50,7 +51,7 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) 
 
 
 def _run_counted_or_plain(job: Job, inputs: DataFrame) -> DataFrame:
-    if not job.plan.places and (counted := survey.counted(inputs)) is not None:
+    if not job.plan.places and (counted := survey.counted(inputs, job.plan)) is not None:
         with suppress(InputError):  # only a plain reading can say in which row the fault lies
             table = job.table(job.sweep([job.read_counted(*counted)]))
             return to_spark(inputs.sparkSession, table, table.to_arrow().schema)
@@ -70,7 +71,7 @@ def _run(job: Job, inputs: DataFrame, rows: int) -> DataFrame:
 
     with_notes = schema.append(pa.field(NOTE, pa.binary()))
     swept = map_chunks(_pieces(tasks, inputs), sweep, with_notes)
-    on_executors = tasks.finishes_groups or tasks.keeps_every_step
+    on_executors = job.finishes_groups or tasks.keeps_every_step
     if on_executors:  # or each later action would read the source again
         swept = checkpointed(
             swept, otherwise=lambda rows: to_spark(rows.sparkSession, to_polars(rows), with_notes)

@@ -15,17 +15,20 @@ from scoresweep.backends.limits import row_bytes
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.placing import keep
 from scoresweep.backends.spark.arrow import to_polars
+from scoresweep.backends.spark.digits import coarsened
 from scoresweep.backends.spark.session import may_be_observed
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
+from scoresweep.query.counts import cut_score
+from scoresweep.query.plan import Plan
 
 PROBE_ROWS = 4096
 _MOST_EXPECTED = 200_000  # distinct rows; beyond this, the JVM's table costs more than Arrow
 _MOST_COUNTED_BYTES = 32 << 20  # about a million rows of a label and a score
 
 
-def counted(inputs: DataFrame) -> tuple[pl.DataFrame, Array] | None:
+def counted(inputs: DataFrame, plan: Plan) -> tuple[pl.DataFrame, Array] | None:
     """The distinct rows and the copies of each, if they are few enough for the driver.
 
     Handing a row to Python costs several times as much as counting it here.
@@ -34,13 +37,15 @@ def counted(inputs: DataFrame) -> tuple[pl.DataFrame, Array] | None:
         return None
     if may_be_observed(inputs):  # the first rows would pass for all
         return None
+    if cut := cut_score(plan):
+        inputs = coarsened(inputs, *cut)
     hashed = sql.xxhash64(*inputs.columns)
     width = sql.octet_length(sql.struct(*inputs.columns).cast("string"))
     first = inputs.select(hashed, width).take(PROBE_ROWS)
     pairs = sum(count * (count - 1) for count in Counter(row[0] for row in first).values())
-    if len(first) < PROBE_ROWS or pairs * _MOST_EXPECTED < PROBE_ROWS**2:
-        return None
     most = _MOST_COUNTED_BYTES // (sum(row[1] for row in first) // PROBE_ROWS + 16)
+    if len(first) < PROBE_ROWS or pairs * (most if cut else _MOST_EXPECTED) < PROBE_ROWS**2:
+        return None
     # Spark's fastest table hashes floats poorly. With a good hash as a key, it takes half the time.
     lines = inputs.groupBy(*inputs.columns, hashed).count().select(*inputs.columns, "count")
     found = to_polars(lines.limit(most + 1))
@@ -64,8 +69,10 @@ def sample_cuts(job: Job, inputs: DataFrame, rows: int) -> tuple[Cuts, Cuts | No
             part = read(job.empty, Audit())
         # In a sample most groups have one row, which says nothing of their cost beside rows.
         with_groups = job.grouped and not any(part.runs)
-        found = part.sample(8, np.random.default_rng(0), with_groups)
-        return Cuts.of([found], len(part.runs), max(ranges, 1))
+        generator = np.random.default_rng(0)
+        found = [own.sample(8, generator, with_groups) for own in job.outgoing(part)]
+        count = max(ranges, 1) * len(found)
+        return Cuts.of(found, len(part.runs), count, job.cuts_across_groups)
 
     placing = cuts(lambda own, audit: keep(job, own, audit)[0]) if job.plan.places else None
     return cuts(lambda own, audit: job.read(Batch(own), audit)), placing

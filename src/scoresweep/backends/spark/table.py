@@ -10,7 +10,7 @@ from pyspark.sql import functions as sql
 from scoresweep.aliases import pl
 from scoresweep.backends.policy import Policy
 from scoresweep.backends.rewriting import Sample
-from scoresweep.backends.spark.arrow import to_polars
+from scoresweep.backends.spark.arrow import to_polars, to_spark
 from scoresweep.backends.spark.columns import Source, as_sources
 from scoresweep.backends.spark.driver import run_on_spark
 from scoresweep.backends.spark.rewriting import flag_rows, sample_rows
@@ -26,8 +26,12 @@ class SparkTable(Table):
     def zeros(self) -> Any:
         return sql.lit(0)
 
-    def run(self, plan: Plan, by: Any) -> Any:
-        return run_on_spark(plan, self.data, self.keys(by), self.limits)
+    def distinct(self, name: str) -> list[Any]:
+        values = self.data.select(self.resolve(name).column).distinct().take(4)
+        return [value for (value,) in values]
+
+    def _run(self, plan: Plan, keys: list[Any]) -> Any:
+        return run_on_spark(plan, self.data, keys, self.limits)
 
     def kept(self, columns: Any = None) -> Table:
         """Keeping the rows is left to the user's own cache or checkpoint."""
@@ -48,6 +52,9 @@ class SparkTable(Table):
 
     def collect(self, result: Any) -> pl.DataFrame:
         return to_polars(result)
+
+    def as_result(self, frame: pl.DataFrame) -> Any:
+        return to_spark(self.data.sparkSession, frame, frame.to_arrow().schema)
 
     def mean(self, result: Any, column: str, weight: str | None = None) -> Mean:
         value = sql.col(column)

@@ -95,12 +95,6 @@ class Tasks:
         """Whole curves need no merging, and would not fit the driver."""
         return any(summary.keeps_every_step for summary in self.job.step_summaries)
 
-    @property
-    def finishes_groups(self) -> bool:
-        """Whether a range lays out the rows of the groups that lie wholly in it."""
-        summaries = (summary for lane in self.job.plan.lanes for summary in lane.summaries)
-        return self.job.grouped and not any(summary.spans_groups for summary in summaries)
-
     def batches(self, chunks: Iterable[pl.DataFrame], last: Note) -> Iterator[pl.DataFrame]:
         """Adds their hashes to `last`."""
 
@@ -126,8 +120,9 @@ class Tasks:
         yield from last.to_every_range(self.cuts)
 
     def _cut(self, part: Part) -> Iterator[Letter]:
-        pieces = part.cut(self.cuts, repeat_answers=self.keeps_every_step)
-        return enumerate(Note(piece.own_copy()) for piece in pieces)
+        for outgoing in self.job.outgoing(part):
+            pieces = enumerate(outgoing.cut(self.cuts, repeat_answers=self.keeps_every_step))
+            yield from ((at, Note(piece.own_copy())) for at, piece in pieces if piece.groups)
 
     def sweep(self, at: int, notes: list[Note]) -> pl.DataFrame:
         """The rows that can be finished in this range, and one with a report for the driver."""
@@ -148,7 +143,7 @@ class Tasks:
             blank = job.nothing().answers
             lanes = [[*blank[:at], own, *blank[at + 1 :]] for at, own in enumerate(swept.answers)]
             return None, [job.table(replace(swept, answers=answers)) for answers in lanes]
-        if not self.finishes_groups:
+        if not job.finishes_groups:
             return swept, nothing
         ranks, cut_ranks = self.cuts.ranks_beside(swept.keys)
         is_cut = np.isin(ranks, cut_ranks)

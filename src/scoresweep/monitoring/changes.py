@@ -1,0 +1,162 @@
+"""What got worse since a reference: two evaluations of independent rows, compared by group."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scoresweep import catalogue
+from scoresweep.aliases import Array, pl
+from scoresweep.backends.calls import Opened, TableCall
+from scoresweep.backends.opening import open_table
+from scoresweep.backends.tables import Table
+from scoresweep.engine.summary import RowSummary
+from scoresweep.errors import InputError, option
+from scoresweep.inputs.groups import groups_among
+from scoresweep.inputs.options import check_number
+from scoresweep.metrics.metric import Metric
+from scoresweep.query.count_lines import has_counts
+from scoresweep.query.evaluation import evaluation_plan, has_interval
+from scoresweep.query.models import listed
+from scoresweep.query.plan import RowOptions, column_name
+from scoresweep.query.unions import LEVEL, Unions
+from scoresweep.rules import as_rule
+from scoresweep.uncertainty.intervals import Confidence
+from scoresweep.uncertainty.multiple import holm
+from scoresweep.uncertainty.rates import RATES
+
+_COLUMNS = "metric", "before", "now", "change", "low", "high", "p_value", "worse"
+_SIGNS = {True: 1, False: -1, None: 0}  # with no better end, a move either way is worse
+
+
+class Gate(NamedTuple):
+    """What is tested, and what counts as worse."""
+
+    metrics: list[Metric]
+    cutoff: Any
+    min_change: float
+    confidence: Confidence
+
+    @staticmethod
+    def of(metrics: Any, cutoff: Any, min_change: float, confidence: Confidence) -> Gate:
+        least = check_number("min_change", min_change, 0)
+        return Gate(_metrics(metrics, cutoff), cutoff, least, confidence)
+
+
+def changes_since(
+    call: TableCall, data: Any, label: Any, score: Any, reference: Any, gate: Gate
+) -> Any:
+    now = call.opened(data, label, score)
+    table = now.table
+    for source, role in ((now.label, "label"), (now.score, "score")):
+        column_name(table.resolve(source), role)  # refuses a list of columns
+    names, unions = table.key_names(call.by), call.unions(table)
+    for name in {*names} & {*_COLUMNS}:
+        raise InputError(f"The key {name!r} is also a column of the result. Rename it.")
+    before = _opened_reference(call, table, unions, reference, label, score)
+    if call.given_direction is None:  # either table may know it
+        known = now.call.options.direction or before.call.options.direction
+        now, before = now.with_direction(known), before.with_direction(known)
+
+    plan = partial(
+        evaluation_plan, metrics=gate.metrics, cutoff=gate.cutoff, confidence=gate.confidence
+    )
+    new, old = (side.table.collect(side.run(plan)) for side in (now, before))
+    keys = pl.DataFrame([new[name] for name in names + [LEVEL] * (call.totals is not None)])
+    old = _aligned(old, keys, unions, before.table.key_names(before.call.by))
+    return table.as_result(_compared(keys, old, new, gate))
+
+
+def _metrics(metrics: Any, cutoff: Any) -> list[Metric]:
+    asked = [catalogue.resolve(one, "binary") for one in listed(metrics, option("metrics"))]
+    for metric in asked:
+        if not (has_interval(metric) or (metric.at_cutoff and metric.name in RATES)):
+            raise InputError(
+                f"changes cannot test {metric!r}. It tests roc_auc, gini, and at a shipped cutoff "
+                f"{', '.join(RATES)}."
+            )
+    if cutoff is None:
+        return asked
+    if not isinstance(rule := as_rule(cutoff), RowSummary):
+        raise InputError(
+            f"{rule!r} would choose a new threshold on each side. Pass the one that you shipped as "
+            f"{option('cutoff')}: a number, a Cutoff, a Policy or a table from evaluate."
+        )
+    if not any(metric.at_cutoff for metric in asked):
+        raise InputError(
+            f"{option('cutoff')} is for rates. Name some in {option('metrics')}, such as recall "
+            "and precision."
+        )
+    return asked
+
+
+def _opened_reference(
+    call: TableCall, table: Table, unions: Unions | None, reference: Any, label: Any, score: Any
+) -> Opened:
+    """Grouped like the data, but with all its days pooled."""
+    if reference is None:
+        raise InputError(f"Pass the rows or counts to compare with as {option('reference')}.")
+    columns, names = open_table(reference).column_names(), table.key_names(call.by)
+    keys = names if len(keys := table.keys(call.by)) != len(names) else keys
+    if label is None or (has_counts(columns) and str(label) not in columns):
+        # A counts table has its keys by name, and its weights and trials within it.
+        options = RowOptions(missing=call.options.missing, direction=call.options.direction)
+        call, keys, label, score = call._replace(options=options), names, None, None
+    day = None if unions is None else unions.day
+    call = call._replace(by=[key for at, key in enumerate(keys) if at != day], window=None)
+    if unions is not None and unions.with_totals:
+        call = call._replace(totals=unions.without_day().named_levels())
+    return call.opened(reference, label, score)
+
+
+def _aligned(
+    old: pl.DataFrame, keys: pl.DataFrame, unions: Unions | None, names: list[str]
+) -> pl.DataFrame:
+    """The reference's row for each of these groups, or nulls."""
+    if unions is not None and unions.with_totals:
+        levels = keys[LEVEL].replace(unions.level_names(), unions.without_day().level_names())
+        keys, names = keys.with_columns(levels), [*names, LEVEL]
+    if not names:
+        return old[[0] * max(keys.height, not keys.width)]
+    places = groups_among(keys[names], old[names])
+    if places.null_count() == len(places):
+        raise InputError(
+            f"The data and the reference have no group in common by {', '.join(map(repr, names))}. "
+            f"Check that both have rows, and leave a key such as the day out of {option('by')}."
+        )
+    return old.select(pl.all().gather(places))
+
+
+def _compared(keys: pl.DataFrame, old: pl.DataFrame, new: pl.DataFrame, gate: Gate) -> pl.DataFrame:
+    metrics, _, min_change, confidence = gate
+
+    def ends(table: pl.DataFrame) -> list[Array]:
+        """The estimates, and how far their intervals reach down and up."""
+        value, low, high = (
+            table[[metric.column + end for metric in metrics]].to_numpy().astype(float).ravel()
+            for end in ("", "_low", "_high")
+        )
+        return [value, value - low, high - value]
+
+    (before, before_down, before_up), (now, now_down, now_up) = ends(old), ends(new)
+    # Newcombe (1998): square and add the reaches that move the difference the same way.
+    down, up = np.hypot(now_down, before_up), np.hypot(now_up, before_down)
+    change = np.where(np.isnan(down + up), np.nan, now - before)
+    with np.errstate(invalid="ignore"):
+        z = np.where(change == 0, 0, confidence.z * change / np.where(change < 0, up, down))
+    p_value = holm(np.vectorize(math.erfc, otypes=[float])(abs(z) / math.sqrt(2)))
+    better = np.tile([_SIGNS[metric.higher_is_better] for metric in metrics], new.height)
+    fall = np.where(better == 0, abs(change), -better * change)
+    worse = np.where(
+        np.isnan(change), np.nan, (fall > min_change) & (p_value < 1 - confidence.level)
+    )
+
+    values = before, now, change, change - down, change + up, p_value, worse
+    found = pl.DataFrame(dict(zip(_COLUMNS[1:], values, strict=True)), nan_to_null=True)
+    names = pl.Series("metric", [metric.column for metric in metrics] * new.height, pl.String)
+    groups = np.arange(new.height).repeat(len(metrics))
+    found = pl.DataFrame([*(key.gather(groups) for key in keys), names, *found])
+    return found.cast({"worse": pl.Boolean})
