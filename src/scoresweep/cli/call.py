@@ -1,5 +1,6 @@
 """One run of a command: the files that it reads and writes, and its options for the library."""
 
+import os
 from collections.abc import Callable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -40,13 +41,26 @@ class Call:
         self.gates = Gates(given.get("fail_under", ()), given.get("fail_over", ()))
         self.dialect = Dialect(*(given[name] for name in Dialect._fields))
         self.destination = Destination.of(given["output"], given.get("form", "html"), default_form)
+        self.always = None if self["always_write"] is None else self._second_destination()
+
+    def _second_destination(self) -> Destination:
+        path, output = self["always_write"], self.destination.path
+        if output is not None and os.path.realpath(path) == os.path.realpath(output):
+            raise InputError("--always-write and -o name one file. Give each its own.")
+        if (destination := Destination.of(path, default=self.destination.form)).path is None:
+            raise InputError("--always-write takes a file. Without it, the table is printed.")
+        return destination
 
     def __getitem__(self, name: str) -> Any:
         """None for an option that is not given, or that the command does not have."""
         return self.given.get(name)
 
     def files(self, *names: str) -> list[File]:
-        return find_files(names, self.destination.check_is_not)
+        def check(source: os.stat_result) -> None:
+            for destination in filter(None, (self.destination, self.always)):
+                destination.check_is_not(source)
+
+        return find_files(names, check)
 
     def roles(self, label: Role = Role.LABEL, score: Role = Role.NUMBER) -> dict[str, Role]:
         roles = dict.fromkeys([*self.by, self["cluster"]], Role.KEY)
@@ -78,6 +92,8 @@ class Call:
         tags = [name for name in _TAGS if name in table.columns]
         failed = self.gates.failures(table, list(dict.fromkeys([*self.by, *tags])), ks_columns)
         table, destination = table.drop(SIDE, strict=False), self.destination
+        if self.always is not None:
+            self.always.write_table(table, in_full=self.by)
         if not failed:
             return destination.write_table(table, in_full=self.by)
         # A failed run must not replace the thresholds that a good one left.

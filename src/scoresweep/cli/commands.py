@@ -38,7 +38,8 @@ def main() -> None:
     """Exact ROC and PR curves, their areas and the best cutoff.
 
     A FILE is Parquet, CSV, TSV, Arrow IPC or JSON Lines. It may be a glob, a folder (partitioned
-    or not) or - for standard input.
+    or not), a Delta table, the URL of Parquet files (such as s3://bucket/scores/) or - for
+    standard input.
 
     The exit code is 0 for success, 1 for a failed gate and 2 for bad input.
     """

@@ -1,4 +1,4 @@
-"""From the FILE arguments to regular files, each of which can be read more than once."""
+"""From the FILE arguments to files and tables, each of which can be read more than once."""
 
 import glob
 import gzip
@@ -9,30 +9,53 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 import click
+import polars as pl
 
+from scoresweep.atomic import removed_afterwards
+from scoresweep.cli.exits import first_line, polars_errors, without_secrets
+from scoresweep.cli.logs import (
+    DELTA_LOG,
+    STREAMING_LOG,
+    check_outside_tables,
+    is_skipped,
+    uncommitted,
+)
+from scoresweep.cli.remote import is_url, scan_delta, scan_url
 from scoresweep.errors import InputError
 
-_NOT_DATA = ".crc", ".html", ".md"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-# These mark a folder in which some files hold deleted or superseded rows.
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+_MARKER = re.compile(rf"_SUCCESS|{STREAMING_LOG}|_(started|committed)_\w+")
 
 
 class File(NamedTuple):
     name: str  # as the user knows it
     path: Path
     partitions: dict[str, str | None]  # from folders named key=value
+    rows: pl.LazyFrame | None = None  # of a Delta table or a URL, which has no bytes here
 
     def open(self) -> IO[bytes]:
+        if self.rows is not None:
+            raise self._not_here()
         with self.path.open("rb") as stream:
             zipped = stream.read(2) == b"\x1f\x8b"
         return gzip.open(self.path) if zipped else self.path.open("rb")  # type: ignore[return-value]
+
+    def is_saved_sweep(self) -> bool:
+        if self.rows is not None:
+            if self.rows.collect_schema().names()[:3] == ["score", "negatives", "positives"]:
+                raise self._not_here()
+            return False
+        with self.path.open("rb") as stream:
+            stream.seek(max(self.path.stat().st_size - 2**16, 0))
+            return b"scoresweep.sweep" in stream.read()
+
+    def _not_here(self) -> InputError:
+        return InputError(f"{self.name} must be a file on this machine. Copy it here first.")
 
     def chunks(self) -> Iterator[bytes]:
         """The content, cut at line ends."""
@@ -44,9 +67,9 @@ class File(NamedTuple):
 def temporary(chunks: Iterable[bytes]) -> Path:
     """A file that goes when the command ends."""
     context = click.get_current_context()
-    folder = tempfile.TemporaryDirectory(prefix="scoresweep-", dir=context.params["spill_dir"])
-    path = Path(context.with_resource(folder), "input")
-    with path.open("wb") as copy:
+    descriptor, name = tempfile.mkstemp(prefix="scoresweep-", dir=context.params.get("spill_dir"))
+    path = context.with_resource(removed_afterwards(Path(name)))
+    with open(descriptor, "wb") as copy:
         copy.writelines(chunks)
     return path
 
@@ -54,7 +77,7 @@ def temporary(chunks: Iterable[bytes]) -> Path:
 def find_files(arguments: Sequence[str], check: Callable[[os.stat_result], None]) -> list[File]:
     """Standard input and pipes are copied to temporary files."""
     files: dict[str, File] = {}
-    folders: set[Path] = set()
+    on_disk: list[Path] = []
     for name in (name for argument in arguments for name in _expand(argument)):
         identity = name if name == "-" else os.path.realpath(name)
         if identity in files:
@@ -65,23 +88,36 @@ def find_files(arguments: Sequence[str], check: Callable[[os.stat_result], None]
             with suppress(OSError):  # not every stream has a descriptor
                 check(os.fstat(sys.stdin.fileno()))
             files[identity] = _copied("standard input", sys.stdin.buffer)
+        elif is_url(name):
+            files[identity] = _at_url(name)
+        elif _is_delta(name):
+            files[identity] = File(name, Path(identity), {}, scan_delta(identity))
         elif os.path.isfile(name):
             check(os.stat(name))
             path = Path(os.path.abspath(name))
-            folders.update(path.parents, Path(identity).parents)
+            on_disk += path, Path(identity)
             files[identity] = File(name, Path(identity), _partitions(path))
         else:
             with open(name, "rb") as stream:
                 files[identity] = _copied(name, stream)
-    for folder, (log, kind) in product(folders, _TABLE_LOGS.items()):
-        if glob.glob(log, root_dir=folder):
-            raise InputError(
-                f"The files in the {kind} table {str(folder)!r} may hold deleted rows. "
-                "Export it to Parquet first."
-            )
-    if found := [file for file in files.values() if not _is_empty_part(file)]:
+    check_outside_tables(on_disk)
+    left = uncommitted(file.path for file in files.values())
+    if found := [f for f in files.values() if f.path not in left and not _is_empty_part(f)]:
         return found
-    raise InputError(f"There is no data in {', '.join(arguments)}.")
+    raise InputError(f"There is no {'committed ' * bool(left)}data in {', '.join(arguments)}.")
+
+
+def _at_url(url: str) -> File:
+    name = without_secrets(url)
+    try:
+        rows, keys = scan_url(url)
+    except (OSError, *polars_errors()) as error:
+        raise InputError(f"Cannot read {name}: {first_line(error)}.") from None
+    return File(name, Path(os.devnull), dict.fromkeys(keys), rows)
+
+
+def _is_delta(path: str) -> bool:
+    return os.path.isdir(os.path.join(path, DELTA_LOG))
 
 
 def _copied(name: str, stream: IO[bytes]) -> File:
@@ -98,11 +134,11 @@ def _is_empty_part(file: File) -> bool:
 
 
 def _expand(argument: str) -> list[str]:
-    if os.path.basename(argument) == "_SUCCESS":  # a shell's * finds Spark's marker
+    if _MARKER.fullmatch(os.path.basename(argument)):  # a shell's * finds Spark's markers
         return []
-    if argument == "-" or (os.path.exists(argument) and not os.path.isdir(argument)):
+    if argument == "-" or is_url(argument):
         return [argument]
-    if os.path.isdir(argument):
+    if os.path.exists(argument):
         found = list(_walk(argument))
     else:
         matches = [Path(match) for match in sorted(glob.glob(argument, recursive=True))]
@@ -110,23 +146,20 @@ def _expand(argument: str) -> list[str]:
             raise InputError(f"There is no file or folder {argument!r}.")
         typed, found = set(Path(argument).parts), []
         for match in matches:
-            if not any(map(_is_skipped, set(match.parts) - typed)):
-                found += _walk(str(match)) if match.is_dir() else [str(match)]
+            if not any(map(is_skipped, set(match.parts) - typed)):
+                found += _walk(str(match))
     if not found:
         raise InputError(f"There are no data files in {argument!r}.")
     return list(dict.fromkeys(str(Path(file)) for file in found))  # ** finds a folder and its files
 
 
-def _walk(folder: str) -> Iterator[str]:
-    for name in sorted(os.listdir(folder)):
-        if not _is_skipped(name):
-            path = os.path.join(folder, name)
-            yield from _walk(path) if os.path.isdir(path) else [path]
-
-
-def _is_skipped(name: str) -> bool:
-    is_marker = "=" not in name and (name.startswith("_") or name.endswith(_NOT_DATA))
-    return is_marker or name.startswith(".")
+def _walk(path: str) -> Iterator[str]:
+    if not os.path.isdir(path) or _is_delta(path):
+        yield path
+        return
+    for name in sorted(os.listdir(path)):
+        if not is_skipped(name):
+            yield from _walk(os.path.join(path, name))
 
 
 def _partitions(path: Path) -> dict[str, str | None]:

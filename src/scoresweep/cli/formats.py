@@ -3,9 +3,10 @@
 import csv
 import json
 import re
+import struct
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
@@ -43,6 +44,8 @@ class Scan(NamedTuple):
 def scan_file(file: File, wanted: list[str], dialect: Dialect, thorough: bool) -> Scan:
     """The content decides the format, since standard input and many exports have no suffix."""
     with explained(file):
+        if (rows := file.rows) is not None:
+            return Scan(file, _taken(file, rows, wanted, rows.collect_schema().names()))
         with file.open() as stream:
             head = stream.read(2**20)
         if head.startswith(b"PAR1") and b"\0" in head:
@@ -50,6 +53,7 @@ def scan_file(file: File, wanted: list[str], dialect: Dialect, thorough: bool) -
         elif head.startswith(b"ARROW1\0"):
             rows = pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
         elif head.startswith(b"\xff\xff\xff\xff"):
+            _check_one_whole_stream(file)
             rows = pl.read_ipc_stream(file.path).lazy()
         elif head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise InputError(f"{file.name} is a workbook or a zip archive. Save the table as CSV.")
@@ -62,6 +66,26 @@ def scan_file(file: File, wanted: list[str], dialect: Dialect, thorough: bool) -
         else:
             return _scan_csv(file, wanted, text, dialect, thorough)
         return Scan(file, _taken(file, rows, wanted, rows.collect_schema().names()))
+
+
+def _check_one_whole_stream(file: File) -> None:
+    """Polars stops at an Arrow stream's first end marker, or silently where a header is cut."""
+    with file.path.open("rb") as stream, suppress(struct.error):
+        while size := struct.unpack("<4xI", stream.read(8))[0]:
+            # The header is a flatbuffer, whose fourth field is the length of the body.
+            header = stream.read(min(size, file.path.stat().st_size))
+            [table] = struct.unpack_from("<I", header)
+            fields = table - struct.unpack_from("<i", header, table)[0]
+            known, offset = struct.unpack_from("<H8xH", header, fields)
+            if known > 10 and offset:
+                stream.seek(struct.unpack_from("<Q", header, table + offset)[0] % 2**48, 1)
+        if stream.read(1):
+            raise InputError(
+                f"{file.name} goes on after the end of its Arrow stream. Give each stream as a "
+                "file of its own."
+            )
+        return
+    raise InputError(f"{file.name} is cut short: its Arrow stream has no end. Write it again.")
 
 
 @contextmanager
@@ -190,12 +214,18 @@ def _scan_json(file: File, wanted: list[str]) -> Scan:
         # Unlike the other readers, this one always takes its path as a pattern.
         return pl.scan_ndjson(re.sub(r"[][*?]", r"[\g<0>]", str(file.path)), **options)
 
+    def nested(types: pl.Schema) -> dict[str, Any]:
+        """As text, a list would pass for a class."""
+        used = (types.names()[at] for name in wanted for at in places(name, types.names()))
+        return {name: types[name] for name in used if types[name].is_nested()}
+
     with explained(file, find_fault):
-        typed = scan()
-        if not {*wanted} <= {*typed.collect_schema(), *file.partitions}:
-            typed = scan(infer_schema_length=None)  # nulls may be left out
-        found = typed.collect_schema().names()
-    rows = _taken(file, scan(schema=dict.fromkeys(found, pl.String)), wanted, found)
+        types = scan().collect_schema()
+        # Nulls may be left out, and a later list may hold floats where the first held integers.
+        if not {*wanted} <= {*types, *file.partitions} or nested(types):  # so always for `WHOLE`
+            types = scan(infer_schema_length=None).collect_schema()
+    typed, found = scan(schema=types), types.names()
+    rows = _taken(file, scan(schema=dict.fromkeys(found, pl.String) | nested(types)), wanted, found)
     if WHOLE in wanted:  # where a number stays a number
         name = str(wanted.index(WHOLE))
         whole = _taken(file, typed, wanted, found).select(name)

@@ -260,12 +260,17 @@ rules = together(
     click.option("--at-prevalence", is_flag=True, help="Cutoff: the rate of positives."),
 )
 
+OUTPUT_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True)
+
 gates = together(
     many("--fail-under", type=Bound(), help="Exit with 1 if a value is lower or undefined."),
     many("--fail-over", type=Bound(), help="Exit with 1 if a value is higher or undefined."),
+    one(
+        "--always-write",
+        type=click.Path(dir_okay=False, readable=False),
+        help="Write the table here too, even if a gate fails. -o is written only if all pass.",
+    ),
 )
-
-OUTPUT_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True)
 
 
 def output(*forms: str) -> Callable[[Command], Command]:

@@ -15,7 +15,7 @@ from scoresweep.atomic import replacing
 from scoresweep.backends.progress import Progress
 from scoresweep.backends.streams import read_chunks
 from scoresweep.errors import InputError
-from scoresweep.printing import text_table
+from scoresweep.printing import printable, text_table
 
 _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}
 _NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", ".feather", ".gz"
@@ -85,6 +85,8 @@ class Destination(NamedTuple):
 
     def _write_text(self, file: BinaryIO, names: list[str], chunks: Iterable[pl.DataFrame]) -> None:
         pieces = _json(chunks) if self.form == "json" else _csv(names, chunks)
+        if file.isatty():
+            pieces = ("\n".join(map(printable, piece.split("\n"))) for piece in pieces)
         file.writelines(piece.encode() for piece in pieces)
 
 
