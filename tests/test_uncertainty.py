@@ -183,7 +183,7 @@ def test_cross_fitting_keeps_real_skill_and_budgets():
 
 @pytest.mark.parametrize(
     ("tp", "fp", "method"),
-    [(27, 20, "wilson"), (1, 9, "wilsoncc"), (0, 5, "wilsoncc"), (5, 0, "wilsoncc")],
+    [(27, 20, "wilsoncc"), (1, 9, "wilsoncc"), (0, 5, "wilsoncc"), (5, 0, "wilsoncc")],
 )
 def test_wilson_matches_scipy(tp, fp, method):
     found = ss.Cutoff(0.5, tp, fp, 3, 3).interval("precision", level=0.9)

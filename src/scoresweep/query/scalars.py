@@ -11,7 +11,7 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.cutoff import Cutoff, cutoff_of
-from scoresweep.engine.summary import by_group
+from scoresweep.engine.summary import Partial, by_group
 from scoresweep.errors import NoCutoffError, warn_undefined
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, SQUARES, confusion_metric
 from scoresweep.metrics.metric import BOTH_CLASSES, SCORES, Metric, Need, View
@@ -20,6 +20,7 @@ from scoresweep.query import results
 from scoresweep.query.question import Columns, Findings, Question
 from scoresweep.rules import Chosen, Rule
 from scoresweep.rules.base import Ask
+from scoresweep.uncertainty.chosen import PlausibleThresholds, needs_plausible
 from scoresweep.uncertainty.delong import DeLong
 from scoresweep.uncertainty.intervals import Confidence, Interval, single
 from scoresweep.uncertainty.rates import RATES, rate_interval
@@ -84,7 +85,23 @@ class Choice(Question):
         return self.called
 
     def needs(self) -> list[Need]:
-        return [(self.view, self.rule)]
+        return [(self.view, one) for one in (self.rule, self._plausible) if one is not None]
+
+    @property
+    def _plausible(self) -> PlausibleThresholds | None:
+        if self.confidence is None or not needs_plausible(self.rule):
+            return None
+        return PlausibleThresholds(self.rule, self.confidence)
+
+    def _intervals(self, found: Findings, cells: Partial) -> dict[str, Partial]:
+        """Of each plain rate, by its name."""
+        names = [name for name in self.rates.values() if name in RATES]
+        if self.confidence is None:
+            return {}
+        if (summary := self._plausible) is None:
+            return {name: rate_interval(name, cells, self.confidence) for name in names}
+        ends = summary.finished(found.of(summary, self.view))
+        return {name: summary.interval(name, ends, cells) for name in names}
 
     def _chosen(self, found: Findings) -> Chosen:
         return self.rule.choose(found.of(self.rule, self.view), found.groups, found.score_type)
@@ -93,11 +110,11 @@ class Choice(Question):
         chosen = self._chosen(found)
         known = {name: v for name, v in chosen.columns.items() if name not in SQUARES}
         columns = {name: known.pop(name) for name in ("threshold", *COUNTS)}
+        intervals = self._intervals(found, chosen.columns)
         for column, name in self.rates.items():
             columns[column] = confusion_metric(name, *(columns[count] for count in COUNTS))
-            if self.confidence is not None and name in RATES:
-                ends = rate_interval(name, chosen.columns, self.confidence)
-                columns |= {f"{column}_{end}": ends[end] for end in ("low", "high")}
+            if name in intervals:
+                columns |= {f"{column}_{end}": intervals[name][end] for end in ("low", "high")}
         columns |= {"value": known.pop("value"), **known}
         return {"group": np.arange(found.groups), **results.where_known(columns, chosen.found)}
 

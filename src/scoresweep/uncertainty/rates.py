@@ -12,9 +12,13 @@ from scoresweep.uncertainty.intervals import Confidence, effective_rows
 
 RATES = {name: m.parts for name, m in CONFUSION_METRICS.items() if m.parts is not None}
 
-# With this many rows on each side of a rate, Wilson's interval covers 93% with no correction.
-_ENOUGH_ROWS = 20
-_CLASSES = ("tp", "fn"), ("fp", "tn")
+
+def wilson(hits: Array, misses: Array, z: float) -> Array:
+    """The least share of hits, by Wilson's interval with continuity correction (Newcombe 1998)."""
+    with np.errstate(all="ignore"):
+        total, fewer = hits + misses, np.maximum(hits - 0.5, 0)
+        root = z * np.sqrt(fewer * (total - fewer) / total + z * z / 4)
+        return np.asarray(fewer * (fewer / total) / (fewer + z * z / 2 + root))
 
 
 def rate_interval(name: str, cells: Mapping[str, Array], confidence: Confidence) -> Partial:
@@ -23,28 +27,37 @@ def rate_interval(name: str, cells: Mapping[str, Array], confidence: Confidence)
     `cells` has tp, fp, fn and tn and, if they are weighted, tp_squares and so on.
     """
     check_choice("metric", name, RATES)
-    parts = RATES[name]
-    mass = {name: np.atleast_1d(np.asarray(cells[name], np.float64)) for name in COUNTS}
-    hits, misses = (np.sum([mass[name] for name in part], axis=0) for part in parts)
-    if confidence.weights_are == "counts" or "tp_squares" not in cells:
-        return _wilson(hits, misses, np.ones((2, 1)), confidence)
-    both = {name: np.array([mass[name], np.ravel(cells[f"{name}_squares"])]) for name in COUNTS}
+    z, parts = confidence.z, [[COUNTS.index(cell) for cell in part] for part in RATES[name]]
+    mass = np.array([np.ravel(cells[cell]) for cell in COUNTS], np.float64)
+    sides, weights = np.array([mass[part].sum(axis=0) for part in parts]), np.ones((2, 1))
+    with np.errstate(all="ignore"):
+        if confidence.weights_are == "sampling" and SQUARES[0] in cells:
+            each = _row_weights(mass, np.array([np.ravel(cells[cell]) for cell in SQUARES]), z)
+            padded = mass + z * z * each  # so that an empty cell counts too
+            shares = [padded[part] / padded[part].sum(axis=0) for part in parts]
+            weights = np.array([(s * each[p]).sum(0) for s, p in zip(shares, parts, strict=True)])
+        # The interval is of the rows on each side, and their weights then scale its odds.
+        rows = sides / weights
+        least = wilson(rows, rows[::-1], z)
+        own, other = least * weights, (1 - least) * weights[::-1]
+        low, high = own[0] / (own[0] + other[0]), other[1] / (own[1] + other[1])
+        estimate = sides[0] / sides.sum(axis=0)
+    return {"estimate": estimate, "low": low, "high": high, "std_error": (high - low) / (2 * z)}
 
-    def total(names: tuple[str, ...]) -> Array:
-        return np.asarray(sum(both[name] for name in names))
 
-    weights = []
-    for part in parts:
-        own, raised = np.nan_to_num(_row_weight(total(part))), []
-        for name in part:
-            related = next(cells for cells in _CLASSES if name in cells)
-            usual = np.fmax.reduce([_row_weight(both[cell]) for cell in related])
-            usual = np.where(usual > 0, usual, _row_weight(total(COUNTS)))
-            # A cell may lack the heavy rows of its class, until it has thrice enough rows.
-            unsure = _fewness(effective_rows(*both[name]) / 3)
-            raised.append(own + unsure * np.maximum(usual - own, 0))
-        weights.append(np.max(raised, axis=0))
-    return _wilson(hits, misses, np.array(weights), confidence)
+def _row_weights(mass: Array, squares: Array, z: float) -> Array:
+    """What a row of tp, fp, fn and tn weighs. A cell with few rows may lack its heavy ones.
+
+    So it moves toward what the other cells imply, if weights are a factor for the class times a
+    factor for being flagged.
+    """
+    rows = effective_rows(mass, squares)
+    own = mass / rows
+    same_class, same_flag, opposite = own[[2, 3, 0, 1]], own[[1, 0, 3, 2]], own[::-1]
+    implied = same_class * (same_flag / opposite)
+    for fallback in (same_class, own, np.fmax.reduce(own)):
+        implied = np.where(implied == implied, implied, fallback)
+    return np.asarray(np.fmax(own, implied * (own / implied) ** (rows / (rows + z * z))))
 
 
 def bin_interval(
@@ -87,32 +100,3 @@ def ratio_interval(rate: Partial, reference: Partial) -> Partial:
         low, high = lowest(rate, reference), 1 / lowest(reference, rate)
     ends = {"estimate": ratio, "low": low, "high": high}
     return {name: np.where(np.isnan(ratio), np.nan, values) for name, values in ends.items()}
-
-
-def _row_weight(mass_and_squares: Array) -> Array:
-    """The weight of equal rows whose sum would vary as much; NaN for no rows."""
-    with np.errstate(all="ignore"):
-        return np.asarray(mass_and_squares[0] / effective_rows(*mass_and_squares))
-
-
-def _fewness(rows: Array) -> Array:
-    """1 up to one row, falling to 0 at enough rows."""
-    return np.asarray(((_ENOUGH_ROWS - rows) / (_ENOUGH_ROWS - 1)).clip(0, 1))
-
-
-def _wilson(hits: Array, misses: Array, weights: Array, confidence: Confidence) -> Partial:
-    """Wilson (1927) on the rows behind each side, with a continuity correction where they are few.
-
-    The sides' `weights` then scale the odds, so one heavy row counts as one row.
-    """
-    z, rows = confidence.z, np.array([hits, misses]) / weights
-    total = rows.sum(axis=0)
-    with np.errstate(all="ignore"):
-        fewer = np.maximum(rows - _fewness(rows.min(axis=0)) / 2, 0)
-        root = z * np.sqrt(fewer * (total - fewer) / total + z * z / 4)
-        # For each side, its least share of the rows, and then of the weight.
-        least = fewer * (fewer / total) / (fewer + z * z / 2 + root)
-        own, other = least * weights, (1 - least) * weights[::-1]
-        low, high = own[0] / (own[0] + other[0]), other[1] / (own[1] + other[1])
-        estimate = hits / (hits + misses)
-    return {"estimate": estimate, "low": low, "high": high, "std_error": (high - low) / (2 * z)}
