@@ -41,16 +41,33 @@ def test_log_loss_is_clipped_alike_for_every_float_type():
 
 def test_lift_table():
     table = ss.lift_table([1, 1, 0, 1, 0, 0, 0, 0], [8, 7, 6, 5, 5, 4, 2, 1], bins=4)
-    woe, iv = math.log(5 / 6), math.log(6 / 5) / 15
+
+    def evidence(positives, negatives):
+        """A class that a bin lacks counts as half a row."""
+        woe = math.log(positives / 3 / (negatives / 5))
+        return woe, (positives / 3 - negatives / 5) * woe
+
     np.testing.assert_allclose(
         table.drop("cumulative_share"),
         [
-            (1, 7, 2, 2, 1, 2 / 3, 8 / 3, 2 / 3, 8 / 3, 2 / 3, 7, 8, math.inf, math.inf),
-            (2, 5, 3, 1, 1 / 3, 1 / 3, 8 / 9, 1, 8 / 5, 3 / 5, 5, 6, woe, iv),
-            (3, 4, 1, 0, 0, 0, 0, 1, 4 / 3, 2 / 5, 4, 4, -math.inf, math.inf),
-            (4, 1, 2, 0, 0, 0, 0, 1, 1, 0, 1, 2, -math.inf, math.inf),
+            (1, 7, 2, 2, 1, 2 / 3, 8 / 3, 2 / 3, 8 / 3, 2 / 3, 7, 8, *evidence(2, 0.5)),
+            (2, 5, 3, 1, 1 / 3, 1 / 3, 8 / 9, 1, 8 / 5, 3 / 5, 5, 6, *evidence(1, 2)),
+            (3, 4, 1, 0, 0, 0, 0, 1, 4 / 3, 2 / 5, 4, 4, *evidence(0.5, 1)),
+            (4, 1, 2, 0, 0, 0, 0, 1, 1, 0, 1, 2, *evidence(0.5, 2)),
         ],
     )
+
+
+def test_half_a_row_follows_small_weights():
+    y, score = [1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1]
+    plain, light = (ss.lift_table(y, score, bins=3, weight=w) for w in (None, [1e-6] * 6))
+    np.testing.assert_allclose(light["woe"], plain["woe"], atol=1e-12)
+
+
+@pytest.mark.parametrize("edges", [range(10**9), range(10**30), []])
+def test_too_many_edges_are_refused_unread(edges):
+    with pytest.raises(ss.InputError, match="number of edges"):
+        ss.lift_table([0, 1], [1, 2], bins=edges)
 
 
 def test_a_tie_larger_than_a_bin_stands_alone(every_size):

@@ -1,8 +1,7 @@
 """Rows gathered into bins of score, for calibration, lift and drift."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -14,7 +13,7 @@ from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, RowSummary, StepSummary, Summary, take
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice, check_count, check_number
-from scoresweep.inputs.rows import Block
+from scoresweep.inputs.rows import MIN_WEIGHT, Block
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.bins import add_to_bins, find_bin_starts, find_bins
 from scoresweep.metrics.formulas import COUNTS, confusion_metric
@@ -147,19 +146,35 @@ class EqualMassBins(RankedBins):
 class EdgeBins(RankedBins):
     """Each edge is the threshold of the bin before it. The last bin's is its last score."""
 
-    edges: tuple[Number, ...]
+    edges: tuple[Number, ...] = field(hash=False)  # every piece hashes its summary
+    _keys: dict[ScoreType, tuple[int, Array]] = field(
+        default_factory=dict, compare=False, init=False, repr=False
+    )
+
+    def edge_keys(self, score_type: ScoreType) -> tuple[int, Array]:
+        """How many edges no score of this type can reach, and the keys of the others in order."""
+        if score_type not in self._keys:
+            edges = self.edges_for(score_type)
+            known = [edge for edge in edges if edge == edge]
+            if score_type.dtype.kind == "f":
+                keys = score_type.keys(np.array([*map(score_type.round, known)]))
+            else:
+                wide = (min(score_type.key(edge), 2**63 - 1) for edge in known)
+                keys = np.array([key for key in wide if key >= -(2**63)], np.int64)
+            self._keys[score_type] = len(edges) - len(keys), np.sort(keys).astype(np.int64)
+        return self._keys[score_type]
 
     def edges_for(self, score_type: ScoreType) -> tuple[Number, ...]:
         """No score reaches one that is NaN."""
         return self.edges
 
     def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
-        unreached, keys = _edge_keys(self.edges_for(steps.score_type), steps.score_type)
+        unreached, keys = self.edge_keys(steps.score_type)
         return starts_of(steps, unreached + keys.searchsorted(steps.keys))
 
     def read_steps(self, steps: Steps) -> Partial:
         partial = super().read_steps(steps)
-        unreached, keys = _edge_keys(self.edges_for(steps.score_type), steps.score_type)
+        unreached, keys = self.edge_keys(steps.score_type)
         closed = partial["bin"] < self.bins - 1
         partial["threshold"][closed] = steps.score_type.scores(
             keys[partial["bin"][closed] - unreached]
@@ -174,25 +189,23 @@ def starts_of(steps: Steps, bins: Array) -> tuple[Array, Array, Array]:
     return groups[starts], bins[starts], starts
 
 
-@lru_cache(8)
-def _edge_keys(edges: tuple[Number, ...], score_type: ScoreType) -> tuple[int, Array]:
-    """How many edges no score of this type can reach, and the keys of the others in order."""
-    keys = sorted(min(score_type.key(edge), 2**63 - 1) for edge in edges if edge == edge)
-    reached = [key for key in keys if key >= -(2**63)]
-    return len(edges) - len(reached), np.array(reached, np.int64)
-
-
 def lift_bins(bins: Binning) -> RankedBins:
+    if isinstance(bins, Sized) and getattr(bins, "ndim", 1):  # before a range is written out
+        size = len(bins[:MAX_BINS] if isinstance(bins, range) else bins)
+        if not 0 < size < MAX_BINS:
+            raise InputError(
+                f"The number of edges in bins must be from 1 to {MAX_BINS - 1:,}. Pass a number "
+                "of bins, or that many edges."
+            )
     given = np.asarray(bins, object)
     if given.ndim != 1:
-        return EqualMassBins(check_count("bins", bins, 1, MAX_BINS))
-    check_count("The number of edges in bins", len(given), 1, MAX_BINS - 1)
+        return EqualMassBins(check_count("bins", bins, 1, MAX_BINS), with_squares=True)
     edges = [check_number("An edge in bins", edge) for edge in given]
     if {(a < b) - (a > b) for a, b in pairwise(edges)} not in (set(), {1}, {-1}):
         raise InputError(
             "The edges in bins must all rise or all fall. Sort them, and drop repeats."
         )
-    return EdgeBins(len(edges) + 1, tuple(sorted(edges)))
+    return EdgeBins(len(edges) + 1, tuple(sorted(edges)), with_squares=True)
 
 
 def calibration_bins(bins: Binning, strategy: str, with_squares: bool = False) -> Bins:
@@ -237,7 +250,13 @@ def lift_columns(summary: RankedBins, partial: Partial) -> Partial:
     counts = tp, fp, fn, tn = [partial[name] for name in COUNTS]
     rate, prevalence = partial["positives"] / partial["rows"], (tp + fn) / (tp + fp + fn + tn)
     gain, negative_share = partial["positives"] / (tp + fn), partial["negatives"] / (fp + tn)
-    ends = partial["first_score"], partial["last_score"]
+    ends, offsets = (partial["first_score"], partial["last_score"]), run_offsets(partial["group"])
+    shares = []
+    for share, total, name in zip(
+        (negative_share, gain), (fp + tn, tp + fn), CLASS_SQUARES, strict=True
+    ):
+        squares = segment_sums(partial[name], offsets).repeat(sizes_of(offsets))
+        shares.append(np.where(share == 0, half_a_row(total, squares), share))
     return {
         "group": partial["group"],
         "bin": summary.numbered(partial)[0],
@@ -251,12 +270,18 @@ def lift_columns(summary: RankedBins, partial: Partial) -> Partial:
         "ks": np.abs(confusion_metric("youden", *counts)),
         "min_score": np.minimum(*ends),
         "max_score": np.maximum(*ends),
-        "woe": np.log(gain) - np.log(negative_share),
-        "iv": divergence(gain, negative_share),
+        "woe": np.log(shares[1]) - np.log(shares[0]),
+        "iv": divergence(*shares),
     }
 
 
+def half_a_row(mass: Array, squares: Array) -> Array:
+    """The share that an empty bin counts as. A row weighs 1, or less if the rows' weights do."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.clip(squares / mass, MIN_WEIGHT, 1) / 2 / mass)
+
+
 def divergence(p: Array, q: Array) -> Array:
-    """(q - p) ln(q / p) of each bin: infinite if one share is 0, and 0 if both are."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(p == q, 0, (q - p) * (np.log(q) - np.log(p)))
+    """(q - p) ln(q / p) of each bin."""
+    with np.errstate(all="ignore"):
+        return np.asarray((q - p) * (np.log(q) - np.log(p)))

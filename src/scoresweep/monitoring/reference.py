@@ -80,7 +80,7 @@ class Bands(NamedTuple):
         shares = found["rows"] / found["rows"].sum()
         if isinstance(summary, EdgeBins):
             return Bands(summary, np.bincount(found["bin"], shares, summary.bins))
-        return Bands._around_ties(found["threshold"], found["bin"] % 2 == 1, shares)
+        return Bands._around_ties(found["last_score"], found["bin"] % 2 == 1, shares)
 
     @staticmethod
     def _around_ties(thresholds: Array, is_tie: Array, shares: Array) -> Bands:

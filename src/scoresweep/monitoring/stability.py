@@ -81,7 +81,11 @@ def _stability(bands: Bands, found: Partial, groups: int) -> Array:
         shares = found["rows"] / by_group(own, "rows", groups)[found["group"]]
     # A bin without rows is not listed, and counts only if the reference has rows there.
     whole = segment_sums((expected > 0).astype(np.int64), offsets) == np.count_nonzero(bands.shares)
-    own["psi"] = np.where(whole, segment_sums(divergence(expected, shares), offsets), np.inf)
+    own["psi"] = np.where(
+        whole,
+        segment_sums(np.where(expected == shares, 0, divergence(expected, shares)), offsets),
+        np.inf,
+    )
     return by_group(own, "psi", groups)
 
 

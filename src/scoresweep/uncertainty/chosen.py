@@ -1,7 +1,7 @@
 """Intervals for the rates at a threshold that a rule chose from the same rows.
 
 Other rows would have given another threshold. So the interval at the chosen one is widened by how
-far the rate moves among the *plausible* thresholds: those that these rows cannot tell from the best.
+far the rate moves among the *plausible* thresholds: those that the rows cannot tell from the best.
 """
 
 from __future__ import annotations
