@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 from scoresweep import catalogue
-from scoresweep.aliases import Data, Missing, Number, pl
+from scoresweep.aliases import Data, Number, pl
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.adding import RunsSum
-from scoresweep.engine.answering import runs_of
 from scoresweep.engine.runs import Runs
 from scoresweep.inputs.options import check_count, check_number
 from scoresweep.inputs.score_type import Direction
+from scoresweep.inputs.seen_labels import SeenLabels
 from scoresweep.metrics import saving
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.metric import Metric
@@ -20,6 +20,7 @@ from scoresweep.metrics.points import Points, pr_points, roc_points
 from scoresweep.query import resampled
 from scoresweep.query.asking import on_runs
 from scoresweep.query.curves import Curve
+from scoresweep.query.options import AmountOptions, with_options
 from scoresweep.query.plan import RowOptions
 from scoresweep.query.question import Question
 from scoresweep.query.scalars import AucInterval, Choice, Measure
@@ -33,7 +34,14 @@ class Sweep:
     """Scores in order with their classes. Make one with `sweep` or `Sweep.load`; it never changes.
 
     Each method gives what the function of the same name gives on the rows. `a + b` is the sweep of
-    both sets of rows, `sum(sweeps)` works too, and `Sweep()` is the sweep of no rows.
+    both sets of rows, `sum(sweeps)` works too, and `Sweep()` is the sweep of no rows. Labels that
+    one call would refuse together, such as 0 and -1, are refused when their sweeps are added.
+
+    Examples
+    --------
+    >>> total = sweep([0, 1], [0.1, 0.35]) + sweep([0, 1], [0.4, 0.8])
+    >>> total.rows, total.roc_auc()
+    (4, 0.75)
     """
 
     __slots__ = "__weakref__", "_kept", "_sum"
@@ -43,7 +51,7 @@ class Sweep:
             raise TypeError(
                 "Sweep() is the empty sweep. For that of some rows, call sweep(y, score)."
             )
-        self._sum = _sum or RunsSum(runs_of(RowOptions().reader().binary([], [])))
+        self._sum = _sum or RunsSum(RowOptions().reader().binary([], []))
         self._kept: dict[Any, Any] = {}
 
     @property
@@ -63,7 +71,7 @@ class Sweep:
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __repr__(self) -> str:
-        kind = self._runs.score_type.value
+        kind = self._sum.score_type.value
         lower = ", direction lower" * (self.direction == "lower")
         return f"<Sweep of {self.rows:,} rows, {self.positives:,} positive, {kind} scores{lower}>"
 
@@ -75,12 +83,12 @@ class Sweep:
     @property
     def positives(self) -> Number:
         """The positive rows, or their weight."""
-        return self.at(self._runs.score_type.loosest).tp
+        return self._sum.mass(1)
 
     @property
     def negatives(self) -> Number:
         """The negative rows, or their weight."""
-        return self.at(self._runs.score_type.loosest).fp
+        return self._sum.mass(0)
 
     @property
     def rows(self) -> Number:
@@ -182,30 +190,36 @@ class Sweep:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one Parquet file. An existing file is replaced only when the new one is whole."""
-        saving.save(self._runs, path)
+        saving.save(self._runs, self._sum.labels, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Sweep:
         """Read a file that `save` wrote."""
-        return cls(RunsSum(saving.load(path)))
+        return cls(RunsSum(*saving.load(path)))
 
 
-def sweep(
-    y: Data,
-    score: Data,
-    *,
-    direction: Direction = "higher",
-    weight: Data | None = None,
-    trials: Data | int | None = None,
-    amount: Data | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
-) -> Sweep:
+@with_options
+def sweep(y: Data, score: Data, **options: Unpack[AmountOptions]) -> Sweep:
     """Sort the scores once, to ask many questions of them.
 
+    Parameters
+    ----------
+    y : array-like
+        The true label of each row.
+    score : array-like
+        The model's score for each row.
+
+    Returns
+    -------
+    Sweep
+        It has a method for each metric, curve and cutoff, and can be saved or added to another.
+
+    Examples
+    --------
     >>> ordered = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> ordered.roc_auc(), ordered.best_fbeta().threshold
     (0.75, 0.35)
     """
-    options = RowOptions(weight, missing, pos_label, direction, trials, amount)
-    return Sweep(RunsSum(runs_of(options.reader().binary(y, score))))
+    reader = RowOptions(**options).reader()
+    rows = reader.binary(y, score)
+    return Sweep(RunsSum.of(rows, SeenLabels.of(rows, reader.audit)))

@@ -17,10 +17,12 @@ from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.errors import InputError
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.inputs.seen_labels import SeenLabels
 from scoresweep.metrics.masses import CLASS_AMOUNTS, CLASS_SQUARES, MASSES, Masses
 
 FORMAT_VERSION = 2
 _METADATA_KEY = "scoresweep.sweep"
+_LABELS_KEY = "scoresweep.labels"  # which older files lack
 # What format 1 cannot say otherwise. A sweep that agrees is saved in it, for older releases.
 _FORMAT_1: dict[str, Any] = {"direction": "higher", "fractional": False, "amounts": False}
 
@@ -51,7 +53,7 @@ def _checksum(columns: dict[str, Array]) -> int:
     return checksum
 
 
-def save(runs: Runs, path: str | os.PathLike[str]) -> None:
+def save(runs: Runs, labels: SeenLabels, path: str | os.PathLike[str]) -> None:
     tally = answer_runs(runs, [Masses()])[Masses()]
     tally["score"] = runs.score_type.scores(tally["key"])
     header: dict[str, Any] = {"score_type": runs.score_type.value, "weighted": runs.weighted}
@@ -65,10 +67,11 @@ def save(runs: Runs, path: str | os.PathLike[str]) -> None:
     header |= {"format_version": 1, "crc32": _checksum(columns)}
     if added != _FORMAT_1:
         header |= {"format_version": 2, **added}
-    write_parquet(pl.DataFrame(columns), {_METADATA_KEY: json.dumps(header)}, path)
+    metadata = {_METADATA_KEY: json.dumps(header), _LABELS_KEY: json.dumps(labels.for_json())}
+    write_parquet(pl.DataFrame(columns), metadata, path)
 
 
-def load(path: str | os.PathLike[str]) -> Runs:
+def load(path: str | os.PathLike[str]) -> tuple[Runs, SeenLabels]:
     name, content = repr(os.fspath(path)), Path(path).read_bytes()
     try:
         metadata = checked_metadata(content)
@@ -87,7 +90,8 @@ def load(path: str | os.PathLike[str]) -> Runs:
             header = _FORMAT_1 | header
         elif CHECKSUM_KEY not in metadata:
             raise ValueError("It has lost its checksum.")
-        return _checked_runs(header, read_parquet(content))
+        labels = SeenLabels.from_json(json.loads(metadata.get(_LABELS_KEY, "[]")))
+        return _checked_runs(header, read_parquet(content)), labels
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
