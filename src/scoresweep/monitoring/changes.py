@@ -65,6 +65,9 @@ def changes_since(
         evaluation_plan, metrics=gate.metrics, cutoff=gate.cutoff, confidence=gate.confidence
     )
     new, old = (side.table.collect(side.run(plan)) for side in (now, before))
+    for side, found in (("data", new), ("reference", old)):
+        if not found["rows"].sum():  # a gate must not pass because a job wrote nothing
+            raise InputError(f"The {side} has no rows to compare. Check how it was filtered.")
     keys = pl.DataFrame([new[name] for name in names + [LEVEL] * (call.totals is not None)])
     old = _aligned(old, keys, unions, before.table.key_names(before.call.by))
     return table.as_result(_compared(keys, old, new, gate))
@@ -120,12 +123,12 @@ def _aligned(
         levels = keys[LEVEL].replace(unions.level_names(), unions.without_day().level_names())
         keys, names = keys.with_columns(levels), [*names, LEVEL]
     if not names:
-        return old[[0] * max(keys.height, not keys.width)]
+        return old[[0] * max(keys.height, 1)]
     places = groups_among(keys[names], old[names])
     if places.null_count() == len(places):
         raise InputError(
             f"The data and the reference have no group in common by {', '.join(map(repr, names))}. "
-            f"Check that both have rows, and leave a key such as the day out of {option('by')}."
+            f"Leave a key such as the day out of {option('by')}."
         )
     return old.select(pl.all().gather(places))
 
