@@ -11,17 +11,19 @@ import polars as pl
 from scoresweep.cli.delimited import Dialect
 from scoresweep.cli.exits import GATE_FAILED
 from scoresweep.cli.files import File, find_files
+from scoresweep.cli.formats import WHOLE
 from scoresweep.cli.gates import SIDE, Gates
 from scoresweep.cli.output import Destination
-from scoresweep.cli.reading import Result, over_files
+from scoresweep.cli.reading import Result, over_files, scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.printing import printable
+from scoresweep.query.count_lines import check_count_columns, has_counts
 
 # Where a command has one of these options, the library takes it under the same name.
 _PASSED_ON = "direction", "weight", "weights_are", "trials", "amount", "missing"
-_TAGS = "label", "model", "model_a", "model_b", "cutoff"
-_LIMITS = "memory_limit", "spill_dir"
+_TAGS = "label", "model", "model_a", "model_b", "cutoff", "level"
+_FOR_TABLES = "memory_limit", "spill_dir", "totals", "window"
 
 
 class Call:
@@ -29,16 +31,20 @@ class Call:
         self.given, self.by, self.scores = (
             given,
             list(given["by"]),
-            list(given.get("scores") or [given["score"]]),
+            list(given.get("scores") or [given.get("score")]),
         )
         self.labels: list[Any] = (
-            list(label) if isinstance(label := given.get("label"), tuple) else [label]
+            list(label or [None]) if isinstance(label := given.get("label"), tuple) else [label]
         )
+        if "label" in given and (self.labels == [None]) != (self.scores == [None]):
+            raise InputError("Give both --label and --score, or neither for a counts table.")
         given["label"] = one_or_list(self.labels)
         for flag, names in (("--score", self.scores), ("--by", self.by)):
             if len(set(names)) < len(names):
                 raise InputError(f"{flag} names one column twice. Give each once.")
-        self.gates = Gates(given.get("fail_under", ()), given.get("fail_over", ()))
+        self.gates = Gates(
+            given.get("fail_under", ()), given.get("fail_over", ()), bool(self["fail_if_worse"])
+        )
         self.dialect = Dialect(*(given[name] for name in Dialect._fields))
         self.destination = Destination.of(given["output"], given.get("form", "html"), default_form)
         self.always = None if self["always_write"] is None else self._second_destination()
@@ -73,19 +79,50 @@ class Call:
         self, work: Callable[[pl.LazyFrame], Result], roles: dict[str, Role] | None = None
     ) -> Result:
         """`work` may be started again, if the first rows of a text file were misleading."""
-        return over_files(work, self.files(*self["files"]), roles or self.roles(), self.dialect)
+        files, roles = self.files(*self["files"]), roles or self.roles()
+        if self.scores == [None]:
+            roles = self._count_roles(self._column_names(files), self.by)
+        return over_files(work, files, roles, self.dialect)
+
+    def read_with_reference(self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Result]) -> Result:
+        """The reference has the same columns, or is a counts table. Its days are pooled."""
+        files, days = self.files(self["reference"]), self["window"] or {}
+        names = self._column_names(files)
+        roles = {name: role for name, role in self.roles().items() if name not in days}
+        if self.scores == [None] or (has_counts(names) and self["label"] not in names):
+            roles = self._count_roles(names, [key for key in self.by if key not in days])
+
+        def with_reference(rows: pl.LazyFrame) -> Result:
+            return over_files(lambda before: work(rows, before), files, roles, self.dialect)
+
+        return self.read(with_reference)
+
+    def _column_names(self, files: list[File]) -> list[str]:
+        scans = (
+            scan_files([file], {WHOLE: Role.AS_WRITTEN}, self.dialect, False) for file in files
+        )
+        found = (name for scan in scans for name in scan.unnest(WHOLE).collect_schema())
+        return list(dict.fromkeys(found))
+
+    def _count_roles(self, names: list[str], keys: list[str]) -> dict[str, Role]:
+        """A column that any file has is read from all, so that tables of two kinds do not mix."""
+        own = check_count_columns([name.strip() for name in names])
+        roles = {name: Role.KEY if name == "direction" else Role.NUMBER for name in own}
+        return dict.fromkeys(keys, Role.KEY) | roles
 
     def row_options(self, rows: pl.LazyFrame) -> dict[str, Any]:
         options = {name: self[name] for name in _PASSED_ON if self[name] is not None}
-        if self["pos_label"] is not None:
+        if self["pos_label"] is not None and self["label"] is None:
+            options["pos_label"] = self["pos_label"]  # for the library to refuse
+        elif self["pos_label"] is not None:
             options["pos_label"] = as_label(
                 self["pos_label"], rows.collect_schema()[self.labels[0]]
             )
         return options
 
     def table_options(self, rows: pl.LazyFrame) -> dict[str, Any]:
-        limits = {name: self[name] for name in _LIMITS if self[name] is not None}
-        return {"by": self.by or None, **limits, **self.row_options(rows)}
+        own = {name: self[name] for name in _FOR_TABLES if self[name] is not None}
+        return {"by": self.by or None, **own, **self.row_options(rows)}
 
     def finish(self, table: pl.DataFrame, ks_columns: Sequence[str] = ()) -> None:
         _note_lookalikes(table, self.by)

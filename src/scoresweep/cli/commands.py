@@ -47,6 +47,7 @@ def main() -> None:
 
 @main.command()
 @options.multilabel_rows
+@options.unions
 @options.amount
 @many(
     "--metrics",
@@ -181,6 +182,40 @@ def apply(**given: Any) -> None:
 def drift(**given: Any) -> None:
     """How far scores have moved from a reference. Needs no labels."""
     _run("jobs", "drift", given)
+
+
+@main.command()
+@options.labelled_rows
+@options.amount
+@one("--digits", type=int, help="Keep this many significant digits of each score.  [default: all]")
+@options.output("csv", "parquet")
+def counts(**given: Any) -> None:
+    """Count each class at each score, as a table to keep in place of the rows.
+
+    The other commands read such a table when you leave out --label and --score.
+    """
+    _run("nightly", "counts", given, "csv")
+
+
+@main.command()
+@options.labelled_rows
+@one("--reference", required=True, metavar="FILE", help="Earlier rows, or their counts table.")
+@options.unions
+@many(
+    "--metrics",
+    type=Metrics(),
+    help="roc_auc, gini, or rates at the threshold, such as recall.  [default: roc_auc]",
+)
+@options.threshold_in_use
+@click.option("--min-change", default=0.0, show_default=True, help="A smaller fall is not worse.")
+@options.level
+@options.weights_are
+@click.option("--fail-if-worse", is_flag=True, help="Exit with 1 if any row is worse.")
+@options.gates
+@options.table_output
+def changes(**given: Any) -> None:
+    """What got worse since a reference, beyond chance."""
+    _run("nightly", "changes", given)
 
 
 @main.command()

@@ -1,4 +1,4 @@
-"""--fail-under and --fail-over."""
+"""--fail-under, --fail-over and --fail-if-worse."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,10 @@ _SHOWN_ROWS = 5
 
 
 class Gates:
-    def __init__(self, floors: Iterable[tuple[str, float]], tops: Iterable[tuple[str, float]]):
+    def __init__(
+        self, floors: Iterable[tuple[str, float]], tops: Iterable[tuple[str, float]], if_worse: bool
+    ):
+        self._if_worse = if_worse
         self._gates = [*((*gate, "under") for gate in floors), *((*gate, "over") for gate in tops)]
         self.metrics = [_END.sub("", name) for name, *_ in self._gates]  # whose columns are gated
 
@@ -23,7 +26,7 @@ class Gates:
     ) -> list[str]:
         """What to tell the user. Every row must pass every gate, and no undefined value does."""
         numbers = [n for n, dtype in table.schema.items() if dtype.is_numeric() and SIDE not in n]
-        lines = []
+        lines = _worse(table, keys) if self._if_worse else []
         for name, limit, side in self._gates:
             if name not in numbers:
                 way = (
@@ -42,10 +45,24 @@ class Gates:
                 fault = "undefined" if row[name] is None else f"{row[name]}, {side} {limit}"
                 if needs_side and row[name] is not None and row[SIDE] < 0.5:
                     fault = f"{row[name]}, but scores rank backwards (roc_auc {row[SIDE]:.4g})"
-                group = ", ".join(f"{key}={row[key]}" for key in keys)
-                lines.append(f"Gate failed: {name} is {fault}{f', for {group}' if group else ''}.")
+                lines.append(_failure(f"{name} is {fault}", row, keys))
             if failed.height > _SHOWN_ROWS:
                 lines.append(f"Gate failed: {name} in {failed.height - _SHOWN_ROWS:,} more rows.")
             if not table.height:
                 lines.append(f"Gate failed: {name} is undefined, as there are no rows.")
         return lines
+
+
+def _worse(table: pl.DataFrame, keys: Sequence[str]) -> list[str]:
+    worse = table.filter("worse").sort("p_value")
+    lines = [
+        _failure("{metric} got worse, from {before:.4g} to {now:.4g}".format(**row), row, keys)
+        for row in worse.head(_SHOWN_ROWS).iter_rows(named=True)
+    ]
+    more = worse.height - len(lines)
+    return lines + [f"Gate failed: {more:,} more rows got worse."] * (more > 0)
+
+
+def _failure(fault: str, row: dict[str, object], keys: Sequence[str]) -> str:
+    group = ", ".join(f"{key}={row[key]}" for key in keys)
+    return f"Gate failed: {fault}{f', for {group}' if group else ''}."

@@ -191,17 +191,13 @@ _any_rows = together(
     threads,
 )
 
-_one_label = one("--label", required=True, metavar="COLUMN", help="The true labels.")
+_OR_COUNTS = "Leave it out for a counts table."
+_one_label = one("--label", metavar="COLUMN", help=f"The true labels. {_OR_COUNTS}")
 _labels = many(
-    "--label",
-    required=True,
-    metavar="COLUMN",
-    help="The true labels; one, or one for each --score.",
+    "--label", metavar="COLUMN", help=f"The true labels; one, or one for each --score. {_OR_COUNTS}"
 )
 _scored = together(
-    many(
-        "--score", "scores", required=True, metavar="COLUMN", help="Scores; repeat for each model."
-    ),
+    many("--score", "scores", metavar="COLUMN", help="Scores; repeat for each model."),
     one("--pos-label", metavar="VALUE", help="The positive label, unless it is 1 or true."),
     trials,
     weight,
@@ -216,6 +212,38 @@ unlabelled_rows = together(
     files,
     one("--score", required=True, metavar="COLUMN", help="The scores."),
     _any_rows,
+)
+unlabelled_rows_or_counts = together(
+    files, one("--score", metavar="COLUMN", help=f"The scores. {_OR_COUNTS}"), _any_rows
+)
+
+
+def _totals(ctx: click.Context, param: click.Parameter, levels: tuple[str, ...]) -> Any:
+    if levels in (("rollup",), ("cube",)):
+        return levels[0]
+    return [[key.strip() for key in level.split(",") if key.strip()] for level in levels] or None
+
+
+def _window(text: str) -> dict[str, str]:
+    key, _, duration = text.rpartition("=")
+    if not key:
+        raise ValueError(f"{text!r} must be like day=7d.")
+    return {key: duration}
+
+
+unions = together(
+    many(
+        "--totals",
+        callback=_totals,
+        metavar="rollup|cube|KEY,...",
+        help="Add subtotals. Or list the keys of each level, with '' for all the rows.",
+    ),
+    one(
+        "--window",
+        type=_window,
+        metavar="KEY=DURATION",
+        help="Let each day's result cover the days up to it, as day=7d.",
+    ),
 )
 
 weights_are = click.option(

@@ -1,0 +1,36 @@
+"""The commands of the nightly job."""
+
+from typing import Any
+
+import polars as pl
+
+import scoresweep as ss
+from scoresweep.cli import cutoffs
+from scoresweep.cli.call import Call, one_or_list
+from scoresweep.errors import InputError
+
+
+def counts(call: Call) -> None:
+    def work(rows: pl.LazyFrame) -> Any:
+        columns = call["label"], one_or_list(call.scores)
+        return ss.score_counts(rows, *columns, digits=call["digits"], **call.table_options(rows))
+
+    call.finish(call.read(work))
+
+
+def changes(call: Call) -> None:
+    if call["threshold"] is not None and call["thresholds"]:
+        raise InputError("Give one of --threshold and --thresholds.")
+    cutoff = cutoffs.shipped(call, call["thresholds"] or call["threshold"])
+    metrics = [ss.metric(name, **options) for some in call["metrics"] for name, options in some]
+
+    def work(rows: pl.LazyFrame, reference: pl.LazyFrame) -> Any:
+        options: dict[str, Any] = call.table_options(rows) | {
+            "metrics": metrics or "roc_auc",
+            "cutoff": cutoff(rows),
+            "min_change": call["min_change"],
+            "level": call["ci"],
+        }
+        return ss.changes(rows, call["label"], one_or_list(call.scores), reference, **options)
+
+    call.finish(call.read_with_reference(work))

@@ -1,0 +1,75 @@
+"""The nightly job from the shell."""
+
+import polars as pl
+import pytest
+
+import scoresweep as ss
+from command_line import refusal, run
+from nightly_contract import ROWS, assert_same
+
+COLUMNS = "--label y --score p"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ROWS.write_parquet("rows.parquet")
+    ROWS.with_columns(p=1 - pl.col("p")).write_csv("broken.csv")
+
+
+def table(arguments):
+    run(f"{arguments} -o result.parquet")
+    return pl.read_parquet("result.parquet")
+
+
+@pytest.mark.parametrize("name", ["counts.parquet", "counts.csv"])
+def test_commands_read_the_counts_that_counts_wrote(name):
+    rows = f"rows.parquet {COLUMNS} --weight w --direction lower"
+    run(f"counts {rows} --by shop -o {name}")
+    for command in ("evaluate --ci 0.9", "curves", "lift", "disparity"):
+        assert_same(table(f"{command} {name} --by shop"), table(f"{command} {rows} --by shop"))
+    expected = ss.score_counts(ROWS, "y", "p", digits=1, weight="w", direction="lower")
+    assert_same(table(f"counts {name} --digits 1"), expected)
+
+
+def test_counts_of_two_kinds_do_not_mix():
+    run(f"counts rows.parquet {COLUMNS} -o a.csv")
+    run(f"counts rows.parquet {COLUMNS} --direction lower -o b.csv")
+    assert "direction" in refusal("evaluate a.csv b.csv")
+
+
+@pytest.mark.parametrize(
+    ("flags", "totals"), [("cube", "cube"), ("'day, shop' --totals ''", [["shop"], []])]
+)
+def test_totals_and_windows(flags, totals):
+    ROWS.write_csv("rows.csv")
+    found = table(
+        f"evaluate rows.csv {COLUMNS} --by day --by shop --window day=3d --totals {flags}"
+    )
+    expected = ss.evaluate(ROWS, "y", "p", ["day", "shop"], totals=totals, window={"day": "3d"})
+    assert_same(found, expected.cast({"day": pl.String}))
+
+
+@pytest.mark.parametrize("reference", ["rows.parquet", "counts.csv"])
+def test_a_failed_gate_says_where_and_still_writes_its_table(reference):
+    run(f"counts rows.parquet {COLUMNS} --by shop -o counts.csv")
+    gate = f"{COLUMNS} --reference {reference} --by shop --totals rollup --fail-if-worse"
+    run(f"changes rows.parquet {gate}")
+    message = run(f"changes broken.csv {gate} --always-write seen.parquet", code=1).stderr
+    assert "roc_auc got worse, from 0.7" in message
+    assert "level=(all)" in message
+    assert pl.read_parquet("seen.parquet")["worse"].to_list()[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("evaluate", "Without --label and --score, the data must be a counts"),
+        ("evaluate --label y", "Give both --label and --score"),
+        (f"evaluate {COLUMNS} --window 7d", "must be like day=7d"),
+        (f"evaluate {COLUMNS} --totals shop", "not one of the keys in --by"),
+        ("compare", "compare needs two models"),
+    ],
+)
+def test_mistakes(arguments, message):
+    assert message in refusal(f"{arguments} rows.parquet")
