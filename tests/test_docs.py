@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import scoresweep as ss
+from command_line import run
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +22,8 @@ def examples(page):
 
 def run_examples(page, namespace):
     for block in examples(page):
+        if block.startswith("# On Spark") and "spark" not in namespace:
+            continue  # the Spark tests run these
         if block.startswith(">>>"):
             test = doctest.DocTestParser().get_doctest(block, namespace, page.name, str(page), 0)
             runner = doctest.DocTestRunner(
@@ -51,6 +54,16 @@ def test_recipes(text, tmp_path):
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(page, {})
+
+
+@pytest.mark.parametrize("name", ["nightly.md"])
+def test_commands(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL)
+    commands = "".join(blocks).replace("\\\n", "").splitlines()
+    assert commands
+    for command in commands:
+        run(command.removeprefix("scoresweep "))
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/spark.md"], ids=lambda page: page.name)

@@ -8,6 +8,7 @@ from test_spark import to_polars, to_spark
 import scoresweep as ss
 from nightly_contract import ROWS, assert_same, check_counts, check_unions
 from sizes import sized
+from test_docs import ROOT, run_examples
 
 pytestmark = pytest.mark.parametrize("spark", ["local"], indirect=True)
 
@@ -47,3 +48,15 @@ def test_changes_since_a_counts_table(spark):
     now, before = ROWS.head(150), ss.score_counts(ROWS.tail(150), "y", "p", by="shop")
     found = ss.changes(to_spark(spark, now), "y", "p", before, "shop", totals="rollup")
     assert_same(to_polars(found), ss.changes(now, "y", "p", before, "shop", totals="rollup"))
+
+
+def test_the_job_in_the_manual(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(ROOT / "docs/nightly.md", found := {"spark": spark})
+    expected = pl.read_parquet("dashboard.parquet")
+    assert_same(to_polars(found["dashboard"]), expected)
+    assert [(row.country, row.channel) for row in found["alarms"]] == [
+        ("BR", "web"),
+        ("BR", None),
+        (None, None),
+    ]
