@@ -452,3 +452,25 @@ def test_a_key_that_is_not_utf8(spark):
     data = to_spark(spark, rows).withColumn("city", sql.col("city").cast("string"))
     with pytest.raises(ss.InputError, match="'city' holds text that is not UTF-8"):
         ss.evaluate(data, "y", "s", by="city")
+
+
+@once
+def test_a_cluster_that_refuses_settings_plans_and_checkpoints(spark, monkeypatch):
+    from py4j.java_gateway import JavaMember
+
+    def call(member, *arguments):
+        if member.name in ("queryExecution", "setLocalProperty", "localCheckpoint"):
+            raise RuntimeError("This method is not allowed on this cluster.")
+        if (
+            member.name == "get"
+            and len(arguments) == 2
+            and str(arguments[0]).startswith("spark.sql.")
+        ):
+            raise RuntimeError("[CONFIG_NOT_AVAILABLE]")
+        return allowed(member, *arguments)
+
+    data, allowed = to_spark(spark, rows := scored(60)), JavaMember.__call__
+    with monkeypatch.context() as patch:
+        patch.setattr(JavaMember, "__call__", call)
+        found = ss.evaluate(data, "y", "s", by="g")
+    assert_same(to_polars(found), ss.evaluate(rows, "y", "s", by="g"))
