@@ -23,6 +23,11 @@ def close(expected):
     return None if expected is None else pytest.approx(float(expected), rel=1e-12, abs=1e-14)
 
 
+def as_seen(threshold, dtype):
+    """As scores of this type see it."""
+    return float(dtype.type(threshold)) if dtype.kind == "f" else threshold
+
+
 def weight_name(frame):
     return "w" if "w" in frame.columns else None
 
@@ -143,11 +148,11 @@ def _check_cutoff(found, rows, rule, dtype, weighted):
         wanted = (
             float(dtype.type(float(prevalence))) if dtype.kind == "f" else math.ceil(prevalence)
         )
-        assert found["threshold"] == close(wanted)
+        assert as_seen(found["threshold"], dtype) == close(wanted)
         point, value = oracle.count_at(rows, found["threshold"]), None
     elif chosen := oracle.best(rows, rule):
         point, value = chosen
-        assert point.threshold in (found["threshold"], None)
+        assert point.threshold in (as_seen(found["threshold"], dtype), None)
     else:
         assert [found[name] for name in CUTOFF] == [None] * len(CUTOFF)
         return
@@ -165,7 +170,8 @@ def check_curves(curves, frame, by):
     for key, rows in oracle_groups(frame, by).items():
         own = table.filter(pl.col(by).eq_missing(key)) if by else table
         expected = oracle.points(rows)
-        assert own["threshold"].to_list() == [point.threshold for point in expected]
+        seen = [as_seen(threshold, frame["s"].to_numpy().dtype) for threshold in own["threshold"]]
+        assert seen == [point.threshold for point in expected]
         for name in ("precision", "recall", "fpr"):
             assert own[name].to_list() == [
                 close(oracle.confusion_metric(name, p)) for p in expected

@@ -22,7 +22,11 @@ Direction: TypeAlias = Literal["higher", "lower"]
 DIRECTIONS: tuple[Direction, ...] = "higher", "lower"
 
 _TOP_BIT = np.uint64(1 << 63)
-_NAMES = "float16", "float32", "float64", "int32", "int64", "uint64"
+_NAMES = "bfloat16", "float16", "float32", "float64", "int32", "int64", "uint64"
+# NumPy has no bfloat16, so such scores are held as float32 with a note on their type.
+BFLOAT16 = np.dtype(np.float32, metadata={"score_type": "bfloat16"})
+# The bits after the leading one; the exponents of the least normal and the first infinite value.
+_NARROW = {"bfloat16": (7, -126, 128), "float16": (10, -14, 16), "float32": (23, -126, 128)}
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,15 @@ class ScoreType:
             raise ValueError(f"There is no {self}.")
 
     @staticmethod
-    @cache
     def of(dtype: np.dtype[Any], direction: Direction = "higher") -> ScoreType:
         """The type that holds numbers of `dtype`."""
+        return ScoreType._of(dtype, dtype.metadata == BFLOAT16.metadata, direction)
+
+    @staticmethod
+    @cache
+    def _of(dtype: np.dtype[Any], is_bfloat16: bool, direction: Direction) -> ScoreType:
+        if is_bfloat16:
+            return ScoreType("bfloat16", direction)
         if dtype.kind == "f":
             return ScoreType(f"float{min(8 * dtype.itemsize, 64)}", direction)
         bits = 8 * dtype.itemsize + (dtype.kind == "u")
@@ -48,7 +58,7 @@ class ScoreType:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.value)
+        return BFLOAT16 if self.value == "bfloat16" else np.dtype(self.value)
 
     @cached_property
     def flip(self) -> int:
@@ -88,6 +98,7 @@ class ScoreType:
 
     def keys(self, scores: Array) -> Array:
         scores = scores.astype(self.dtype)
+        scores = _as_bfloat16(scores) if self.value == "bfloat16" else scores
         scores.setflags(write=False)
         keys = np.empty(len(scores), self.key_dtype)
         encode(self.for_kernels(scores), self.flip, keys)
@@ -102,8 +113,61 @@ class ScoreType:
             return math.ceil(min(max(threshold, -(2**63)), 2**64))
         if isinstance(threshold, int) and abs(threshold) >= 2**1023:
             return math.inf if threshold > 0 else -math.inf
-        with np.errstate(over="ignore"):
-            return float(self.dtype.type(threshold))
+        with np.errstate(over="ignore", under="ignore"):
+            rounded = self.dtype.type(threshold)
+        return float(_as_bfloat16(np.array([rounded]))[0] if self.value == "bfloat16" else rounded)
+
+    def narrowed(self, thresholds: Array) -> Array:
+        """`round` for an array of float thresholds and a float type."""
+        with np.errstate(over="ignore", under="ignore"):
+            rounded = thresholds.astype(self.dtype)
+        return (_as_bfloat16(rounded) if self.value == "bfloat16" else rounded).astype(np.float64)
+
+    def thresholds(self, scores: Array) -> Array:
+        """The thresholds to hand out for these scores, which are widened as by `scores`.
+
+        For a narrow float it is the loosest float64 that rounds to the score. So it flags the same
+        rows whether an engine narrows the threshold, widens the scores, or reads them from text.
+        """
+        if self.value not in _NARROW or not len(scores):
+            return scores
+        digits, least, _ = _NARROW[self.value]
+        bits, tiny, low, high = scores.view(np.int64), 2.0**least, scores.min(), scores.max()
+        # Halfway to the next score rounds to the even one, so an odd score's lies a step inward.
+        # Polars and PyTorch narrow to 16 bits by way of 32, and the step must survive that.
+        # DuckDB narrows a number's text, so a float32 stays halfway only where that text is exact.
+        is_half = self.value != "float32"
+        inward: Array | int = 1
+        if is_half:
+            inward = bits >> (52 - digits) & 1
+        elif not max(-low, high) < 2**16:
+            inward = (bits >> (52 - digits) & 1) | (abs(scores) < 2**16) | (abs(scores) >= 2**53)
+        moves = inward * (2**28 * is_half + 1) - (1 << (51 - digits))
+        if not low > 0:
+            moves = moves * (bits >> 63 | 1)
+        found: Array = (bits - moves if self.flip else bits + moves).view(np.float64)
+        if not (tiny < low and high < math.inf):
+            # Those bits took values to lie ever closer toward zero, and to go on for ever.
+            at, gap = np.flatnonzero(abs(scores) <= tiny), tiny / 2**digits
+            moves = (scores[at] / gap % 2 * 2.0**-12 if is_half else 2.0**-28) - 0.5
+            found[at] = scores[at] + moves * (-gap if self.flip else gap)
+            np.copyto(found, scores, where=~np.isfinite(scores))
+        return found
+
+    @cached_property
+    def strictest(self) -> Number:
+        """The threshold that is to flag nothing: that of the last finite score, as JSON needs."""
+        if self.dtype.kind != "f":
+            limits = np.iinfo(self.threshold_dtype)
+            return int(max(limits.min, -limits.max) if self.flip else limits.max)
+        digits, _, beyond = _NARROW.get(self.value, (52, 0, 1024))
+        last = math.ldexp(2 - 2.0**-digits, beyond - 1)
+        return float(self.thresholds(np.array([-last if self.flip else last]))[0])
+
+    def flagging_nothing(self, top_scores: Array) -> Array:
+        """For each group's top score, `strictest`; or the next threshold, if that reaches it."""
+        reached = self.flags(top_scores, self.strictest)
+        return np.where(reached, self.just_above(top_scores), self.strictest)
 
     def flags(self, scores: Array, rounded: Number | Array) -> Array:
         """Which scores a threshold flags. NumPy compares any two integers exactly."""
@@ -139,6 +203,9 @@ class ScoreType:
         end = self.dtype.type(-self.loosest)
         with np.errstate(over="ignore", under="ignore"):
             above = np.nextafter(scores.astype(self.dtype), end)
+        if self.value == "bfloat16":  # to the next one, away from zero or toward it
+            away = (above > 0) != bool(self.flip)
+            above = ((above.view(np.uint32) + away * np.uint32(0xFFFF)) >> 16 << 16).view("f4")
         return np.where(scores == end, np.nan, above.astype(np.float64))
 
     @staticmethod
@@ -152,7 +219,9 @@ class ScoreType:
             )
         if len(kinds) > 1 and all(kind.dtype.kind != "f" for kind in kinds):
             return ScoreType("int64", direction)
-        return ScoreType.of(np.result_type(*(kind.dtype for kind in kinds)), direction)
+        if len(kinds) == 1:
+            return kinds.pop()
+        return ScoreType.of(np.result_type(*(kind.dtype.str for kind in kinds)), direction)
 
     def convert(self, keys: Array, source: ScoreType) -> Array:
         """Keys of another type as keys of this one, which must hold each score exactly."""
@@ -171,6 +240,13 @@ class ScoreType:
                 "value, so these sweeps cannot be merged. Build them from scores of one type."
             )
         return self.keys(converted)
+
+
+def _as_bfloat16(values: Array) -> Array:
+    """Float32 values rounded to their upper 16 bits, with ties to even."""
+    bits = values.view(np.uint32)
+    rounded = ((bits + (bits >> 16 & 1) + np.uint32(0x7FFF)) >> 16 << 16).view(np.float32)
+    return np.where(values == values, rounded, values)
 
 
 ScoreType.FLOAT32, ScoreType.FLOAT64 = (ScoreType.of(np.dtype(name)) for name in ("f4", "f8"))

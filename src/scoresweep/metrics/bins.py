@@ -109,7 +109,7 @@ class RankedBins(Bins, StepSummary):
             "positives": positives,
             "first_score": steps.score_type.scores(steps.keys[starts]),
             "last_score": last_scores,
-            "threshold": last_scores,
+            "threshold": steps.score_type.thresholds(last_scores),
             **{name: row[last] for name, row in zip(COUNTS, steps.confusion, strict=True)},
         }
         if self.of_probabilities:
@@ -176,9 +176,8 @@ class EdgeBins(RankedBins):
         partial = super().read_steps(steps)
         unreached, keys = self.edge_keys(steps.score_type)
         closed = partial["bin"] < self.bins - 1
-        partial["threshold"][closed] = steps.score_type.scores(
-            keys[partial["bin"][closed] - unreached]
-        )
+        edges = steps.score_type.scores(keys[partial["bin"][closed] - unreached])
+        partial["threshold"][closed] = steps.score_type.thresholds(edges)
         return partial
 
 

@@ -1,6 +1,7 @@
 """The points of a curve, all of them or a few that keep its shape."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Points(StepSummary):
     columns: tuple[str, ...]
     max_points: int | None = None
     with_origin: bool = False
+    at_scores: ClassVar[bool] = False  # whether `threshold` is the observed score itself
 
     def __post_init__(self) -> None:
         if self.max_points is not None:
@@ -58,17 +60,18 @@ class Points(StepSummary):
             found = self._thin({**found, **self._cells(found, self.max_points)})
 
         counts = [found.pop(name) for name in COUNTS]
-        found["threshold"] = steps.score_type.scores(found.pop("key"))
+        scores = steps.score_type.scores(found.pop("key"))
         if len(origins) and self.with_origin:
             at = (counts[0] + counts[1] == 0).nonzero()
-            found["threshold"][at] = steps.score_type.just_above(found["threshold"][at])
+            scores[at] = steps.score_type.just_above(scores[at])
+        found["threshold"] = scores if self.at_scores else steps.score_type.thresholds(scores)
         for name in self.columns:
             if name in COUNTS:
                 found[name] = counts[COUNTS.index(name)]
             elif name in AMOUNT_RATES:
                 found[name] = AMOUNT_RATES[name].formula(*(found[cell] for cell in AMOUNTS))
             elif name == "net_benefit":
-                found[name] = net_benefit(found["threshold"], *counts)
+                found[name] = net_benefit(scores, *counts)
             elif name not in AMOUNTS:
                 found[name] = CONFUSION_METRICS[_OTHER_NAMES.get(name, name)].formula(*counts)
         return found

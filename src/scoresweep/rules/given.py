@@ -36,10 +36,10 @@ def count_cells(block: Block, flagged: Array) -> Partial:
 
 
 def held_threshold(threshold: Number, score_type: ScoreType) -> Number:
-    """Rounded, and within the range of a column of thresholds."""
+    """As it is handed out for these scores, within the range of a column of thresholds."""
     rounded, dtype = score_type.round(threshold), score_type.threshold_dtype
     if dtype.kind == "f":
-        return rounded
+        return float(score_type.thresholds(np.array([rounded]))[0])
     return min(max(rounded, np.iinfo(dtype).min), np.iinfo(dtype).max)
 
 
@@ -123,7 +123,7 @@ class AtPrevalence(Rule):
         limit, key, tp, fp = (by_group(partial, n, groups, 0) for n in ("limit", "key", "tp", "fp"))
         # Pieces can round a weighted prevalence differently; the threshold must fit the counts.
         keys = np.where(tp + fp > 0, np.maximum(limit, key), limit)
-        return Chosen.of(partial, score_type.scores(keys))
+        return Chosen.of(partial, score_type.thresholds(score_type.scores(keys)))
 
 
 def _last_true(flags: Array, offsets: Array) -> Array:

@@ -46,10 +46,11 @@ def unreachable_origins(steps: Steps) -> Array:
 
 def chosen_at_keys(partial: Partial, groups: int, score_type: ScoreType, value: Array) -> Chosen:
     """From a summary with the `key` and cells of one step for each group."""
-    chosen = Chosen.of(partial, score_type.scores(by_group(partial, "key", groups, 0)), value)
+    scores = score_type.scores(by_group(partial, "key", groups, 0))
+    chosen = Chosen.of(partial, score_type.thresholds(scores), value)
     nothing = chosen.columns["tp"] + chosen.columns["fp"] == 0
     if nothing.any():
-        chosen.threshold[nothing] = score_type.just_above(chosen.threshold[nothing])
+        chosen.threshold[nothing] = score_type.flagging_nothing(scores[nothing])
     return chosen
 
 
@@ -150,7 +151,7 @@ class Budget(Optimal):
         return measure("flag_rate" if self.rows is None else "flagged", cells)
 
     def forbid(self, merits: Array, *cells: Array) -> None:
-        merits[merits > float(self.rows or self.share or 0) * (1 + SLACK)] = np.nan
+        merits[merits > limit_of(self.rows or self.share or 0) * (1 + SLACK)] = np.nan
 
 
 def check_budget(rule: Rule, rows: float | None, share: float | None) -> None:
@@ -161,3 +162,8 @@ def check_budget(rule: Rule, rows: float | None, share: float | None) -> None:
         check_number("rows", rows, 0)
     else:
         check_number("share", share, 0, 1)
+
+
+def limit_of(budget: float) -> float:
+    """As a float, although a whole number can be larger than any."""
+    return float(min(budget, 1e300))

@@ -85,8 +85,7 @@ def _looked_up(thresholds: pl.Series, score_type: ScoreType) -> tuple[Partial, A
     floats = np.array(given, np.float64)
     known = floats == floats
     if dtype.kind == "f":
-        with np.errstate(over="ignore", under="ignore"):
-            held = floats.astype(score_type.dtype).astype(dtype)
+        held = score_type.thresholds(score_type.narrowed(floats))
     else:
         held = np.zeros(len(thresholds), dtype)
         for at in known.nonzero()[0].tolist():

@@ -22,6 +22,7 @@ from scoresweep.rules.optimal import (
     SLACK,
     check_budget,
     chosen_at_keys,
+    limit_of,
     top_score_is_flagged,
     unreachable_origins,
 )
@@ -62,7 +63,7 @@ class SharedBudget(Rule):
         kept = (steps.pos if amounts is None else amounts[POS]) > 0
         if self.rows is not None:
             tp, fp, _, _ = steps.confusion
-            kept &= tp + fp <= self.rows * (1 + SLACK)
+            kept &= tp + fp <= limit_of(self.rows) * (1 + SLACK)
         unreachable = unreachable_origins(steps)
         kept[steps.origins()] = True
         kept[unreachable], kept[unreachable + 1] = False, True
@@ -79,7 +80,7 @@ class SharedBudget(Rule):
         if self.rows is None:
             budget = float(self.share or 0) * sum(partial[name][least].sum() for name in COUNTS)
         else:
-            budget = float(self.rows)
+            budget = limit_of(self.rows)
         menu = Menu(partial["tp"] + partial["fp"], partial[self.maximize], partial["key"], offsets)
         best = menu.best_within(budget * (1 + SLACK))
         found = take(partial, least if best is None else best)

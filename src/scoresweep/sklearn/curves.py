@@ -27,6 +27,8 @@ NO_POSITIVES = "No positive class found in y_true, so recall is set to one at ev
 class _MarkedPoints(Points):
     """With `gains`, true at each step that flags a positive: sums of weights would be inexact."""
 
+    at_scores = True
+
     def read_steps(self, steps: Steps) -> Partial:
         return {**super().read_steps(steps), "gains": steps.pos > 0}
 
