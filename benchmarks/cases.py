@@ -1,7 +1,6 @@
 """Which job is timed on which input through which interface, and who competes there."""
 
-import subprocess
-import sys
+import re
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,11 +9,17 @@ import polars as pl
 from sklearn import metrics as sk
 
 import scoresweep as ss
+from by_hand import each_group, in_numpy, keys_of
 from jobs import JOBS, OPTIONS, UNRIVALLED
 
 DATA = "numpy", "polars", "pandas", "arrow"
-_FROM_FILES = "streamed", "command"
 _TEXT_LABELS = "string labels", "categorical labels"
+_TABLES = {
+    "table": lambda data: data.frame,
+    "pandas table": lambda data: data.pandas_table,
+    "Parquet": lambda data: pl.scan_parquet(data.parquet),
+    "streamed": lambda data: pl.scan_parquet(data.parquet),  # in several batches
+}
 
 
 @dataclass(frozen=True)
@@ -23,35 +28,30 @@ class Case:
     interface: str
     rows: int
     shape: str
-    target: float = 2
 
     @property
-    def title(self):
-        rows = f"{self.rows // 10**6}M" if self.rows >= 10**6 else f"{self.rows:,}"
-        parts = [self.job, rows, self.shape, self.interface]
-        return ", ".join(part for part in parts if part not in ("plain", "numpy", "regression"))
+    def name(self):
+        """In characters that `-k` takes."""
+        rows = f"{self.rows // 10**6}M" if self.rows >= 10**6 else str(self.rows)
+        parts = [self.job, rows, self.shape.replace("%", "pc"), self.interface]
+        shown = [part for part in parts if part not in ("plain", "numpy", "regression")]
+        return "-".join(re.sub(", | ", "_", part).replace(",", "") for part in shown)
 
-    @property
-    def peers_key(self):
-        """A peer gets the container that suits it, so its time serves all our interfaces."""
-        apart = self.interface in (*_FROM_FILES, "drop-in") and self.interface
-        return self.job, self.rows, self.shape, apart
-
-    def contenders(self):
+    def contenders(self, data):
         """Ours and the peers, as functions of an `Input`; what to compare, and how closely."""
         if self.job in UNRIVALLED:
             return lambda data: UNRIVALLED[self.job](data.frame), {}, None, 0
         if self.job in OPTIONS:
             ours, plain = (partial(_evaluate, **options) for options in OPTIONS[self.job][1:3])
             return ours, {"scoresweep without it": plain}, None, 0
-        return {"drop-in": _drop_in, "command": _command}.get(self.interface, _of_job)(self)
+        return _drop_in(self) if self.interface == "drop-in" else _of_job(self, data)
 
 
 def _evaluate(data, label="y", by=None, **options):
     return ss.evaluate(data.frame, label, "s", by=by, **options)
 
 
-def _of_job(case):
+def _of_job(case, sample):
     job = JOBS[case.job]
     options = {"pos_label": "fraud"} if case.shape in _TEXT_LABELS else {}
     options |= {"missing": "drop"} if case.shape == "dropped nulls" else {}
@@ -61,36 +61,48 @@ def _of_job(case):
             return job.ours(**getattr(data, case.interface), **options)
         if case.interface == "expression":
             return _select(job.ours, data.frame)
-        frame = pl.scan_parquet(data.parquet) if case.interface == "streamed" else data.frame
-        by, weight = (name if name in data.numpy else None for name in "gw")
-        return ss.evaluate(frame, "y", "s", by=by, weight=weight, **job.table)
+        by, weight = keys_of(data.frame) or None, "w" if "w" in data.numpy else None
+        limit = {"memory_limit": 32 * data.rows} if case.interface == "streamed" else {}
+        table = _TABLES[case.interface](data)
+        return ss.evaluate(table, "y", "s", by=by, weight=weight, **job.table, **limit)
 
-    tolerance = 1e-5 if "float" in case.shape else job.tolerance
-    return ours, _peers(job, case, prepares=bool(options)), job.answer, tolerance
+    is_narrow = "float" in case.shape or "keys" in case.shape
+    peers = _peers(job, case, sample, prepares=bool(options))
+    return ours, peers, job.answer, 1e-5 if is_narrow else job.tolerance
 
 
-def _peers(job, case, prepares):
+def _peers(job, case, sample, prepares):
     """If a peer's user must first read or clean the rows, that is part of the job."""
-    prepares |= case.interface == "streamed"
+    prepares |= case.interface in _TABLES and case.interface != "table"
 
     def frame(data):
-        if case.interface == "streamed":
+        if case.interface in ("Parquet", "streamed"):
             return pl.read_parquet(data.parquet)
+        if case.interface == "pandas table":
+            return pl.from_pandas(data.pandas_table)
         if case.shape in _TEXT_LABELS:
             return data.frame.with_columns(pl.col("y") == "fraud")
         return data.frame.drop_nulls() if prepares else data.usual.frame
 
     def on_columns(call, convert, data):
-        if "g" in data.numpy:
-            return _each_group(call, convert, frame(data))
+        if "g" in data.numpy:  # some refuse a group with one class
+            return each_group(lambda y, s: call(y, s) if y.min() < y.max() else None, frame(data))
         if convert is _arrays and not prepares:
             return call(**data.usual.floats)
         return call(**convert(frame(data)))
+
+    def by_hand(call, data):
+        if "g" in data.numpy:
+            return each_group(call, frame(data))
+        columns = _arrays(frame(data)) if prepares else data.numpy
+        return call(**columns | {"y": columns["y"].astype(bool, copy=False)})
 
     peers = {n: partial(on_columns, f, _arrays) for n, f in job.on_arrays.items()}
     peers |= {n: partial(on_columns, f, pl.DataFrame.to_dict) for n, f in job.on_series.items()}
     peers |= {n: lambda d, f=f: _select(f, frame(d)) for n, f in job.expressions.items()}
     peers |= {n: lambda d, f=f: f(frame(d)) for n, f in job.on_frames.items()}
+    if job.areas:
+        peers |= {n: partial(by_hand, f) for n, f in in_numpy(sample.numpy, job.areas).items()}
     weightless = ("polars-ds", "Polars ranks") if "weight" in case.shape else ()
     return {name: call for name, call in peers.items() if name not in weightless}
 
@@ -100,48 +112,9 @@ def _arrays(frame):
 
 
 def _select(build, frame):
-    built = build(**{name: name for name in frame.columns if name != "g"})
-    return frame.group_by("g").agg(built) if "g" in frame.columns else frame.select(built)
-
-
-def _each_group(call, convert, frame):
-    """A loop, for a peer that knows no groups. Some refuse a group with one class."""
-    parts = frame.partition_by("g", as_dict=True, include_key=False)
-    found = [
-        (key, *np.atleast_1d(call(**convert(rows))))
-        for (key,), rows in parts.items()
-        if rows["y"].n_unique() > 1
-    ]
-    return pl.DataFrame(found, orient="row").rename({"column_0": "g"})
-
-
-def _command(case):
-    """No peer has a command line, so the rival is a script that prints the same metric."""
-
-    def python(*arguments):
-        return subprocess.run(
-            [sys.executable, *arguments], check=True, capture_output=True, text=True
-        ).stdout
-
-    def ours(data):
-        options = "--label", "y", "--score", "s", "--format", "csv"
-        printed = python("-m", "scoresweep", "evaluate", data.parquet, *options)
-        return pl.read_csv(printed.encode())[case.job].item()
-
-    def script(imports, code):
-        program = f"import sys, polars as pl, {imports}; rows = pl.scan_parquet(sys.argv[1])"
-        program += f"; print({code})"
-        return lambda data: float(python("-c", program, data.parquet))
-
-    scripts = {
-        "polarbearings": script(
-            "polarbearings as pb", "rows.select(pb.roc_auc('y', 's')).collect().item()"
-        ),
-        "rapidstats": script("rapidstats", "rapidstats.metrics.roc_auc(*rows.collect())"),
-        "scors": script("scors", "scors.roc_auc(*(c.to_numpy() for c in rows.collect()))"),
-        "scikit-learn": script("sklearn.metrics as sk", "sk.roc_auc_score(*rows.collect())"),
-    }
-    return ours, scripts, float, 1e-9
+    keys = keys_of(frame)
+    built = build(**{name: name for name in frame.columns if name not in keys})
+    return frame.group_by(keys).agg(built) if keys else frame.select(built)
 
 
 DROP_IN = {

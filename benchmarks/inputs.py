@@ -3,7 +3,7 @@
 import os
 import tempfile
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import lightgbm
@@ -112,6 +112,23 @@ def _uniform_groups(count, text=False):
     return _groups(lambda rng, rows: rng.integers(count, size=rows), text)
 
 
+def segments(rng, rows, name="{}-{}", dtype=pl.String):
+    """Rare positives and float32 scores, in the 120 groups of three keys."""
+    y, s = scored(rng, rows, 0.02).values()
+    keys = {
+        key: pl.Series([name.format(word, at) for at in range(count)], dtype=dtype)
+        for key, word, count in (("g", "land", 10), ("g2", "channel", 4), ("g3", "device", 3))
+    }
+    drawn = {
+        key: values.gather(rng.integers(len(values), size=rows)) for key, values in keys.items()
+    }
+    return {"y": y, "s": s.astype(np.float32), **drawn}
+
+
+def _dated(rng, rows):
+    return segments(rng, rows) | {"g": pl.Series(rng.integers(20_000, 20_010, rows)).cast(pl.Date)}
+
+
 def _real(name, column):
     def make(rng, rows):
         table = pl.read_csv(Path(REFERENCE, f"{name}.csv"), infer_schema_length=None)
@@ -157,6 +174,11 @@ SHAPES = {
     "regression": _regression,
     "ten classes": _classes,
     "three class scores": _class_scores,
+    "rare float32": _changed(lambda rng, y, s: {"s": s.astype(np.float32)}, 0.005),
+    "three text keys": segments,
+    "three long text keys": partial(segments, name="{} with a longer name, number {}"),
+    "three categorical keys": partial(segments, dtype=pl.Categorical),
+    "a date and two text keys": _dated,
     "100 groups": _uniform_groups(100),
     "100,000 groups": _uniform_groups(100_000),
     "10,000 string groups": _uniform_groups(10_000, text=True),
@@ -172,6 +194,7 @@ TIED_SHAPES = {
     ),
     "random forest": _forest,
     "float16": _changed(lambda rng, y, s: {"s": s.astype(np.float16)}),
+    "uint8": _changed(lambda rng, y, s: {"s": (255 * s).astype(np.uint8)}),
     "int16 points": _changed(lambda rng, y, s: {"s": (300 + 550 * s).astype(np.int16)}),
 }
 AWKWARD_SHAPES = {
@@ -206,7 +229,7 @@ if REFERENCE:
 
 @dataclass
 class Input:
-    """The columns y and s, and any of w (weight), g (group) and b (a second score)."""
+    """The columns y and s, and any of w (weight), g, g2 and g3 (keys) and b (a second score)."""
 
     shape: str
     rows: int
@@ -240,7 +263,8 @@ class Input:
     def floats(self):
         """For peers that take contiguous arrays, and floats for scores."""
         arrays = {name: np.ascontiguousarray(column) for name, column in self.numpy.items()}
-        return arrays | ({"s": arrays["s"].astype(np.float32)} if "points" in self.shape else {})
+        is_integer = self.shape in ("int16 points", "uint8")
+        return arrays | ({"s": arrays["s"].astype(np.float32)} if is_integer else {})
 
     @cached_property
     def frame(self):
@@ -254,8 +278,12 @@ class Input:
         return self.frame.to_dict()
 
     @cached_property
+    def pandas_table(self):
+        return self.frame.to_pandas()
+
+    @cached_property
     def pandas(self):
-        return dict(self.frame.to_pandas().items())
+        return dict(self.pandas_table.items())
 
     @cached_property
     def arrow(self):
@@ -271,9 +299,16 @@ class Input:
 
     def prepared(self, interface):
         """With the containers made, so that making them is not timed."""
-        if interface in ("streamed", "command"):
-            interface = "parquet"
-        made = [getattr(self, interface, None), self.usual.floats]
+        is_file = interface in ("Parquet", "streamed")
+        getattr(self, "parquet" if is_file else interface.replace(" ", "_"), None)
         if self.numpy["s"].shape == (self.rows,):
-            made += [self.frame, self.usual.frame]
+            _ = self.frame, self.usual.frame
+        if "g" not in self.numpy:
+            _ = self.usual.floats
         return self
+
+
+@lru_cache(maxsize=2)
+def inputs_of(shape, rows):
+    """Small inputs take turns, or the branch predictor would learn one by heart."""
+    return [Input(shape, rows, seed) for seed in range(max(min(100_000 // rows, 30), 1))]

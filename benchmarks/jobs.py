@@ -39,6 +39,7 @@ class Job:
     tolerance: float = 1e-9
     most_rows: int = 10_000_000
     arrays_only: bool = False
+    areas: int = 0  # how many of the AUC and average precision NumPy by hand is to give
 
 
 _SETTINGS = {
@@ -53,7 +54,9 @@ def _last_column(found):
 
 
 def _last_columns(found, count=2):
-    """Of a table or a list. Groups become their mean, where they have values."""
+    """Of a table, a list, or a dict by group. Groups become their mean, where they have values."""
+    if isinstance(found, dict):
+        return np.nanmean([np.ravel(one) for one in found.values() if one is not None], axis=0)
     if not isinstance(found, pl.DataFrame):
         return np.ravel(found)[:count]
     names = [name for name in ("roc_auc", "average_precision")[:count] if name in found.columns]
@@ -70,6 +73,7 @@ def _of_catalogue(task, name):
         is_expression=True,
         table={"metrics": ss.metric(name, **settings), "cutoff": None},
         answer=_last_column,
+        areas=int(name == "roc_auc"),
         **PEERS.get(name, {}),
     )
 
@@ -179,7 +183,10 @@ JOBS = {
         on_frames=by_hand("roc_auc", "average_precision"),
         table={},
         answer=_last_columns,
+        areas=2,
     ),
+    # The default table, against rivals that give its AUC alone.
+    "evaluate": Job(None, table={}, answer=_last_column, areas=1, **PEERS["roc_auc"]),
     "psi": Job(
         lambda y, s, b: ss.psi(s, b),
         "two models",
