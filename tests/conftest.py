@@ -20,6 +20,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOWEST = "spark/", "test_wheel", "test_coverage", "test_contract", "test_process", "test_docs"
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would start with the file of the most tests
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left to finish one alone."""
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(SLOWEST))
+
 
 @pytest.fixture(autouse=True)
 def usual_sizes_afterwards():
