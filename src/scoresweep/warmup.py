@@ -53,6 +53,7 @@ def make_common_calls() -> None:
         _ask_for_tables(frame.with_columns(pl.col("score").round(2)), "text")
         _ask_for_tables(frame[:1000], "text")
         public.evaluate(frame, "y", "score", by="text", ci=0.95)
+        _run_nightly_job(frame)
         for label_type in (bool, np.int64):
             public.roc_auc(np.array([0, 1], label_type), score[:2])
             public.average_precision(np.array([0, 1], label_type), score[:2])
@@ -65,6 +66,13 @@ def make_common_calls() -> None:
 def _ask_for_tables(frame: pl.DataFrame, by: str | list[str] | None) -> None:
     chosen = public.evaluate(frame, "y", "score", by=by)
     public.evaluate(frame, "y", "score", by=by, cutoff=chosen if by else 0.5)
+
+
+def _run_nightly_job(frame: pl.DataFrame) -> None:
+    by = ["text", "day"]
+    public.evaluate(frame, "y", "score", by=by, totals="cube")
+    counts = public.score_counts(frame, "y", "score", by=by, digits=3)
+    public.evaluate(counts, by=by, totals="rollup", window={"day": "3d"})
 
 
 def _order_plain_rows(draws: Array, score: Array) -> None:
