@@ -1,6 +1,5 @@
 """Thresholds by group, batches, and the calls of a nightly job."""
 
-from datetime import timedelta
 from functools import partial, reduce
 from itertools import combinations
 from operator import add
@@ -156,24 +155,27 @@ def test_score_counts_of_three_digits(race, rows):
 
 
 def test_28_day_windows_for_90_days(race, size, tmp_path):
-    """100,000 rows a day in four segments, with their total. Both sides start from Parquet."""
-    rng = np.random.default_rng(0)
-    rows = pl.DataFrame(segments(rng, size(9_000_000))).select(
-        "y", "s", g="g2", day=(pl.int_range(pl.len()) * 90 // pl.len() + 20_000).cast(pl.Date)
-    )
-    rows.write_parquet(tmp_path / "rows")
-    ss.score_counts(rows, "y", "s", by=["g", "day"], digits=3).write_parquet(tmp_path / "counts")
+    """1M rows a day in 12 segments, rolled up. The rival has read and partitioned the rows already.
 
-    def by_hand(_):
-        parts = each_group(lambda y, s: (y, s), pl.read_parquet(tmp_path / "rows"), ["g", "day"])
-        windows = (
-            {key: part for key, part in parts.items() if last - timedelta(28) < key[1] <= last}
-            for last in {day for _, day in parts}
-        )
-        return [auc(*rows) for one in windows for by in ([], ["g"]) for rows in joined_at(one, by)]
+    It gives only the last day's results, and its time is scaled to the rows of all the windows.
+    """
+    rng, keys = np.random.default_rng(0), KEYS[:2]
+    week = [pl.DataFrame(segments(rng, size(1_000_000))).drop("g") for _ in range(7)]
+    week = [rows.rename({"g2": "g", "g3": "g2"}) for rows in week]
+    counts = [ss.score_counts(rows, "y", "s", by=keys, digits=3) for rows in week]
+    days = (counts[at % 7].with_columns(day=pl.lit(20_000 + at, pl.Date)) for at in range(90))
+    pl.concat(days).write_parquet(path := tmp_path / "counts.parquet")
+    parts = each_group(lambda y, s: (y, s), pl.concat(week * 4))
 
     def ours(_):
-        counts = pl.scan_parquet(tmp_path / "counts")
-        return ss.evaluate(counts, by=["g", "day"], totals="rollup", window={"day": "28d"})
+        options = {"by": [*keys, "day"], "totals": "rollup", "window": {"day": "28d"}}
+        return ss.evaluate(pl.scan_parquet(path), **options).filter(day=pl.max("day"))
 
-    race(ours, {"NumPy": by_hand}, rounds={"NumPy": 1}, answer=aucs, tolerance=1e-3, target=20)
+    race(
+        ours,
+        {"NumPy": lambda _: [auc(*rows) for n in range(3) for rows in joined_at(parts, keys[:n])]},
+        answer=aucs,
+        tolerance=1e-3,  # of three digits
+        scale=sum(min(day, 28) for day in range(1, 91)) / 28,
+        target=20,
+    )

@@ -31,7 +31,8 @@ class Race:
 
         Rivals first run on the smaller inputs in `heats`, and those far behind stop there. `rounds`
         gives a number of calls by name, in place of a trial. Of the `terms`, `answer` makes numbers
-        of a result, which must agree within `tolerance`; the rest are targets.
+        of a result, which must agree within `tolerance`; `scale` multiplies the time of rivals that
+        do only a part of the work; the rest are targets.
         """
         answer, tolerance = terms.pop("answer", lambda found: found), terms.pop("tolerance", 1e-9)
         rounds, seconds, results = dict(rounds or {}), {}, {}
@@ -57,6 +58,8 @@ class Race:
             count = rounds.get(name) or _rounds(_trial(call, inputs[0]) / (1 + (name == OURS)))
             seconds[name], results[name] = self._time(name, call, inputs, count)
         check(results)
+        scale = terms.pop("scale", 1)
+        seconds |= {name: scale * seconds[name] for name in rivals}
         self.figures["seconds"] = seconds
         if rivals:
             self._ratios(seconds[OURS], {name: seconds[name] for name in rivals}, **terms)
