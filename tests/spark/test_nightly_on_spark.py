@@ -35,7 +35,7 @@ def test_totals_and_windows_equal_separate_calls(name, run):
 @pytest.mark.parametrize(("dtype", "direction"), [("f4", "higher"), ("f8", "lower")])
 def test_digits_are_cut_as_in_memory(dtype, direction, spark):
     rng = np.random.default_rng(0)
-    edges = np.array([0, 1e-300, 0.001, 0.1, 0.12, 0.99, 1, 10, 3e38, np.inf], dtype)
+    edges = np.array([0, 1e-300, 3e-45, 0.001, 0.1, 0.12, 0.99, 1, 10, 3.401e38, np.inf], dtype)
     edges = np.concatenate([edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf)])
     scores = rng.permutation(np.concatenate([rng.normal(size=6000).astype(dtype), edges, -edges]))
     rows = pl.DataFrame({"y": rng.random(len(scores)) < 0.3, "s": scores})

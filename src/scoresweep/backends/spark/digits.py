@@ -17,8 +17,10 @@ def coarsened(rows: DataFrame, score: str, digits: int) -> DataFrame:
     margin = 10**digits * _ROUNDING.get(kind, 1.0)
     if margin > 0.1:
         return rows
-    scale = sql.pow(10.0, digits - 1 - sql.floor(sql.log10(sql.abs(value))))
-    whole = sql.floor(value * scale)
-    inside = (value * scale - whole).between(margin, 1 - margin) & (sql.abs(value) > 1e-200)
-    middle = ((whole + 0.5) / scale).cast(kind)
+    # Spark's floor gives an integer, and so raises on an infinity.
+    scale = sql.pow(10.0, digits - 1 - sql.rint(sql.log10(sql.abs(value)) - 0.5))
+    whole = sql.rint(value * scale - 0.5)
+    ordinary = sql.abs(value).between(1e-37, 1e38)
+    inside = ordinary & (value * scale - whole).between(margin, 1 - margin)
+    middle = sql.try_divide(whole + 0.5, scale).cast(kind)
     return rows.withColumn(score, sql.when(inside, middle).otherwise(value))
