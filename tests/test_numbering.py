@@ -7,15 +7,21 @@ import struct
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import scoresweep as ss
+from scoresweep import tuning
+from scoresweep.backends import disk, keybook
 from scoresweep.inputs.arrow import chunks_of
+from scoresweep.inputs.groups import key_columns
 from scoresweep.inputs.numbering import number_array, number_rows
+from scoresweep.inputs.text import with_views
 from scoresweep.kernels import numbering as kernels
 from sizes import sized
 
@@ -148,3 +154,49 @@ def test_an_enum_keeps_its_own_order():
     keys = pl.Series(["low", "high", None] * 200, dtype=pl.Enum(["low", "unused", "high"]))
     assert number_rows(keys.to_frame()).codes.tolist() == [1, 2, 0] * 200
     assert number_rows(keys.drop_nulls().to_frame()).codes.tolist() == [0, 1] * 200
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+@pytest.mark.parametrize("last", range(14))
+def test_arrow_text_becomes_views(kind, last):
+    """The last text ends with its buffer, so no whole word can be read there."""
+    texts = [*TEXTS, None, *TEXTS[::-1], LONG[:last]]
+    column = pa.chunked_array([pa.array(texts, kind)[last:], [], ["", None], ["a", "bc"]], kind)
+    with sized("tiny"):
+        views = with_views(column)
+    views.validate(full=True)
+    assert views.type == pa.string_view()
+    assert pl.Series(views).to_list() == column.to_pylist()
+
+
+@pytest.mark.parametrize("kind", ["str", "string[python]", "category", object])
+@pytest.mark.parametrize("values", [["b", None, LONG, "a"], [2, 1], [DAY, None]])
+def test_long_pandas_keys_are_read_as_short_ones_are(kind, values):
+    column = pd.Series(np.repeat(np.array(values * 3, object), 3)).astype(kind)[1:]
+    expected = key_columns(column, "key")
+    with sized("tiny"):
+        assert_frame_equal(key_columns(column, "key"), expected)
+
+
+@pytest.mark.parametrize("limit", [1, "8kB", "40kB", "1GB"])
+@pytest.mark.parametrize("distinct_from", [0, 120, 600])
+@pytest.mark.parametrize("totals", [None, "rollup"])
+def test_a_stream_whose_keys_stop_repeating(limit, distinct_from, totals, monkeypatch):
+    generator, at = np.random.default_rng(0), np.arange(600)
+    keys = [f"{LONG}{n if n >= distinct_from else n // 50}" if n % 97 else None for n in at]
+    rows = pl.DataFrame({"g": keys, "y": at % 3 == 0, "s": generator.random(600)})
+    expected = ss.evaluate(rows, "y", "s", by="g", totals=totals)
+    monkeypatch.setattr(keybook, "_MOST_BYTES", 10_000)
+    monkeypatch.setattr(keybook, "_REPEATS", 2)
+    monkeypatch.setattr(tuning, "LEAST_BATCH_ROWS", 50)
+    found = ss.evaluate(rows.lazy(), "y", "s", by="g", totals=totals, memory_limit=limit)
+    assert_frame_equal(found, expected, rel_tol=1e-12)
+
+
+def test_waiting_rows_do_not_hold_their_text(monkeypatch):
+    monkeypatch.delattr(disk, "Holder")
+    at = np.arange(200_000)
+    rows = pl.DataFrame({"g": pl.Series(TEXTS).gather(at % 9), "y": at % 2, "s": at % 1000})
+    rows = rows.with_columns(h="g", i="g")
+    found = ss.evaluate(rows.lazy(), "y", "s", by=["g", "h", "i"], memory_limit="20MB")
+    assert_frame_equal(found, ss.evaluate(rows, "y", "s", by=["g", "h", "i"]))

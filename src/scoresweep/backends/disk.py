@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from scoresweep.aliases import pl
 from scoresweep.backends.job import Batch, Holder, Job
+from scoresweep.backends.keybook import KeyBook
 from scoresweep.backends.limits import Limits, drained
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.placing import keep, replies_to
@@ -30,11 +32,11 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
     with ExitStack() as stack:
         progress = stack.enter_context(closing(Progress()))
         chunks = stack.enter_context(closing(read_chunks(inputs, progress)))
-        first, is_all = limits.hold(chunks, job.work_bytes)
-        if is_all:
-            return job.run_whole(pl.concat([job.empty, *drained(first)], rechunk=False))
+        if job.grouped and not plan.places:  # placed rows are read twice
+            job = replace(job, book=KeyBook(limits))
+        if isinstance(plain := _whole_or_batches(job, chunks), pl.DataFrame):
+            return job.run_whole(plain)
 
-        plain = limits.gather(chain(drained(first), chunks), job.work_bytes)
         batches: Iterator[Batch] = map(Batch, plain)
         if plan.places:
             batches = stack.enter_context(closing(_placed(job, plain, progress)))
@@ -50,6 +52,26 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
             exchange.send(job.unite(holder.held))
         with recycling():
             return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
+
+
+def _whole_or_batches(
+    job: Job, chunks: Iterator[pl.DataFrame]
+) -> pl.DataFrame | Iterator[pl.DataFrame]:
+    """All the rows if they fit, and otherwise batches of them."""
+    limits, book = job.limits, job.book
+    if book is not None:
+        numbered = book.numbered(chunks)
+        first, is_all = limits.hold(numbered, job.numbered_work_bytes)
+        if not is_all:
+            batches = limits.gather(chain(drained(first), numbered), job.numbered_work_bytes)
+            return chain(batches, limits.gather(book.unnumbered(), job.work_bytes))
+        if first and book.has_all:
+            return pl.concat(drained(first), rechunk=False)
+        chunks = chain(map(book.with_keys, drained(first)), book.unnumbered())
+    held, is_all = limits.hold(chunks, job.work_bytes)
+    if is_all:
+        return pl.concat([job.empty, *drained(held)], rechunk=False)
+    return limits.gather(chain(drained(held), chunks), job.work_bytes)
 
 
 def _placed(

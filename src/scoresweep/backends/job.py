@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scoresweep.aliases import Array, pl
+from scoresweep.backends.keybook import ENTRY, KeyBook
 from scoresweep.backends.limits import Limits
 from scoresweep.backends.parts import Part, common_numbers, detached
-from scoresweep.backends.sources import run_in_memory, split_keys
+from scoresweep.backends.sources import split_keys
 from scoresweep.engine.answering import answer_parts, answer_unordered, divide, runs_of
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import (
@@ -52,6 +53,7 @@ class Job:
     empty: pl.DataFrame  # a batch with no rows: the keys, then the plan's sources
     limits: Limits
     key_names: Sequence[str] = ()  # as the user knows them, where a batch has others
+    book: KeyBook | None = None  # for batches that hold its entries in place of their keys
 
     @property
     def grouped(self) -> bool:
@@ -66,6 +68,11 @@ class Job:
         """For each row of a batch."""
         sorted_rows = _SORT_BYTES * self.plan.copies + _LANE_BYTES * (len(self.plan.lanes) - 1)
         return sorted_rows + _GROUP_BYTES * self.grouped + _PLACE_BYTES * self.plan.places
+
+    @property
+    def numbered_work_bytes(self) -> float:
+        """For each row whose keys are in the book, and which only needs its group's code."""
+        return self.work_bytes - _GROUP_BYTES + 4
 
     @property
     def finishes_groups(self) -> bool:
@@ -84,12 +91,18 @@ class Job:
 
     def run_whole(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The table for a batch that is the whole input."""
-        return run_in_memory(self.plan, batch)
+        keys, groups = self._number(batch)
+        return with_keys(keys, self.plan.run(batch, groups))
 
     def start(self, rows: pl.DataFrame) -> tuple[Part, Groups]:
         """A batch's part, as yet with no lanes, and its groups."""
-        keys, groups = number_groups(split_keys(rows))
+        keys, groups = self._number(rows)
         return Part(detached(keys), [], []), self._groups(groups.codes, keys)
+
+    def _number(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, Groups]:
+        if self.book is not None and ENTRY in rows.columns:
+            return self.book.groups(rows)
+        return number_groups(split_keys(rows))
 
     def _groups(self, codes: Array | None, keys: pl.DataFrame) -> Groups:
         return Groups(codes, keys.height, self._named(keys)) if self.grouped else Groups()

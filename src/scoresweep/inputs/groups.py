@@ -11,9 +11,10 @@ import numpy as np
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
-from scoresweep.inputs.coercion import as_column, is_pandas, is_polars, pandas_series
+from scoresweep.inputs.coercion import as_column, is_pandas, is_polars
 from scoresweep.inputs.numbering import by_position, number_rows
 from scoresweep.inputs.rows import Groups
+from scoresweep.inputs.text import quick_series
 
 GROUP = "__scoresweep_group"
 MAX_GROUPS = 2**29  # four confusion cells for each must fit a 32-bit code
@@ -64,7 +65,7 @@ def _key_series(values: Any, role: str) -> pl.Series:
         return values
     if is_pandas(values) and getattr(values, "ndim", None) == 1:
         with suppress(ImportError, TypeError, ValueError):  # no pyarrow, or objects it cannot hold
-            return pandas_series(values)
+            return quick_series(values)
     column = as_column(values, role)
     series = column.series()
     return (

@@ -115,6 +115,11 @@ def number_rows(frame: pl.DataFrame) -> Numbering:
     return _without_gaps(codes, span)
 
 
+def looked_up(values: Array | pl.Series, low: int, table: Array) -> Array:
+    """`table[values - low]` as int32, on several threads."""
+    return _Digits.of(_integers(values), low, table, len(table)).appended_to(None)
+
+
 def _are_few(rows: int) -> bool:
     return rows <= min(_FEW, tuning.BLOCK_ROWS)
 

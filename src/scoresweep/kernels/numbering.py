@@ -10,7 +10,7 @@ from numba import types
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import bit_length, intrinsic, prefetch, smaller
+from scoresweep.kernels.intrinsics import bit_length, intrinsic, larger, prefetch, smaller
 
 # What is kept of each distinct value: its two words, a row that holds it, and where its text lies.
 FIRST, SECOND, ROW, ADDRESS = range(4)
@@ -54,6 +54,12 @@ def _same_text(address: int, other: int, size: int) -> bool:
             difference |= _word_at(address + at) ^ _word_at(other + at)
         start += 32
     return difference == 0
+
+
+@helper
+def _first_bytes(count: int) -> int:
+    """A mask of up to 8. One shift by 64 bits would be undefined."""
+    return (u(1) << u(4 * count) << u(4 * count)) - u(1)
 
 
 @kernel
@@ -120,6 +126,32 @@ def fill_slots(known: Array, slots: Array) -> None:
         while slots[slot]:
             slot = (slot + u(1)) & last
         slots[slot] = code
+
+
+@kernel
+def make_views(offsets: Array, text: Array, views: Array) -> int:
+    """Arrow's views of the texts between offsets into one buffer, which is shorter than 2**31.
+
+    Returns the size of the longest, or -1 if one lies outside the buffer.
+    """
+    longest, address = 0, types.int64(text.ctypes.data)
+    for row in range(len(views)):
+        start, end = offsets[u(row)], offsets[u(row + 1)]
+        if not 0 <= start <= end <= len(text):
+            return -1
+        size, head, tail = end - start, u(0), u(0)
+        if start + INLINE_BYTES <= len(text):
+            head = _word_at(address + start) & _first_bytes(smaller(size, 4))
+            tail = _word_at(address + start + 4) & _first_bytes(larger(smaller(size - 4, 8), 0))
+        else:
+            for at in range(size):
+                byte = u(text[u(start + at)])
+                head |= (byte << u(8 * at)) if at < 4 else u(0)
+                tail |= (byte << u(8 * at - 32)) if at >= 4 else u(0)
+        views[u(row), 0] = u(size) | (head << u(32))
+        views[u(row), 1] = (u(start) << u(32)) if size > INLINE_BYTES else tail
+        longest = larger(longest, size)
+    return longest
 
 
 @kernel
