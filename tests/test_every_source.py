@@ -72,9 +72,9 @@ def test_compare_of_a_table_is_that_of_each_group(method):
     for found in table.iter_rows(named=True):
         own = rows.filter(g=found.pop("g"))
         test = ss.compare(own["y"], own["p"], own["q"], method=method)
-        assert found == pytest.approx(
-            {"rows": len(own), "positives": own["y"].sum()} | asdict(test)
-        )
+        areas = {f"roc_auc_{n}": ss.roc_auc(own["y"], own[s]) for n, s in ("ap", "bq")}
+        counts = {"rows": len(own), "positives": own["y"].sum()}
+        assert found == pytest.approx(counts | areas | asdict(test))
 
 
 def test_a_selector_stands_for_a_list():
@@ -128,7 +128,7 @@ def test_metrics_take_options():
         (lambda: ss.evaluate(ROWS, "y", pl.col("p", "nope")), "does not fit the data"),
         (lambda: ss.evaluate(ROWS, ["y"], ["p", "q"]), "a score for each label"),
         (lambda: ss.evaluate(ROWS, "y", "p", metrics="mae", trials="w"), "trials is for binary"),
-        (lambda: ss.compare(ROWS, "y", "p", "q", cluster="g"), "Pass the columns"),
+        (lambda: ss.compare(ROWS["y"], ROWS["p"], ROWS["q"], cluster="g"), "Pass its column"),
     ],
 )
 def test_mistakes(call, message):

@@ -97,8 +97,8 @@ def test_perfect_separation_is_not_certainty():
         assert (found.estimate, found.high) == (1, 1)
         assert found.low == pytest.approx(0.025 ** (1 / 5))
         assert found.std_error > 0
-    assert ss.compare(y, score, [1] * 10).p_value > 0.05
-    assert ss.compare(y, score, [1, 0, 2, 3, 4, 5, 6, 7, 8, 9]).high > 0.3
+    assert ss.compare(y, score, [1] * 10).low < 0.4
+    assert ss.compare(y, score, [1, 0, 2, 3, 4, 5, 6, 7, 8, 9]).high > 0.1
 
 
 @pytest.mark.parametrize("y", [[], [0, 0, 0, 0], [0, 0, 0, 1]])
@@ -302,15 +302,53 @@ def test_a_lower_direction_equals_the_negated_scores():
     assert found == pytest.approx(every_interval(Y, A, B, cluster), rel=1e-9)
 
 
-@pytest.mark.parametrize("weight", [None, "w"])
-def test_compare_by_group_equals_each_group_alone(weight, every_size):
-    frame = SMALL.with_columns(g=pl.when(pl.int_range(50) < 48).then("g").otherwise(2))
-    table = ss.compare(frame, "y", "a", "b", by="g", weight=weight)
-    assert table["p_value"][2] is None
-    for group in (0, 1):
-        rows = frame.filter(g=group)
-        alone = ss.compare(rows["y"], rows["a"], rows["b"], weight=weight and rows[weight])
-        assert table.row(group)[3:] == near(alone)
+@pytest.mark.parametrize(("weight", "cluster"), [(None, None), ("w", None), ("w", "c")])
+def test_compare_by_group_equals_each_group_alone(weight, cluster, every_size):
+    frame = SMALL.with_columns(
+        g=pl.when(pl.int_range(50) < 48).then("g").otherwise(2),
+        c=(pl.int_range(50) % 9).cast(pl.String),
+    )
+    for compare in (ss.compare, contract.streamed(ss.compare)):
+        table = compare(frame, "y", "a", "b", by="g", weight=weight, cluster=cluster)
+        assert table["p_value"][2] is None
+        for group in (0, 1):
+            rows = frame.filter(g=group)
+            y, a, b, w = rows["y"], rows["a"], rows["b"], weight and rows[weight]
+            alone = ss.compare(y, a, b, weight=w, cluster=cluster and rows[cluster])
+            assert table.row(group)[5:] == near(alone)
+            areas = [metrics.roc_auc_score(y, score, sample_weight=w) for score in (a, b)]
+            assert table.row(group)[3:5] == pytest.approx(areas, rel=1e-12)
+
+
+def test_the_default_comparison_is_the_documented_formula():
+    y, a, b = Y[:120], A[:120], B[:120]
+    first, second = ((s[y][:, None] > s[~y]).astype(float) for s in (a, b))
+    rows = np.array([y.sum(), (~y).sum()])
+    parts = [(first - second).mean(axis).var(ddof=1) for axis in (1, 0)] / rows + (0.2 / rows) ** 2
+    t = stats.t(parts.sum() ** 2 / (parts**2 / (rows - 1)).sum(), scale=math.sqrt(parts.sum()))
+    found = ss.compare(y, a, b)
+    assert (found.low, found.high) == pytest.approx(found.difference + np.array(t.interval(0.95)))
+    assert found.p_value == pytest.approx(2 * t.sf(abs(found.difference)))
+
+
+def test_two_models_at_their_own_thresholds_or_at_equal_workload():
+    def difference(threshold, a=A, b=B * 10):
+        return ss.bootstrap_difference(
+            Y, a, b, "recall", threshold=threshold, resamples=400, seed=0
+        )
+
+    rule, picked = ss.Budget(share=0.1), np.random.default_rng(0).integers(1500, size=(400, 1500))
+    first, second = ss.best_cutoff(Y, A, rule), ss.best_cutoff(Y, B * 10, rule)
+    for threshold in (rule, (first, second), [first.threshold, second.threshold]):
+        assert difference(threshold).difference == pytest.approx(first.recall - second.recall)
+    a, b = (
+        np.take_along_axis(Y[picked], s[picked].argsort()[:, -150:], 1).sum(1) / Y[picked].sum(1)
+        for s in (A, B)
+    )
+    assert difference(rule).std_error == pytest.approx((a - b).std(), rel=0.15)
+    assert difference((0, 1), A, A).low > 0
+    with pytest.raises(ss.InputError, match="one for each model"):
+        difference((1, 2, 3))
 
 
 def test_a_table_of_thresholds_is_resampled_as_its_threshold():

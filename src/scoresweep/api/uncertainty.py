@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias, Unpack
 
-from scoresweep.aliases import Data, IntoExpr, Missing, pl
-from scoresweep.api.signatures import Folder, IntoColumn, on_scores, on_two_models
+from scoresweep.aliases import Data, IntoExpr, pl
+from scoresweep.api.signatures import IntoColumns, on_scores, on_two_models
 from scoresweep.api.sweep import sweep
-from scoresweep.backends.calls import TableCall
+from scoresweep.backends.calls import TableCall, given_columns
+from scoresweep.cutoff import Cutoff
 from scoresweep.engine.answering import runs_of
-from scoresweep.inputs.score_type import Direction
+from scoresweep.errors import InputError
 from scoresweep.metrics.metric import Metric
-from scoresweep.query.comparing import PairedTest, auc_interval, read_models
-from scoresweep.query.plan import RowOptions
-from scoresweep.query.resampled import CrossFit, resampled_metric
+from scoresweep.query.asking import on_data
+from scoresweep.query.comparing import PairedTest, auc_interval
+from scoresweep.query.expressions import names_a_column
+from scoresweep.query.options import (
+    BinaryOptions,
+    BinaryTableOptions,
+    Following,
+    ProbabilityOptions,
+    with_options,
+)
+from scoresweep.query.plan import Model, RowOptions
+from scoresweep.query.resampled import CrossFit, difference_of, resampled_metric
 from scoresweep.rules import Rule
 from scoresweep.uncertainty.bootstrap import metric_interval
-from scoresweep.uncertainty.differences import metric_difference
 from scoresweep.uncertainty.intervals import (
     Comparison,
     Confidence,
@@ -25,6 +34,11 @@ from scoresweep.uncertainty.intervals import (
     WeightsAre,
 )
 from scoresweep.uncertainty.resampling import Draws
+
+_Threshold: TypeAlias = float | Cutoff | Rule
+
+
+class _FollowingOptions(ProbabilityOptions, Following): ...
 
 
 @on_scores
@@ -35,24 +49,33 @@ def roc_auc_ci(
     level: float = 0.95,
     method: Method = "adjusted",
     cluster: Data | None = None,
-    direction: Direction = "higher",
-    weight: Data | IntoExpr | None = None,
-    trials: Data | IntoExpr | int | None = None,
     weights_are: WeightsAre = "sampling",
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> Interval | pl.Expr:
-    """The ROC AUC with DeLong's (1988) standard error, and an interval that holds with few rows.
+    """The ROC AUC with its standard error, and an interval that holds with few rows.
 
-    `method="delong"` gives the textbook interval, the estimate plus or minus z standard errors.
-    `cluster` marks rows that belong together, such as one customer's (Obuchowski 1997).
+    Parameters
+    ----------
+    y, score : data, or column names or expressions
+        The true labels and the model's scores.
+    method : {"adjusted", "delong"}, default "adjusted"
+        "delong" gives the textbook interval: the estimate plus or minus z standard errors.
+    cluster : data, optional
+        A key that marks rows which belong together, such as one customer's.
 
+    Returns
+    -------
+    Interval, or an expression of a struct
+        Its `std_error` is DeLong's (1988), or with clusters Obuchowski's (1997).
+
+    Examples
+    --------
     >>> found = roc_auc_ci([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6])
     >>> round(found.estimate, 2), round(found.low, 2), round(found.high, 2)
     (0.89, 0.2, 1.0)
     """
-    options = RowOptions(weight, missing, pos_label, direction, trials)
-    return auc_interval(Confidence(level, weights_are, method), y, score, cluster, options)
+    confidence = Confidence(level, weights_are, method)
+    return auc_interval(confidence, y, score, cluster, RowOptions(**options))
 
 
 @on_two_models
@@ -66,31 +89,58 @@ def compare(
     y: Data | None = None,
     level: float = 0.95,
     method: Method = "adjusted",
-    cluster: Data | None = None,
-    direction: Direction = "higher",
-    weight: Data | IntoColumn | None = None,
-    trials: Data | IntoColumn | int | None = None,
+    cluster: Data | IntoColumns | None = None,
     weights_are: WeightsAre = "sampling",
-    pos_label: Any = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    **options: Unpack[BinaryTableOptions],
 ) -> Any:
-    """The paired DeLong test of two models' ROC AUCs on the same rows: a minus b.
+    """Test whether two models' ROC AUCs differ on the same rows: a minus b.
 
-    With `y`, `score_a` and `score_b` as data it gives a `Comparison`. With a table and names, as
-    in `evaluate`, it gives a row for each group: the keys, `rows`, `positives` and those fields.
-    It allows for few rows; `method="delong"` gives the textbook interval and test.
+    Call it as `compare(y, score_a, score_b)` on data, or with a table and the names of its columns.
 
-    >>> compare([0, 0, 1, 1], [1, 3, 2, 4], [1, 3, 2, 4]).p_value
-    1.0
+    Parameters
+    ----------
+    data : table, optional
+        Any table that `evaluate` takes.
+    label, y : a column's name, or data
+        The true labels.
+    score_a, score_b : columns' names, or data
+        The scores of the two models.
+    by : names or data, optional
+        Group keys. Each group is tested on its own, with no correction for their number.
+    method : {"adjusted", "delong"}, default "adjusted"
+        "adjusted" adds (0.2 / rows)² for each class to DeLong's variance, and takes Student's t.
+        "delong" is the textbook test, which calls equal models different too often with few errors.
+    cluster : names or data, optional
+        A key that marks rows which belong together, such as one customer's.
+
+    Returns
+    -------
+    Comparison, or a table
+        A table has a row for each group: the keys, `rows`, `positives`, `roc_auc_a`, `roc_auc_b`
+        and the fields of a `Comparison`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> frame = pl.DataFrame({"y": [0, 0, 1, 1], "new": [1, 2, 3, 4], "old": [1, 3, 2, 4]})
+    >>> compare(frame, "y", "new", "old").select("roc_auc_a", "roc_auc_b", "difference").row(0)
+    (1.0, 0.75, 0.25)
+    >>> compare(frame["y"], frame["new"], frame["old"]).p_value > 0.05
+    True
     """
-    options = RowOptions(weight, missing, pos_label, direction, trials)
-    test = PairedTest(Confidence(level, weights_are, method))
-    call = TableCall(by, options, memory_limit, spill_dir)
-    return call.compare(test, cluster, y, data, label, score_a, score_b)
+    test = PairedTest(Confidence(level, weights_are, method), cluster is not None)
+    call, clusters = TableCall.of(by, options), [cluster] * test.clustered
+    on_table, given = given_columns((y, data, label, score_a, score_b), 3)
+    if on_table:
+        return call.on_table(test.plan, given[0], *clusters, *given[1:])
+    if names_a_column(cluster):
+        raise InputError("The scores are data, so cluster must be too. Pass its column.")
+    if by is None:
+        return on_data(test, call.options, *clusters, *given)
+    return call.on_columns(Model(test, (*clusters, *given)))
 
 
+@with_options
 def bootstrap(
     y: Data,
     score: Data,
@@ -100,28 +150,38 @@ def bootstrap(
     resamples: int = 1000,
     seed: int | None = None,
     level: float = 0.95,
-    direction: Direction = "higher",
-    weight: Data | None = None,
-    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> Interval:
-    """The bootstrap interval of a binary metric, such as "average_precision" or "log_loss".
+    """The bootstrap interval of any binary metric.
 
-    A seed gives the same result at any thread count. Resamples that lack a class are left out; if
-    over a tenth do, the interval is undefined.
+    Parameters
+    ----------
+    y, score : data
+        The true labels and the model's scores.
+    metric : str or Metric
+        A name such as "average_precision" or "log_loss", or an `ss.metric` with options.
+    threshold : float, optional
+        For a metric at a threshold, such as "f1". To choose one, see `bootstrap_cutoff`.
 
+    Returns
+    -------
+    Interval
+        Resamples that lack a class are left out. If over a tenth do, its ends are NaN.
+
+    Examples
+    --------
     >>> found = bootstrap([0, 1] * 50, range(100), "roc_auc", seed=1)
     >>> found.low < found.estimate < found.high
     True
     """
-    options = RowOptions(weight, missing, pos_label, direction, trials)
+    rows = RowOptions(**options)
     confidence, draws = Confidence(level, weights_are), Draws.resamples(resamples, seed)
-    asked = resampled_metric(metric, threshold, pos_label)
-    return metric_interval(runs_of(options.reader().binary(y, score)), asked, draws, confidence)
+    asked = resampled_metric(metric, threshold, rows.pos_label)
+    return metric_interval(runs_of(rows.reader().binary(y, score)), asked, draws, confidence)
 
 
+@with_options
 def bootstrap_cutoff(
     y: Data,
     score: Data,
@@ -130,49 +190,83 @@ def bootstrap_cutoff(
     resamples: int = 1000,
     seed: int | None = None,
     level: float = 0.95,
-    direction: Direction = "higher",
-    weight: Data | None = None,
-    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> dict[str, Interval]:
-    """Intervals for a rule's "threshold", its "value" and each confusion metric at it.
+    """Intervals for the threshold that a rule chooses, and for the metrics at it.
 
-    The rule chooses again in each resample, so the metrics are as hopeful as the in-sample ones;
-    `cross_fit_cutoff` says what to expect of new rows.
+    The rule chooses again in each resample. The estimates are optimistic, because the same rows
+    chose the threshold: `cross_fit_cutoff` says what to expect of new rows.
+
+    Parameters
+    ----------
+    y, score : data
+        The true labels and the model's scores.
+    rule : Rule or float
+        Such as `MaxFBeta(2)`, or a threshold that you already have.
+
+    Returns
+    -------
+    dict of Interval
+        For "threshold", the rule's "value" and each confusion metric, such as "recall".
+
+    Examples
+    --------
+    >>> from scoresweep import MaxFBeta
+    >>> y = [0] * 40 + [0, 1] * 10 + [1] * 40
+    >>> found = bootstrap_cutoff(y, range(100), MaxFBeta(1), seed=1)["threshold"]
+    >>> found.low <= found.estimate <= found.high
+    True
     """
-    ordered = sweep(y, score, **RowOptions(weight, missing, pos_label, direction, trials)._asdict())
-    return ordered.bootstrap_cutoff(
+    return sweep(y, score, **options).bootstrap_cutoff(
         rule, resamples=resamples, seed=seed, level=level, weights_are=weights_are
     )
 
 
+@with_options
 def bootstrap_difference(
     y: Data,
     score_a: Data,
     score_b: Data,
     metric: str | Metric = "average_precision",
     *,
-    threshold: float | None = None,
+    threshold: _Threshold | tuple[_Threshold, _Threshold] | None = None,
     resamples: int = 1000,
     seed: int | None = None,
     level: float = 0.95,
-    direction: Direction = "higher",
-    weight: Data | None = None,
-    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[_FollowingOptions],
 ) -> Comparison:
-    """The paired bootstrap of a binary metric on the same rows: a minus b."""
-    options = RowOptions(weight, missing, pos_label, direction, trials)
+    """Test whether two models differ in any binary metric, by the paired bootstrap: a minus b.
+
+    Parameters
+    ----------
+    y, score_a, score_b : data
+        The true labels, and two models' scores for the same rows.
+    metric : str or Metric, default "average_precision"
+        A name, or an `ss.metric` with options.
+    threshold : float, Cutoff, Rule or a pair of them, optional
+        For a metric at a threshold, such as "recall". A pair has one for each model. A rule
+        chooses for each model in each resample: `Budget(share=0.005)` compares at equal workload.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from scoresweep import Budget
+    >>> y, new, old = [0] * 90 + [1] * 10, range(100), [*range(90), *range(85, 95)]
+    >>> found = bootstrap_difference(y, new, old, "recall", threshold=Budget(rows=10), seed=1)
+    >>> round(found.difference, 2)
+    0.3
+    """
     confidence, draws = Confidence(level, weights_are), Draws.resamples(resamples, seed)
-    asked = resampled_metric(metric, threshold, pos_label)
-    a, b = read_models(options.reader(), y, score_a, score_b)
-    return metric_difference(a, b, asked, draws, confidence)
+    rows = RowOptions(**options)
+    return difference_of(y, (score_a, score_b), metric, threshold, rows, draws, confidence)
 
 
+@with_options
 def cross_fit_cutoff(
     y: Data,
     score: Data,
@@ -181,19 +275,37 @@ def cross_fit_cutoff(
     folds: int = 5,
     repeats: int = 10,
     seed: int | None = None,
-    direction: Direction = "higher",
-    weight: Data | None = None,
-    trials: Data | int | None = None,
     weights_are: WeightsAre = "sampling",
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[BinaryOptions],
 ) -> CrossFit:
     """What a rule's cutoff should deliver on new rows, beside what it shows on these.
 
     Each fold is counted at the threshold that the other folds choose, and the counts are pooled.
     A fold for which the rule finds no threshold flags nothing.
+
+    Parameters
+    ----------
+    y, score : data
+        The true labels and the model's scores.
+    rule : Rule or float
+        Such as `MaxFBeta(2)`, or a threshold that you already have.
+    folds : int, default 5
+        How many parts the rows are dealt into.
+    repeats : int, default 10
+        How many deals are averaged.
+
+    Returns
+    -------
+    CrossFit
+        The `cutoff`, and its metrics `in_sample` and `held_out`.
+
+    Examples
+    --------
+    >>> from scoresweep import MaxFBeta
+    >>> fit = cross_fit_cutoff([0] * 40 + [0, 1] * 10 + [1] * 40, range(100), MaxFBeta(1), seed=1)
+    >>> fit.held_out["f1"] < fit.in_sample["f1"]
+    True
     """
-    ordered = sweep(y, score, **RowOptions(weight, missing, pos_label, direction, trials)._asdict())
-    return ordered.cross_fit_cutoff(
+    return sweep(y, score, **options).cross_fit_cutoff(
         rule, folds=folds, repeats=repeats, seed=seed, weights_are=weights_are
     )

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import click
@@ -93,20 +93,16 @@ def compare(call: Call) -> None:
     is_auc = name == "roc_auc" and options.keys() <= {"alias"}
     if not is_auc and (call["cluster"] or call["method"]):
         raise InputError("--cluster and --method work only for roc_auc. Leave out --metric.")
-    method = {"method": call["method"]} if call["method"] else {}
+    method = {name: call[name] for name in ("method", "cluster") if call[name]}
 
     def tested(rows: pl.DataFrame, other: str) -> dict[str, Any]:
-        """Clusters and the bootstrap need a group's rows at once."""
+        """The bootstrap needs a group's rows at once."""
         given = {**call.row_options(rows.lazy()), "level": call["ci"]}
-        given |= {
-            n: rows[call[n]] for n in ("weight", "trials", "cluster") if isinstance(call[n], str)
-        }
+        given |= {n: rows[call[n]] for n in ("weight", "trials") if isinstance(call[n], str)}
+        given |= {"resamples": call["resamples"], "seed": call["seed"]}
         y, a, b = rows[label], rows[first], rows[other]
         with warnings.catch_warnings(action="ignore", category=ss.UndefinedMetricWarning):
-            if is_auc:
-                return asdict(ss.compare(y, a, b, **method, **given))
-            draws = {"resamples": call["resamples"], "seed": call["seed"]}
-            return asdict(ss.bootstrap_difference(y, a, b, metric, **draws, **given))
+            return asdict(ss.bootstrap_difference(y, a, b, metric, **given))
 
     def work(rows: pl.LazyFrame) -> pl.DataFrame:
         given = call.table_options(rows)
@@ -117,9 +113,9 @@ def compare(call: Call) -> None:
         keys, found = [own[key] for key in call.by], []
         for other in others:
             theirs = ss.evaluate(data, label, other, metrics=metrics, cutoff=None, **given)
-            if is_auc and not call["cluster"]:
+            if is_auc:
                 tests = ss.compare(data, label, first, other, level=call["ci"], **method, **given)
-                tests = tests.drop(*call.by, "rows", "positives", "dropped", strict=False)
+                tests = tests.select(field.name for field in fields(ss.Comparison))
             else:
                 parts = _groups(data.lazy().collect(), keys)
                 tests = pl.DataFrame([tested(part, other) for part in parts]).fill_nan(None)

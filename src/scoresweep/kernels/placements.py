@@ -7,10 +7,10 @@ from scoresweep.kernels.intrinsics import plus
 from scoresweep.kernels.steps import AT_STEP, FLAGGED, PASSED
 from scoresweep.kernels.sums import add
 
-# Of placements a and b. By squared weight: the moments of a - b, and the sums of a and a² + b².
+# Of placements a and b. By squared weight: the moments of a - b.
 # By weight: its total, and the sums of a and of a - b.
-PAIRED_SUMS = "mass", "anchor", "shift", "scatter", "a", "power", "total", "auc", "gain"
-_MASS, _ANCHOR, _SHIFT, _SCATTER, _A, _POWER, _TOTAL, _AUC, _GAIN = range(len(PAIRED_SUMS))
+PAIRED_SUMS = "mass", "anchor", "shift", "scatter", "total", "auc", "gain"
+_MASS, _ANCHOR, _SHIFT, _SCATTER, _TOTAL, _AUC, _GAIN = range(len(PAIRED_SUMS))
 
 
 @helper
@@ -89,10 +89,7 @@ def sum_pairs(slots: Array, pairs: Array, weights: Array, sums: Array) -> None:
         _add_to(sums, slot, _SHIFT, square * (a - b - sums[slot, _ANCHOR, 0]))
         _add_to(sums, slot, _TOTAL, weight)
         _add_to(sums, slot, _GAIN, weight * (a - b))
-        # These only temper a correction, so plain sums are exact enough.
-        sums[slot, _AUC, 0] += weight * a
-        sums[slot, _A, 0] += square * a
-        sums[slot, _POWER, 0] += square * (a * a + b * b)
+        _add_to(sums, slot, _AUC, weight * a)
     for group_side in range(len(sums)):
         own = sums[group_side]
         own[_SHIFT, 0] = (own[_SHIFT, 0] + own[_SHIFT, 1]) / (own[_MASS, 0] + own[_MASS, 1])

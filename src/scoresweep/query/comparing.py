@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 from scoresweep.aliases import Array, pl
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError
-from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.groups import key_columns, number_groups
@@ -19,11 +19,13 @@ from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.metrics.metric import Need, View
 from scoresweep.query.asking import ask, on_data
 from scoresweep.query.expressions import names_a_column
+from scoresweep.query.models import listed
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings, Question
 from scoresweep.query.results import only
 from scoresweep.query.scalars import AucInterval
-from scoresweep.uncertainty.clusters import clustered_comparison, clustered_interval
+from scoresweep.rules.base import Ask
+from scoresweep.uncertainty.clusters import Clustered, cluster_rows
 from scoresweep.uncertainty.intervals import Comparison, Confidence, Interval, single
 from scoresweep.uncertainty.paired import Paired, paired_rows
 
@@ -44,40 +46,101 @@ def read_models(reader: Reader, y: Any, *scores: Any, also: Column | None = None
     return [rows, *(replace(rows, score=as_scores(other)) for other in others)]
 
 
+@dataclass(frozen=True)
+class _InClusters:
+    """Each model's rows, and the cluster of each row as a place among `keys`."""
+
+    models: list[Rows]
+    codes: Array
+    keys: pl.DataFrame
+    confidence: Confidence
+
+    def __iter__(self) -> Iterator[Rows]:
+        return iter(self.models)
+
+    def summed(self, *placements: Array) -> Rows:
+        rows, texts = self.models[0], pl.selectors.categorical() | pl.selectors.enum()
+        ids = self.keys.cast({texts: pl.String}).hash_rows().to_numpy()
+        clusters = Groups(self.codes, len(ids))
+        if rows.groups.codes is not None:  # a cluster counts apart in each group that it is in
+            pairs = pl.DataFrame({"group": rows.groups.codes, "cluster": self.codes})
+            pairs, clusters = number_groups(pairs)
+            ids = ids[pairs["cluster"].to_numpy()]
+        return cluster_rows(rows, clusters, ids, self.confidence, *placements)
+
+
+@dataclass(frozen=True)
+class _ReadClusters:
+    confidence: Confidence
+
+    def __call__(self, reader: Reader, cluster: Any, y: Any, *scores: Any) -> _InClusters:
+        keys = key_columns(cluster, "cluster")
+        distinct, groups = number_groups(keys)
+        if groups.codes is None:
+            raise InputError("cluster has no columns. Pass a key for each row, or leave it out.")
+        unknown = keys.fill_nan(None).select(pl.any_horizontal(pl.all().is_null())).to_series()
+        nulls = unknown.to_numpy() if unknown.any() else None
+        codes = Column("cluster", groups.codes, groups.codes.dtype, nulls)
+        *models, last = read_models(reader, y, *scores, also=codes)
+        return _InClusters(models, last.score.block(), distinct, self.confidence)
+
+
+def _in_clusters(confidence: Confidence, models: int) -> tuple[View, Clustered]:
+    view = View(_ReadClusters(confidence), _InClusters.summed, places=models)
+    return view, Clustered(confidence)
+
+
 def _placed(models: list[Rows], *placements: Array) -> Rows:
     return paired_rows(models[0], *placements)
 
 
-PLACED = View(read_models, _placed, places=2)
-
-
 @dataclass(frozen=True)
 class PairedTest(Question):
+    """It reads the clusters if there are any, and then the label and two scores."""
+
     confidence: Confidence
+    clustered: bool = False
+
+    @property
+    def _need(self) -> tuple[View, Paired | Clustered]:
+        if self.clustered:
+            return _in_clusters(self.confidence, 2)
+        return View(read_models, _placed, places=2), Paired(self.confidence)
 
     def needs(self) -> list[Need]:
-        return [(PLACED, Paired(self.confidence))]
+        return [self._need]
 
-    def plan(self, label: Any, score_a: Any, score_b: Any, options: RowOptions) -> Plan:
-        fields = Field(label, "label"), Field(score_a, "score_a"), Field(score_b, "score_b")
-        return Plan([Model(self, fields)], options)
+    def plan(self, *arguments: Any) -> Plan:
+        """From the names of what it reads, and the options."""
+        *clusters, label, a, b, options = arguments
+        fields: list[Any] = [Field(label, "label"), Field(a, "score_a"), Field(b, "score_b")]
+        for cluster in clusters:
+            keys = listed(cluster, "cluster")
+            fields.insert(0, {f"key {at}": Field(key, "cluster") for at, key in enumerate(keys)})
+        return Plan([Model(self, (*fields,))], options)
 
     def columns(self, found: Findings) -> Columns:
-        paired = Paired(self.confidence)
-        test = paired.comparison(found.of(paired, PLACED))
+        view, summary = self._need
+        test = summary.comparison(found.of(summary, view))
         counts = {n: by_group(test, n, found.groups, 0) for n in ("rows", "positives")}
         shown = {**counts, **found.dropped()}
         shown |= {n: by_group(test, n, found.groups) for n in test if n not in (*counts, "group")}
         return only(found.present(counts["rows"]), shown)
 
-    def of_data(self, y: Any, a: Any, b: Any, cluster: Any, options: RowOptions) -> Comparison:
-        if cluster is None:
-            return on_data(self, options, y, a, b)  # type: ignore[no-any-return]
-        models, clusters = _with_clusters(options, cluster, y, a, b)
-        return single(Comparison, clustered_comparison(*models, clusters, self.confidence))  # type: ignore[call-arg,arg-type]
-
-    def value(self, found: Findings, ask: Any) -> Comparison:
+    def value(self, found: Findings, ask: Ask) -> Comparison:
         return single(Comparison, {n: np.asarray(v) for n, v in self.columns(found).items()})
+
+
+@dataclass(frozen=True)
+class _ClusteredInterval(Question):
+    confidence: Confidence
+
+    def needs(self) -> list[Need]:
+        return [_in_clusters(self.confidence, 1)]
+
+    def value(self, found: Findings, ask: Ask) -> Interval:
+        view, summary = _in_clusters(self.confidence, 1)
+        return single(Interval, summary.interval(found.of(summary, view)))
 
 
 def auc_interval(
@@ -85,24 +148,6 @@ def auc_interval(
 ) -> Interval | pl.Expr:
     if cluster is None:
         return ask(AucInterval(confidence), y, score, options)  # type: ignore[no-any-return]
-    [rows], clusters = _with_clusters(options, cluster, y, score)
-    return single(Interval, clustered_interval(rows, clusters, confidence))
-
-
-def _with_clusters(
-    options: RowOptions, cluster: Any, y: Any, *scores: Any
-) -> tuple[list[Rows], Groups]:
     if names_a_column(y) or names_a_column(cluster):
-        raise InputError(
-            "cluster works on data, not in a table or an expression. Pass the columns."
-        )
-    check_row_order(y, *scores, cluster)
-    keys = key_columns(cluster, "cluster")
-    groups = number_groups(keys)[1]
-    if groups.codes is None:
-        raise InputError("cluster has no columns. Pass a key for each row, or leave it out.")
-    unknown = keys.fill_nan(None).select(pl.any_horizontal(pl.all().is_null())).to_series()
-    nulls = unknown.to_numpy() if unknown.any() else None
-    codes = Column("cluster", groups.codes, groups.codes.dtype, nulls)
-    *models, last = read_models(options.reader(), y, *scores, also=codes)
-    return models, Groups(last.score.block(), groups.size)
+        raise InputError("cluster works on data, not in an expression. Pass the columns.")
+    return on_data(_ClusteredInterval(confidence), options, cluster, y, score)  # type: ignore[no-any-return]

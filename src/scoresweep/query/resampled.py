@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,17 @@ from scoresweep import catalogue
 from scoresweep.cutoff import PRINTED_METRICS, Cutoff
 from scoresweep.engine.runs import Runs
 from scoresweep.errors import InputError
+from scoresweep.inputs.alignment import check_row_order
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
 from scoresweep.metrics.metric import Metric
 from scoresweep.printing import Printed, in_full, rounded
-from scoresweep.rules import Rule
+from scoresweep.query.comparing import read_models
+from scoresweep.query.plan import RowOptions
+from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty import bootstrap
 from scoresweep.uncertainty.cross_fitting import held_out_metrics
-from scoresweep.uncertainty.intervals import Confidence, Interval
+from scoresweep.uncertainty.differences import metric_difference
+from scoresweep.uncertainty.intervals import Comparison, Confidence, Interval
 from scoresweep.uncertainty.resampling import Draws
 
 
@@ -41,17 +45,38 @@ class CrossFit(Printed):
         return [["CrossFit", "in_sample", "held_out"], threshold, *rows]
 
 
-def resampled_metric(metric: str | Metric, threshold: float | None, pos_label: Any) -> Metric:
-    if threshold is not None:
-        given = metric if isinstance(metric, Metric) else catalogue.metric(metric)
-        metric = catalogue.metric(given.name, **{**given.options, "threshold": threshold})
-    found = catalogue.resolve(metric, "binary", pos_label)
-    if found.at_cutoff:
-        raise InputError(
-            f"{found.name} is measured at a threshold. Pass threshold, or let bootstrap_cutoff "
-            "choose one."
-        )
-    return found
+def resampled_metric(metric: str | Metric, threshold: Any, pos_label: Any) -> Metric:
+    """`threshold` may be a rule, which then chooses again in each resample."""
+    if threshold is None:
+        found = catalogue.resolve(metric, "binary", pos_label)
+        if found.at_cutoff:
+            raise InputError(
+                f"{found.name} is measured at a threshold. Pass threshold, or let "
+                "bootstrap_cutoff choose one."
+            )
+        return found
+    given = metric if isinstance(metric, Metric) else catalogue.metric(metric)
+    rate = catalogue.metric(given.name, **{**given.options, "threshold": 0})
+    return replace(catalogue.resolve(rate, "binary", pos_label), summary=as_rule(threshold))
+
+
+def difference_of(
+    y: Any,
+    scores: tuple[Any, Any],
+    metric: str | Metric,
+    threshold: Any,
+    options: RowOptions,
+    draws: Draws,
+    confidence: Confidence,
+) -> Comparison:
+    each = threshold if isinstance(threshold, list | tuple) else [threshold] * 2
+    if len(each) != 2 or (each[0] is None) != (each[1] is None):
+        raise InputError("threshold must be a number, a rule, or a pair with one for each model.")
+    metrics = [resampled_metric(metric, one, options.pos_label) for one in each]
+    rules = [one.summary for one in metrics if isinstance(one.summary, Rule)]
+    check_row_order(y, *scores, *options.columns().values())
+    models = read_models(options.following(rules).reader(), y, *scores)
+    return metric_difference(models, metrics, draws, confidence)
 
 
 def cutoff_intervals(

@@ -31,7 +31,8 @@ from scoresweep.uncertainty.spread import Spread, reaches, undefined
 CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
 _NOISE_DRAWS = 400
-_PERCENTILE_ROWS = 100  # with fewer in a class, percentiles cover too seldom
+# These trade against each other as the threshold moves, so choosing it flatters none of them.
+_TRADED = "precision", "npv", "recall", "fnr", "fpr", "specificity", "flag_rate"
 # A rule's value has no stated range. It takes the first of these that holds what was seen.
 _RANGES = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)
 
@@ -79,7 +80,7 @@ def cutoff_intervals(
             elif isinstance(rule, Fixed):
                 found[name] = spread.interval(confidence)
             else:
-                found[name] = _chosen_interval(spread, values["flag_rate"], confidence)
+                found[name] = spread.interval_of_choice(confidence, name not in _TRADED)
     intervals = {n: Interval(*(v.item() for v in ends.values())) for n, ends in found.items()}
     if lacking := [n for n, i in intervals.items() if i.low != i.low and i.estimate == i.estimate]:
         warn(
@@ -93,13 +94,6 @@ def _bounds(name: str, values: Array) -> tuple[float, float]:
     if name in CONFUSION_METRICS:
         return CONFUSION_METRICS[name].low, 1.0
     return next(r for r in _RANGES if not ((values < r[0]) | (values > r[1])).any())
-
-
-def _chosen_interval(spread: Spread, flag_rates: Array, confidence: Confidence) -> Partial:
-    """Of a metric at a threshold that was chosen on the same rows."""
-    if spread.rows > _PERCENTILE_ROWS and spread.follows(flag_rates):
-        return spread.percentiles(confidence)
-    return spread.interval_of_choice(confidence)
 
 
 def table_for(runs: Runs, metric: Metric, confidence: Confidence) -> Table:
@@ -140,6 +134,12 @@ def noise_of(table: Table, metric: Metric, draws: Draws, confidence: Confidence)
 
 def reading(metric: Metric) -> Read:
     def read(table: Table, masses: Array) -> Partial:
-        return {"value": metric.values(table.read(metric.summary, masses), len(masses))}
+        summary, found = metric.summary, table.read(metric.summary, masses)
+        values = metric.values(found, len(masses))
+        if isinstance(summary, Rule):
+            values = np.where(
+                summary.choose(found, len(masses), table.score_type).found, values, np.nan
+            )
+        return {"value": values}
 
     return read

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.summary import Partial
-from scoresweep.inputs.rows import MIN_WEIGHT, Groups, Rows
+from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
+from scoresweep.engine.summary import Partial, RowSummary, take
+from scoresweep.inputs.column import Column
+from scoresweep.inputs.rows import Block, Groups, Rows
 from scoresweep.metrics.grouped import group_mass, group_sums
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
@@ -19,93 +20,142 @@ from scoresweep.uncertainty.intervals import (
     share_interval,
 )
 from scoresweep.uncertainty.paired import auc_comparison
-from scoresweep.uncertainty.placements import placements
 
-_MANY_CLUSTERS = 50
-
-
-def clustered_interval(rows: Rows, clusters: Groups, confidence: Confidence) -> Partial:
-    """The columns of an `Interval`."""
-    design = _Design(rows, clusters, confidence)
-    auc = design.mean_of(placements(rows))
-    low, high, error = share_interval(auc.value, auc.variance, auc.rows, design.confidence)
-    return {"estimate": auc.value, "low": low, "high": high, "std_error": auc.reported(error)}
+# For each class of a cluster. x is a row's placement, or the difference between its two.
+# By weight: the first model's placements, and x. By squared weight: 1, x and x².
+_SUMS = "members", "mass", "auc", "x", "squares", "squares_x", "squares_xx"
+_COLUMNS = [f"{name}_{side}" for name in _SUMS for side in (0, 1)]
+_MANY_CLUSTERS = 50  # from here on, the textbook's normal distribution stands in for Student's t
 
 
-def clustered_comparison(a: Rows, b: Rows, clusters: Groups, confidence: Confidence) -> Partial:
-    """The columns of a `Comparison`."""
-    design, placed = _Design(a, clusters, confidence), (placements(a), placements(b))
-    first, second, gain = map(design.mean_of, (*placed, placed[0] - placed[1]))
-    apart, rows = first.variance + second.variance, np.minimum(first.rows, second.rows)
-    found = auc_comparison(first.value, gain.value, gain.variance, apart, rows, design.confidence)
-    error = gain.reported(found["std_error"])
-    z = np.divide(gain.value, error, out=found["z"], where=error > 0)
-    return found | {"std_error": error, "z": z}
+def cluster_rows(
+    rows: Rows, clusters: Groups, ids: Array, confidence: Confidence, *placed: Array
+) -> Rows:
+    """What `Clustered` reads: a row for each cluster, whose score is its sums, and then its id.
+
+    No cluster spans groups, and `ids` are the same in every batch.
+    """
+    assert clusters.codes is not None
+    block, x = rows.block(), placed[0] - placed[1] if placed[1:] else placed[0]
+    codes = clusters.codes if block.lines is None else clusters.codes[block.lines]
+    cells = Groups(2 * codes + (block.target != 0), 2 * clusters.size)
+    counts = None if rows.trials is None else replace(rows, weight=None).block().weight
+    weights, squares = block.weight, confidence.squares(block.weight, block.squares())
+    members, mass, own = (group_mass(len(x), cells, w) for w in (counts, weights, squares))
+    by_weight = (group_sums(values, cells, weights) for values in (placed[0], x))
+    by_squares = (group_sums(values, cells, squares) for values in (x, x * x))
+    sums = [one.reshape(-1, 2) for one in (members, mass, *by_weight, own, *by_squares)]
+    examples = np.full(clusters.size, -1)
+    examples[clusters.codes] = np.arange(len(clusters.codes))
+    table = np.column_stack([*sums, ids.view(np.float64)])[examples >= 0]
+    target, score = (Column("cluster", v, v.dtype) for v in (np.zeros(len(table), bool), table))
+    groups = rows.groups.take(examples[examples >= 0])
+    return Rows(target, score, None, groups, rows.dropped, fractional=not rows.whole_counts)
 
 
-class _Mean(NamedTuple):
-    value: Array
-    obuchowski: Array  # her variance
-    variance: Array  # for an interval
-    rows: Array  # the independent rows that the smaller class is worth
+@dataclass(frozen=True)
+class Clustered(RowSummary):
+    """The sums of each cluster."""
 
-    def reported(self, error: Array) -> Array:
-        """Obuchowski's standard error, where it is defined and above zero."""
-        usable = (self.obuchowski >= NO_VARIANCE) & (error > 0)
-        return np.where(usable, np.sqrt(self.obuchowski), error)
+    confidence: Confidence
+
+    def read_rows(self, block: Block) -> Partial:
+        *sums, ids = block.score.T
+        codes = np.zeros(len(ids), np.int32) if block.groups.codes is None else block.groups.codes
+        found = {"group": codes.astype(np.int64), "id": ids.view(np.int64)}
+        return take(found | dict(zip(_COLUMNS, sums, strict=True)), codes.argsort(kind="stable"))
+
+    def merge(self, partial: Partial, offsets: Array) -> Partial:
+        partial = take(partial, np.lexsort((partial["id"], partial["group"])))
+        edges = run_offsets(partial["group"], partial["id"])
+        return super().merge(partial, edges) | {"id": partial["id"][edges[:-1]]}
+
+    def interval(self, partial: Partial) -> Partial:
+        """`group` and the columns of an `Interval`."""
+        with np.errstate(all="ignore"):
+            design = _Design(partial, self.confidence)
+            # One unseen row stands for a whole cluster's worth, so that with no errors seen a
+            # cluster counts as a single row.
+            worth = design.worth(1 / (design.rows * design.sizes), 1 / design.rows**2)
+        rows = np.where(np.isnan(design.error), 0, np.maximum(worth.min(axis=0), 2))
+        quantile = self.confidence.t(design.degrees)
+        found = share_interval(design.auc, design.variance, rows, self.confidence, quantile)
+        error = np.where(design.error**2 < NO_VARIANCE, found["std_error"], design.error)
+        return {"group": design.groups, **found, "std_error": error}
+
+    def comparison(self, partial: Partial) -> Partial:
+        """As `Paired.comparison`."""
+        with np.errstate(all="ignore"):
+            design = _Design(partial, self.confidence)
+            rows = design.worth(NO_VARIANCE / design.sizes, NO_VARIANCE / design.rows)
+            variances = np.nan_to_num(design.parts * (design.variance / design.parts.sum(axis=0)))
+        most = design.present - 1 if self.confidence.method == "adjusted" else design.degrees
+        found = auc_comparison(
+            design.auc,
+            design.mean,
+            design.error,
+            variances,
+            rows,
+            design.sizes,
+            most,
+            self.confidence,
+        )
+        totals = {"rows": design.totals.sum(axis=0), "positives": design.totals[1]}
+        return {"group": design.groups, **totals, **found}
 
 
 class _Design:
-    """How each class's weight is spread over the clusters."""
+    """For each group, and along the first axis each class: how clusters share the weight."""
 
-    def __init__(self, rows: Rows, clusters: Groups, confidence: Confidence) -> None:
-        assert clusters.codes is not None
-        block = rows.block()
-        size, weights = len(block.target), block.weight
-        self._weights, self._squares = weights, confidence.squares(weights, block.squares())
-        sides = (block.target != 0).astype(np.int32)
-        codes = clusters.codes if block.lines is None else clusters.codes[block.lines]
-        self._sides, self._cells = Groups(sides, 2), Groups(2 * codes + sides, 2 * clusters.size)
-        counts = None if rows.trials is None else replace(rows, weight=None).block().weight
-        members, mass = (group_mass(size, self._cells, w).reshape(-1, 2) for w in (counts, weights))
-        self._totals = mass.sum(axis=0)
-        self._rows = effective_rows(self._totals, group_mass(size, self._sides, self._squares))
-        self._present = np.float64(np.count_nonzero(members.any(axis=1)))
+    def __init__(self, partial: Partial, confidence: Confidence) -> None:
+        self._offsets = run_offsets(partial["group"])
+        members, mass, auc, x, *squared = (
+            np.array([partial[f"{name}_0"], partial[f"{name}_1"]]) for name in _SUMS
+        )
+        squares, squares_x, squares_xx = map(self._sum, squared)
+        self.groups, self.totals = partial["group"][self._offsets[:-1]], self._sum(mass)
+        self.auc, self.mean = (self._sum(values[1]) / self.totals[1] for values in (auc, x))
+        self.rows, self.sizes = effective_rows(self.totals, squares), self._effective(mass)
+        self.present = self._sum(members.any(axis=0).astype(np.float64))
+        pulls = (x - self._each(self.mean) * mass) / self._each(self.totals)
+        self._together, self._across = self._sum(pulls * pulls), self._sum(pulls.prod(axis=0))
+        scatter = squares_xx - self.mean * (2 * squares_x - self.mean * squares)
+        self._alone = np.maximum(scatter, 0) / self.totals**2
+
         # Obuchowski counts clusters alike, whatever their size, though one may hold half the rows.
-        typical = members if self._squares is weights else mass
-        self._counts, self._sizes = _effective(typical / np.maximum(members, 1)), _effective(mass)
-        self._adjusted = confidence.method == "adjusted"
-        degrees = self._present - 1
-        if self._adjusted:  # a variance that rests on a few large clusters is as unsure as of few
-            shares = mass / np.maximum(self._totals, MIN_WEIGHT)
-            worth = np.sqrt(self._sizes * _effective(shares * shares))
-            degrees = min(degrees, worth.min())
-        few = 0 < degrees < _MANY_CLUSTERS - 1 and self._present < members.sum()
-        self.confidence = replace(confidence, degrees=degrees) if few else confidence
-
-    def mean_of(self, placed: Array) -> _Mean:
-        with np.errstate(all="ignore"):
-            mean = group_sums(placed, self._sides, self._weights)[1:] / self._totals[1]
-            deviations = placed - mean
-            pulls = group_sums(deviations, self._cells, self._weights).reshape(-1, 2) / self._totals
-            plain = self._variance(pulls, self._counts)
-            variance = self._variance(pulls, self._sizes) if self._adjusted else plain
-            # By how much clusters raise the variance. One unseen row stands for a whole cluster's
-            # worth, so that with no errors seen a cluster counts as a single row.
-            alone = group_sums(deviations * deviations, self._sides, self._squares)
-            effect = ((pulls * pulls).sum(axis=0) + 1 / (self._rows * self._sizes)) / (
-                alone / self._totals**2 + 1 / self._rows**2
+        by_count = self._effective((mass > 0).astype(np.float64))
+        by_weight = self._effective(mass / np.maximum(members, 1))
+        counts = np.where((squares == self.totals).all(axis=0), by_count, by_weight)
+        textbook = self._variance(counts)
+        self.error = np.where(counts.min(axis=0) > FEWEST_ROWS, np.sqrt(textbook), np.nan)
+        self.parts = self._together * self.sizes / (self.sizes - 1)
+        self.variance, degrees = textbook, self.present - 1
+        if confidence.method == "adjusted":  # a few large clusters are as unsure as a few clusters
+            large = self._effective(
+                (mass / self._each(np.where(self.totals > 0, self.totals, 1))) ** 2
             )
-            rows = np.maximum(self._rows / np.maximum(effect, 1), self._sizes)
-        defined = self._counts.min() > FEWEST_ROWS
-        return _Mean(mean, plain, variance, np.where(defined, [max(rows.min(), 2)], 0))
+            self.variance = self._variance(self.sizes)
+            degrees = np.minimum(degrees, np.sqrt(self.sizes * large).min(axis=0))
+        few = (degrees < _MANY_CLUSTERS - 1) & (self.present < self._sum(members).sum(axis=0))
+        self.degrees = np.where(few, degrees, np.inf)
 
-    def _variance(self, pulls: Array, sizes: Array) -> Array:
+    def worth(self, together: Array, alone: Array) -> Array:
+        """The rows over Kish's design effect, with these added to the variances that make it."""
+        effect = (self._together + together) / (self._alone + alone)
+        return np.asarray(np.maximum(self.rows / np.maximum(effect, 1), self.sizes))
+
+    def _variance(self, sizes: Array) -> Array:
         unbias = sizes / (sizes - 1)
-        across = min(self._present / (self._present - 1), np.sqrt(unbias.prod()))
-        within = (unbias * pulls * pulls).sum()
-        return np.maximum([within + 2 * across * pulls.prod(axis=1).sum()], 0)
+        across = np.minimum(self.present / (self.present - 1), np.sqrt(unbias.prod(axis=0)))
+        return np.asarray(
+            np.maximum((unbias * self._together).sum(0) + 2 * across * self._across, 0)
+        )
 
+    def _sum(self, values: Array) -> Array:
+        return segment_sums(values, self._offsets)
 
-def _effective(mass: Array) -> Array:
-    return effective_rows(mass.sum(axis=0), (mass * mass).sum(axis=0))
+    def _each(self, by_group: Array) -> Array:
+        return by_group.repeat(sizes_of(self._offsets), axis=-1)
+
+    def _effective(self, mass: Array) -> Array:
+        return effective_rows(self._sum(mass), self._sum(mass * mass))

@@ -39,9 +39,11 @@ class DeLong(Areas):
     def interval(self, partial: Partial) -> Partial:
         """`group` and the columns of an `Interval`, for each row of the summary."""
         auc = partial["roc_auc"]
-        variance, rows = variance_of(partial, np.array([partial[side] for side in MASSES]), auc)
-        low, high, error = share_interval(auc, variance, rows.min(axis=0), self.confidence)
-        ends = {"estimate": auc, "low": low, "high": high, "std_error": error}
+        variances, rows = variances_of(partial, np.array([partial[side] for side in MASSES]), auc)
+        confidence = self.confidence
+        ends = share_interval(
+            auc, variances.sum(axis=0), rows.min(axis=0), confidence, confidence.z
+        )
         return {"group": partial["group"], **ends}
 
 
@@ -57,8 +59,8 @@ def merged_sides(partial: Partial, offsets: Array) -> Partial:
     return merged
 
 
-def variance_of(partial: Partial, mass: Array, mean: Array) -> tuple[Array, Array]:
-    """The variance of a mean placement, and each class's effective rows.
+def variances_of(partial: Partial, mass: Array, mean: Array) -> tuple[Array, Array]:
+    """Each class's part of the variance of a mean placement, and its effective rows.
 
     The moments in `partial` are weighed by the squared weights.
     """
@@ -66,4 +68,4 @@ def variance_of(partial: Partial, mass: Array, mean: Array) -> tuple[Array, Arra
     rows = effective_rows(mass, squares)
     with np.errstate(all="ignore"):
         spread = scatter / squares + ((anchor - mean) + shift) ** 2
-        return (spread / (rows - 1)).sum(axis=0), rows
+        return spread / (rows - 1), rows

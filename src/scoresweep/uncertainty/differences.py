@@ -17,66 +17,65 @@ from scoresweep.uncertainty.bootstrap import noise_of, reading, table_for
 from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
+    LEAST_EFFECT,
     NO_VARIANCE,
     Comparison,
     Confidence,
     difference_columns,
     single,
 )
-from scoresweep.uncertainty.resampling import EXTREMES, Draws, Read, Table
-from scoresweep.uncertainty.spread import Spread, error_of, reaches
+from scoresweep.uncertainty.resampling import Draws, Read, Table
+from scoresweep.uncertainty.spread import error_of
 
 
 def metric_difference(
-    a: Rows, b: Rows, metric: Metric, draws: Draws, confidence: Confidence
+    models: list[Rows], metrics: list[Metric], draws: Draws, confidence: Confidence
 ) -> Comparison:
-    """Of two models' scores for the same rows."""
-    tables, read = [table_for(runs_of(r), metric, confidence) for r in (a, b)], reading(metric)
-    estimates = [table.as_seen(read)["value"] for table in tables]
+    """Of two models' scores for the same rows. Their metrics differ at most in the threshold."""
+    pairs = zip(models, metrics, strict=True)
+    tables = [table_for(runs_of(rows), metric, confidence) for rows, metric in pairs]
+    sides, (a, b), metric = list(zip(tables, metrics, strict=True)), models, metrics[0]
+    estimates = [table.as_seen(reading(own))["value"] for table, own in sides]
     difference, rows = estimates[0] - estimates[1], tables[0].rows
     if rows <= FEWEST_ROWS or np.isnan(difference):
         nothing = dict.fromkeys((field.name for field in fields(Comparison)), np.full(1, np.nan))
         return single(Comparison, nothing | {"difference": difference})
-    values = _resampled_together((a, b), tables, read, draws, confidence)
-    variance = error_of(values[0] - values[1]) ** 2
-    apart = error_of(values[0]) ** 2 + error_of(values[1]) ** 2
+    values = _resampled_together(models, tables, [*map(reading, metrics)], draws, confidence)
+    error = error_of(values[0] - values[1])
     # A few rows may well fall on the same side of a threshold, or be ranked perfectly, by luck.
-    agree = variance + difference**2 < NO_VARIANCE <= apart and not isinstance(metric.summary, Rule)
-    if agree or np.array_equal(a.score.block(), b.score.block()):
+    agree = error**2 + difference**2 < NO_VARIANCE <= error_of(values[0]) ** 2
+    same = metric.summary == metrics[1].summary and np.array_equal(a.score.block(), b.score.block())
+    if same or (agree and not isinstance(metric.summary, Rule)):
         return Comparison(0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
-    unseen = [t.with_unseen_rows(read, Confidence(), metric.summary)["value"] for t in tables]
-    biases = np.zeros(2)
-    for at, table in enumerate(tables):
-        spread = Spread(estimates[at], values[at], unseen[at], (metric.low, metric.high), rows)
-        biases[at] = _bias(spread, noise_of(table, metric, draws, confidence))
-    moves, span = _unseen_moves(difference, *unseen), metric.high - metric.low
-    columns = difference_columns(
-        difference, variance, apart, np.array([rows]), moves, span, confidence, biases
+    effects = np.abs([_least_effects(*side) for side in sides]).mean(axis=0)
+    biases = np.array([_bias(*side, draws, confidence) for side in sides])
+    if not metric.summary.needs_probabilities:  # noise raises two rankings' distances alike
+        biases -= biases.min()
+    tested = np.sqrt(error**2 + (effects**2).sum()) + biases[:, np.newaxis] / Confidence().z
+    span, degrees = metric.high - metric.low, np.array([rows - 1])
+    return single(
+        Comparison, difference_columns(difference, error, tested, degrees, span, confidence)
     )
-    return single(Comparison, columns)
 
 
-def _bias(spread: Spread, noise: Array) -> float:
+def _least_effects(table: Table, metric: Metric) -> Array:
+    """For each class: how far the metric moves as a part of a row goes from top to bottom."""
+    shares = LEAST_EFFECT / table.cells.class_rows
+    moved = table.with_more_rows(reading(metric), shares, metric.summary)["value"]
+    return np.nan_to_num(moved[:2] - moved[2:4])
+
+
+def _bias(table: Table, metric: Metric, draws: Draws, confidence: Confidence) -> float:
     """How far a distance may be too high. One that noise could explain may be all noise."""
-    if not noise.any():
+    if not (noise := noise_of(table, metric, draws, confidence)).any():
         return 0.0
-    usual, distance = np.quantile(noise, 0.95), spread.estimate.item() - spread.bounds[0]
-    explained = (usual / distance) ** 2 if distance > usual else 1
-    return max(float(noise.mean() * explained), spread.flattery())
-
-
-def _unseen_moves(difference: Array, a: Array, b: Array) -> Array:
-    """How far it falls and rises if each model may put a class's unseen rows in any place.
-
-    Places other than the extremes are less likely, and count half.
-    """
-    pairs, extremes = a.reshape(-1, 1, 2) - b.reshape(-1, 2), slice(EXTREMES // 2)
-    full, halved = reaches(difference, pairs[extremes, extremes]), reaches(difference, pairs)
-    return np.asarray(np.maximum(full, np.divide(halved, 2)))
+    value = table.as_seen(reading(metric))["value"].item()
+    usual = np.quantile(noise, Confidence().level)
+    return float(noise.mean() * (usual / max(value - metric.low, usual)) ** 2)
 
 
 def _resampled_together(
-    models: tuple[Rows, Rows], tables: list[Table], read: Read, draws: Draws, confidence: Confidence
+    models: list[Rows], tables: list[Table], reads: list[Read], draws: Draws, confidence: Confidence
 ) -> tuple[Array, Array]:
     """Each model's resampled values.
 
@@ -97,7 +96,8 @@ def _resampled_together(
 
     def work(generator: np.random.Generator, count: int) -> Partial:
         drawn, values = cells.redraw(generator, count).ravel(), {}
-        for name, table, size, own in zip("ab", tables, sizes, own_cells, strict=True):
+        for name, table, read, own in zip("ab", tables, reads, own_cells, strict=True):
+            size = table.cells.mass.size
             slots = own if count == 1 else (own + size * np.arange(count)[:, np.newaxis]).ravel()
             masses = np.bincount(slots, drawn, count * size).reshape(count, 2, -1)
             values[name] = read(table, masses)["value"]

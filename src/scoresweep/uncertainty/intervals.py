@@ -26,8 +26,8 @@ Method: TypeAlias = Literal["adjusted", "delong"]
 FEWEST_ROWS = 1.5
 # A variance below this is rounding noise: one swapped pair among 10**12 gives more.
 NO_VARIANCE = 1e-28
-# Errors smaller than this, in one row, say nothing of how alike two models are. Set by simulation.
-_DOUBT = 0.15
+# Two models are taken to differ by at least this share of one row's effect. Set by simulation.
+LEAST_EFFECT = 0.2
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,6 @@ class Confidence:
     level: float = 0.95
     weights_are: WeightsAre = "sampling"
     method: Method = "adjusted"
-    degrees: float | None = None  # of Student's t, where the normal distribution is too narrow
 
     def __post_init__(self) -> None:
         check_number("The level", self.level, 0, 1, "()")
@@ -91,19 +90,13 @@ class Confidence:
 
     @property
     def z(self) -> float:
-        if self.degrees is None:
-            return -NormalDist().inv_cdf(self.tail)
+        return -NormalDist().inv_cdf(self.tail)
+
+    def t(self, degrees: Array | float) -> Array:
+        """The quantile of Student's t, which is `z` at infinite degrees of freedom."""
         from scipy.special import stdtrit
 
-        return -float(stdtrit(self.degrees, self.tail))
-
-    def p_values(self, z: Array) -> Array:
-        """Two-sided."""
-        if self.degrees is None:  # this spares most calls the import of SciPy
-            return np.array([math.erfc(x) for x in (np.abs(z) / math.sqrt(2)).tolist()])
-        from scipy.special import stdtr
-
-        return np.asarray(2 * stdtr(self.degrees, -np.abs(z)))
+        return np.asarray(-stdtrit(degrees, self.tail))
 
     def squares(self, mass: Sums, squares: Sums) -> Sums:
         """The sums of squared weights that count: a counted row is a row of weight 1."""
@@ -131,14 +124,14 @@ def ends_within(
     estimate: Array,
     error: Array,
     unseen: tuple[Array, Array],
-    confidence: Confidence,
+    quantile: Array | float,
 ) -> tuple[Array, Array]:
     """Low and high, from a standard error and how far unseen rows would lower and raise a value.
 
     Near a bound a value varies as a count does, so it is taken as normal on the arcsine scale, or
     as a square root if there is one bound.
     """
-    (least, most), reach = bounds, np.multiply.outer([-1, 1], confidence.z * error)
+    (least, most), reach = bounds, np.multiply.outer([-1, 1], quantile * error)
     above, below = estimate - least, most - estimate
     with np.errstate(all="ignore"):
         if math.isinf(least):
@@ -150,75 +143,61 @@ def ends_within(
             angle = (angle + reach / (2 * np.sqrt(above * below))).clip(0, math.pi / 2)
             seen = (most - least) * np.sin(angle) ** 2 - above
         flat = (error * error < NO_VARIANCE) | (above <= 0) | (below <= 0)
-        fall, rise = _together(np.abs(np.where(flat, reach, seen)), np.array(unseen))
+        # A little over the larger: for a count of rare rows, close to the exact bound.
+        fall, rise = np.cbrt(np.abs(np.where(flat, reach, seen)) ** 3 + np.array(unseen) ** 3)
     return np.maximum(estimate - fall, least), np.minimum(estimate + rise, most)
 
 
 def difference_columns(
     difference: Array,
-    variance: Array,
-    apart: Array,
-    rows: Array,
-    unseen: Array,
+    error: Array,
+    tested: Array,
+    degrees: Array,
     span: float,
     confidence: Confidence,
-    biases: Array | None = None,
 ) -> Partial:
-    """The columns of a `Comparison`, for a difference that lies within `span` of zero.
+    """The columns of a `Comparison` by Student's t, for a difference within `span` of zero.
 
-    `apart` is the sum of the two models' own variances. `unseen` is how far the difference would
-    fall and rise, at 95%, with unseen rows that one model ranks worst and the other best. `biases`
-    is how far the difference may be too high, and too low.
+    `error` is the standard error to report, and `tested` the one to use, or one for each end.
     """
+    from scipy.special import stdtr
+
+    below, above = np.broadcast_to(tested, (2, len(difference)))
     with np.errstate(all="ignore"):
-        error = np.where(rows > FEWEST_ROWS, np.sqrt(variance), np.nan)
-        errors = np.array([error, error])  # below and above
-        if confidence.method == "adjusted":
-            # Models that agree on the errors seen will mostly agree on unseen rows. Where hardly
-            # an error was seen, nothing says so.
-            doubt = (_DOUBT / rows) ** 2
-            discord = np.sqrt((variance + doubt) / (np.maximum(apart, 0) + doubt))
-            errors = _together(errors, unseen * np.minimum(discord, 1) / Confidence().z)
-            if biases is not None:
-                errors += biases[:, np.newaxis] / Confidence().z
-            error = np.where(error * error < NO_VARIANCE, errors.max(axis=0), error)
-        low, high = difference + confidence.z * errors * [[-1], [1]]
-        z, tested = (
+        error = np.where(error * error < NO_VARIANCE, np.maximum(below, above), error)
+        z, t = (
             np.where((difference == 0) & (error == 0), 0, difference / scale)
-            for scale in (error, np.where(difference > 0, *errors))
+            for scale in (error, np.where(difference > 0, below, above))
         )
+    quantile = confidence.t(degrees)
     return {
         "difference": difference,
-        "low": np.maximum(low, -span),
-        "high": np.minimum(high, span),
+        "low": np.maximum(difference - quantile * below, -span),
+        "high": np.minimum(difference + quantile * above, span),
         "std_error": error,
         "z": z,
-        "p_value": confidence.p_values(tested),
+        "p_value": 2 * stdtr(degrees, -np.abs(t)),
     }
 
 
-def _together(seen: Array, unseen: Array) -> Array:
-    """A little over the larger. For a count of rare rows this is close to the exact bound."""
-    return np.asarray(np.cbrt(seen * seen * seen + unseen * unseen * unseen))
-
-
 def share_interval(
-    estimate: Array, variance: Array, rows: Array, confidence: Confidence
-) -> tuple[Array, Array, Array]:
-    """Low, high and standard error of a mean of values in [0, 1], such as placements."""
+    estimate: Array, variance: Array, rows: Array, confidence: Confidence, quantile: Array | float
+) -> Partial:
+    """The columns of an `Interval`, for a mean of values in [0, 1] such as placements."""
     error = np.sqrt(np.where(rows > FEWEST_ROWS, variance, np.nan))
     if confidence.method == "delong":
-        low, high = (estimate + confidence.z * error * [[-1], [1]]).clip(0, 1)
-        return low, high, error
-    share = confidence.unseen_share(rows)
-    unseen = share * estimate, share * (1 - estimate)
-    low, high = ends_within((0, 1), estimate, error, unseen, confidence)
-    return low, high, error_or_reach(error, estimate, low, high, confidence)
+        low, high = (estimate + quantile * error * [[-1], [1]]).clip(0, 1)
+    else:
+        share = confidence.unseen_share(rows)
+        unseen = share * estimate, share * (1 - estimate)
+        low, high = ends_within((0, 1), estimate, error, unseen, quantile)
+        error = error_or_reach(error, estimate, low, high, quantile)
+    return {"estimate": estimate, "low": low, "high": high, "std_error": error}
 
 
 def error_or_reach(
-    error: Array, estimate: Array, low: Array, high: Array, confidence: Confidence
+    error: Array, estimate: Array, low: Array, high: Array, quantile: Array | float
 ) -> Array:
     """No variance is not certainty, so it gives way to the error that the interval implies."""
     reach = np.maximum(estimate - low, high - estimate)
-    return np.where(error * error < NO_VARIANCE, reach / confidence.z, error)
+    return np.where(error * error < NO_VARIANCE, reach / quantile, error)

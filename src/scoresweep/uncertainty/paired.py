@@ -1,4 +1,4 @@
-"""The paired DeLong test: two models' placements of the same rows."""
+"""The paired test of AUCs: two models' placements of the same rows."""
 
 from __future__ import annotations
 
@@ -12,8 +12,14 @@ from scoresweep.inputs.column import Column
 from scoresweep.inputs.rows import Block, Rows, Split
 from scoresweep.kernels.placements import PAIRED_SUMS, sum_pairs
 from scoresweep.metrics.masses import MASSES
-from scoresweep.uncertainty.delong import MOMENTS, by_side, merged_sides, variance_of
-from scoresweep.uncertainty.intervals import NO_VARIANCE, Confidence, difference_columns
+from scoresweep.uncertainty.delong import MOMENTS, by_side, merged_sides, variances_of
+from scoresweep.uncertainty.intervals import (
+    FEWEST_ROWS,
+    LEAST_EFFECT,
+    NO_VARIANCE,
+    Confidence,
+    difference_columns,
+)
 
 
 def paired_rows(rows: Rows, a: Array, b: Array) -> Rows:
@@ -58,26 +64,40 @@ class Paired(RowSummary):
         return super().merge(added, offsets) | merged_sides(partial, offsets)
 
     def comparison(self, partial: Partial) -> Partial:
-        """`group`, `rows`, `positives` and the columns of a `Comparison`; NaN where undefined."""
-        mass, squares = by_side(partial, "total"), by_side(partial, "mass")
+        """`group`, `rows`, `positives` and what `auc_comparison` gives."""
+        mass = by_side(partial, "total")
         with np.errstate(all="ignore"):
             auc, gain = (partial[f"positives_{name}"] / mass[1] for name in ("auc", "gain"))
-            variance, rows = variance_of(partial, mass, gain)
-            a, power = (by_side(partial, name) / squares for name in ("a", "power"))
-            b, other = a - by_side(partial, "anchor") - by_side(partial, "shift"), auc - gain
-            spread = power + auc * (auc - 2 * a) + other * (other - 2 * b)
-            apart = (spread / (rows - 1)).sum(axis=0)
-        columns = auc_comparison(auc, gain, variance, apart, rows.min(axis=0), self.confidence)
-        totals = {"group": partial["group"], "rows": mass.sum(axis=0), "positives": mass[1]}
-        return totals | columns
+            variances, rows = variances_of(partial, mass, gain)
+            error = np.sqrt(np.where(rows.min(axis=0) > FEWEST_ROWS, variances.sum(axis=0), np.nan))
+        columns = auc_comparison(auc, gain, error, variances, rows, rows, np.inf, self.confidence)
+        return {"group": partial["group"], "rows": mass.sum(axis=0), "positives": mass[1]} | columns
 
 
 def auc_comparison(
-    a: Array, difference: Array, variance: Array, apart: Array, rows: Array, confidence: Confidence
+    auc: Array,
+    gain: Array,
+    error: Array,
+    variances: Array,
+    rows: Array,
+    units: Array,
+    most_degrees: Array | float,
+    confidence: Confidence,
 ) -> Partial:
+    """Both AUCs and the columns of a `Comparison`; NaN where the textbook's `error` is.
+
+    For each class: its part of the variance, the independent rows that it is worth, and the
+    `units`, rows or clusters, from which that part was estimated.
+    """
     # Equal placements show that two models agree, unless both are perfect, perhaps by luck.
-    alike = (variance + difference * difference < NO_VARIANCE) & (a * (1 - a) > 1e-11)
-    difference, variance = (np.where(alike, 0, values) for values in (difference, variance))
-    share = np.where(alike, 0, Confidence().unseen_share(rows))
-    unseen = share * np.array([1 + difference, 1 - difference])
-    return difference_columns(difference, variance, apart, rows, unseen, 1, confidence)
+    alike = (error * error + gain * gain < NO_VARIANCE) & (auc * (1 - auc) > 1e-11)
+    gain, error = np.where(alike, 0, [gain, error])
+    tested, degrees = error, np.asarray(most_degrees)
+    if confidence.method == "adjusted":
+        with np.errstate(all="ignore"):
+            parts = variances + (LEAST_EFFECT / rows) ** 2
+            total = parts.sum(axis=0)
+            degrees = np.minimum(1 / ((parts / total) ** 2 / (units - 1)).sum(axis=0), degrees)
+        tested = np.where(alike | np.isnan(error), error, np.sqrt(total))
+    columns = difference_columns(gain, error, tested, degrees, 1, confidence)
+    return {"roc_auc_a": auc, "roc_auc_b": (auc - gain).clip(0, 1), **columns}

@@ -18,7 +18,7 @@ from scoresweep.inputs.options import check_count
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.masses import Masses
-from scoresweep.rules import Fixed, Rule
+from scoresweep.rules import Budget, Fixed, Rule
 from scoresweep.threads import slices, thread_map
 from scoresweep.uncertainty.cells import Cells
 from scoresweep.uncertainty.intervals import Confidence
@@ -27,7 +27,6 @@ MAX_RESAMPLES = 1_000_000
 EXTREMES = 4  # each class, high and low
 # Fixed, not tuned: the batches decide which random numbers each resample gets.
 _BATCH_CELLS = 131_072
-_BEST_SHARE = 0.1
 _RUNGS = 0.5 ** np.arange(1, 17)  # shares of a class
 
 
@@ -120,29 +119,34 @@ class Table:
         )
 
     def with_unseen_rows(self, read: Read, confidence: Confidence, summary: Summary) -> Partial:
-        """The results with as many rows of one class as may be unseen, put in each telling place.
+        """The results with as many rows of each class as may be unseen."""
+        share = confidence.unseen_share(self.cells.class_rows)
+        return self.with_more_rows(read, share / (1 - share), summary)
 
-        They alternate between negatives and positives. The first `EXTREMES` add to the noise of
-        the rows seen; an interval need only hold the others.
+    def with_more_rows(self, read: Read, shares: Array, summary: Summary) -> Partial:
+        """The results with one class grown by its share, and those rows put in each telling place.
+
+        They alternate between negatives and positives. The first `EXTREMES` are at the top and
+        then at the bottom.
         """
         keys = np.concatenate([self.keys[:1], self.keys, self.keys[-1:]])
         mass = np.pad(self.cells.mass, ((0, 0), (1, 1)))  # room above and below every row
         places = np.array([1, 1, -1, -1])
         if not isinstance(summary, Rule):
             # Precision at the very top rests on a few rows however many there are, so negatives
-            # that are no heavier than the positives stay below the best of those.
+            # that are no heavier than the positives go in the middle of those.
             negative, positive = self.cells.class_weights
-            best = _BEST_SHARE * min(positive / negative, 1)
+            best = min(positive / negative, 1) / 2
             places = np.array([max(_reaching(mass[1], best) - 1, 1), 1, -1, -1, 1, 1])
         elif not isinstance(summary, Fixed):  # rows anywhere may draw the threshold to them
             rungs = _reaching(mass[0], _RUNGS), _reaching(mass[1], np.append(_RUNGS, 1 - _RUNGS))
             places = np.append(places, np.unique(np.concatenate(rungs)).repeat(2))
-        share, padded = confidence.unseen_share(self.cells.class_rows), replace(self, keys=keys)
-        unseen, sides = mass.sum(axis=1) * share / (1 - share), np.arange(len(places)) % 2
+        padded, added = replace(self, keys=keys), mass.sum(axis=1) * shares
+        sides = np.arange(len(places)) % 2
 
         def read_part(part: slice) -> Partial:
             masses = np.array([mass] * len(places[part]))
-            masses[range(len(masses)), sides[part], places[part]] += unseen[sides[part]]
+            masses[range(len(masses)), sides[part], places[part]] += added[sides[part]]
             with np.errstate(all="ignore"):
                 return read(padded, masses)
 
@@ -172,6 +176,10 @@ def _keys_for(runs: Runs, summary: Summary) -> Array:
         kept[:-1] |= kept[1:]
         kept[[0, -1]] = True
         keys = keys[kept]
+    if isinstance(summary, Budget):  # no resample flags rows that lie far past the budget
+        chosen = answer_runs(runs, [summary])[summary]["key"]
+        last = 2 * np.count_nonzero(keys <= chosen.max(initial=np.iinfo(np.int64).min)) + 100
+        return np.append(keys[:-1][:last], keys[-1:])
     start, end = runs.bounds[0]
     if corners and isinstance(summary, Rule) and start < end:  # a step at each rung
         mass = runs.mass[0, start:end] if runs.depth else np.ones(end - start, np.int8)

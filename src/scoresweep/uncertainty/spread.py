@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -16,8 +17,6 @@ from scoresweep.uncertainty.resampling import EXTREMES
 _MAX_UNDEFINED_SHARE = 0.1
 # Resamples hold sqrt(2) times the sample's noise, so they show only a part of a maximum's bias.
 _BIAS_FACTOR = 1 / (math.sqrt(2) - 1)
-_FLATTERY_MARGIN = 3.5  # resamples show the least bias just where a choice was luckiest
-_FEW_ROWS = 15  # set by simulation
 
 
 @dataclass(frozen=True)
@@ -35,58 +34,37 @@ class Spread:
         estimate, error = self.estimate, error_of(self.values)
         if np.isnan(error + estimate):
             return undefined(estimate)
-        widened = error * (1 + 1 / self.rows)  # a spread from few rows is too small
-        unseen = reaches(estimate, self.unseen[:EXTREMES])
-        low, high = self._holding(*ends_within(self.bounds, estimate, widened, unseen, confidence))
-        error = error_or_reach(error, estimate, low, high, confidence)
+        unseen, t = reaches(estimate, self.unseen[:EXTREMES]), confidence.t(self.rows - 1)
+        low, high = self._holding(*ends_within(self.bounds, estimate, error, unseen, t))
+        error = error_or_reach(error, estimate, low, high, confidence.z)
         return {"estimate": estimate, "low": low, "high": high, "std_error": error}
 
     def percentiles(self, confidence: Confidence) -> Partial:
-        """For a chosen threshold and what moves with it, whose resamples are lumpy and lopsided."""
+        """Hesterberg's (2015) expanded ones, for resamples that are lumpy and lopsided."""
         if not len(defined := np.sort(_defined(self.values))):
             return undefined(self.estimate)
-        # Few rows show too little of a tail.
-        tail = confidence.tail * self.rows / (self.rows + _FEW_ROWS)
+        reach = confidence.t(self.rows - 1) * math.sqrt(self.rows / (self.rows - 1))
+        tail = NormalDist().cdf(-float(reach))
         outside = max(int(tail * (len(defined) + 1)) - 1, 0)
         low, high = self._holding(defined[[outside]], defined[[-1 - outside]])
         return {"estimate": self.estimate, "low": low, "high": high, "std_error": error_of(defined)}
 
-    def interval_of_choice(self, confidence: Confidence) -> Partial:
-        """Of a value at a threshold that was chosen on the same rows, which flatters it."""
-        found = self.interval(confidence)
+    def interval_of_choice(self, confidence: Confidence, optimistic: bool) -> Partial:
+        """At a threshold that the same rows chose: it holds both of those intervals.
+
+        The first is also moved back by the bias, if choosing makes the value `optimistic`.
+        """
+        found, ranked = self.interval(confidence), self.percentiles(confidence)
         if np.isnan(found["low"]):
             return found
-        # With many rows, a maximum that resamples find biased is so by rows**(-1/6) errors.
-        usual = found["std_error"] * self.rows ** (-1 / 6)
-        shift = np.clip(_BIAS_FACTOR * self._rise(), -usual, usual) * (1 - self._doubt())
-        margin = _FLATTERY_MARGIN * self.flattery()
-        low, high = found["low"] - shift - max(margin, 0), found["high"] - shift - min(margin, 0)
-        low, high = self._holding(low.clip(*self.bounds), high.clip(*self.bounds))
+        bias = optimistic * _BIAS_FACTOR * np.nanmean(self.values - self.estimate)
+        ends = np.concatenate([found["low"], found["high"]])
+        moved = (ends - bias).clip(*self.bounds)
+        low, high = self._holding(ends, moved, ranked["low"], ranked["high"])
         return found | {"low": low, "high": high}
 
-    def flattery(self) -> float:
-        """How far choosing a threshold has raised the value. It fades with more rows."""
-        return _BIAS_FACTOR * self._rise() * self._doubt()
-
-    def _rise(self) -> float:
-        return float(np.nansum(self.values - self.estimate) / len(self.values))
-
-    def _doubt(self) -> float:
-        """1 while few rows decide the value, and then falling towards 0."""
-        least, most = self.bounds
-        share = (self.estimate.item() - least) / (most - least)
-        rows = self.rows * (min(share, 1 - share) if 0 < share <= 1 else 0.5)
-        return float(_FEW_ROWS / max(rows, _FEW_ROWS))
-
-    def follows(self, other: Array) -> bool:
-        """Whether the resamples of `other` explain most of how these vary."""
-        pairs = np.array([self.values, other])
-        pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
-        with np.errstate(all="ignore"):
-            return pairs.shape[1] > 1 and bool(np.corrcoef(pairs)[0, 1] ** 2 > 0.5)
-
-    def _holding(self, low: Array, high: Array) -> tuple[Array, Array]:
-        held = np.concatenate([low, high, self.unseen, self.estimate])
+    def _holding(self, *ends: Array) -> tuple[Array, Array]:
+        held = np.concatenate([*ends, self.unseen, self.estimate])
         return np.nanmin(held, keepdims=True), np.nanmax(held, keepdims=True)
 
 
