@@ -43,6 +43,36 @@ def test_roc_has_the_points_and_area_of_scikit_learn():
     assert area in drawn_text(chart)
 
 
+def test_a_logarithmic_axis_shows_low_rates_and_bends_the_diagonal_of_a_tie():
+    frame = pl.DataFrame({"y": [5, 0, 5], "n": [5, 2, 10_003], "p": [3, 2, 1]})
+    chart = plot.roc(frame, "y", "p", trials="n", fpr_scale="log")
+    fpr, tpr = points(chart)["fpr", "tpr"]
+    assert (fpr.min(), fpr.max(), fpr.is_sorted()) == (1e-4, 1, True)
+    assert 2e-4 in fpr
+    np.testing.assert_allclose(tpr, np.interp(fpr, [0, 2e-4, 1], [0.5, 0.5, 1]))
+    assert points(chart, 1).height > 20
+    assert {"0.0001", "0.01", "AUC 0.750"} <= set(drawn_text(chart))
+    assert points(plot.roc(frame, pl.col("y") * 0, "p", fpr_scale="log")).is_empty()
+
+
+@pytest.mark.parametrize(("scale", "drawn"), [("auto", "sqrt"), ("linear", "linear")])
+def test_crowded_calibration_bins_get_square_roots_unless_told_otherwise(scale, drawn):
+    chart = plot.calibration(FRAME, "y", pl.col("a") ** 4, scale=scale)
+    assert chart.to_dict()["layer"][0]["encoding"]["y"]["scale"]["type"] == drawn
+    assert ("Square-root" in chart.title.subtitle[0]) == (drawn == "sqrt")
+
+
+@pytest.mark.parametrize("draw", OF_SCORES)
+def test_no_option_is_ignored(draw):
+    sweep = ss.sweep(Y, A)
+    for data in ((sweep,), ({"a": sweep},), (FRAME, "y", "a")):
+        with pytest.raises(TypeError, match="plot got an unexpected keyword argument 'log'"):
+            draw(*data, log=True)
+    for name, value in {"missing": "drop", "memory_limit": "1GB", "spill_dir": "."}.items():
+        with pytest.raises(ss.InputError, match=f"{name} would have no effect"):
+            draw(sweep, **{name: value})
+
+
 def test_pr_steps_enclose_the_average_precision_above_the_prevalence():
     chart = plot.pr(FRAME, "y", "a")
     assert chart.layer[0].mark.interpolate == "step-before"

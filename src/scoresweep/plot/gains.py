@@ -25,8 +25,27 @@ def gain(
     bins: int = 100,
     **options: Unpack[Options],
 ) -> alt.LayerChart:
-    """The share of the positives that each top share of the rows holds.
+    """Plot the share of the positives that each top share of the rows holds.
 
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    bins : int, default 100
+        The number of equal shares of the rows, up to 400. Tied scores stay in one share.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+
+    Returns
+    -------
+    altair.LayerChart
+        The cumulative gain curves, and the dashed diagonal of guessing.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [1, 1, 0, 0], "p": [4, 3, 2, 1]})
     >>> gain(frame, "y", "p", bins=2).layer[0].data["cumulative_capture"].to_list()
     [0.0, 1.0, 1.0]
@@ -45,8 +64,27 @@ def lift(
     bins: int = 100,
     **options: Unpack[Options],
 ) -> alt.LayerChart:
-    """How many times richer in positives each top share of the rows is than all of them.
+    """Plot how many times richer in positives each top share of the rows is than all of them.
 
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    bins : int, default 100
+        The number of equal shares of the rows, up to 400. Tied scores stay in one share.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+
+    Returns
+    -------
+    altair.LayerChart
+        The cumulative lift curves, and a dashed line at 1.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [1, 1, 0, 0], "p": [4, 3, 2, 1]})
     >>> lift(frame, "y", "p", bins=2).layer[0].data["cumulative_lift"].to_list()
     [2.0, 1.0]

@@ -23,11 +23,25 @@ KINDS = "Validation", "Training"
 def learning_curve(
     train_loss: Any, validation_loss: Any = None, *, first_epoch: int = 1
 ) -> alt.LayerChart:
-    """Training and validation loss by epoch, with the best epoch marked.
+    """Plot training and validation loss by epoch, with the best epoch marked.
 
-    Pass what `diagnose_fit` takes, or a dict of named histories to overlay. `first_epoch` skips
-    the early drop, which would flatten the rest; the diagnosis still sees every epoch.
+    Parameters
+    ----------
+    train_loss : sequence of float, history or dict of histories
+        The training loss of each epoch, or a history that holds both losses, as `diagnose_fit`
+        takes it. The named histories of a dict are drawn together.
+    validation_loss : sequence of float, optional
+        The validation loss of each epoch. Leave it out for a history.
+    first_epoch : int, default 1
+        Skips the early drop, which would flatten the rest. The verdict still sees every epoch.
 
+    Returns
+    -------
+    altair.LayerChart
+        The two losses, with the verdict of `diagnose_fit` as the subtitle.
+
+    Examples
+    --------
     >>> history = {"loss": [9, 0.6, 0.4, 0.3], "val_loss": [9, 0.7, 0.6, 0.7]}
     >>> learning_curve(history, first_epoch=2).layer[0].data["epoch"].unique().to_list()
     [2, 3, 4]

@@ -29,7 +29,6 @@ from scoresweep.rules import Rule
 
 MAX_LINES = len(COLOURS)
 MAX_POINTS = 400
-_OF_ROWS = "by", "weight", "trials", "amount", "pos_label"
 
 Label: TypeAlias = "IntoExpr | None"
 Scores: TypeAlias = "IntoExpr | Sequence[IntoExpr] | None"
@@ -105,10 +104,16 @@ def lines_of(
     thresholds: Callable[[Lines], Iterable[Number]] | None = None,
 ) -> Lines:
     """With these summaries. `thresholds` sees them, and says where the lines need counts too."""
+    for name in sorted(options.keys() - Options.__optional_keys__):
+        raise TypeError(f"This plot got an unexpected keyword argument {name!r}.")
     require_polars_threads()
     if sweeps := _sweeps_in(data):
-        if any(one is not None for one in (label, score, *map(options.get, _OF_ROWS))):
-            raise InputError("A sweep holds its rows already. Pass it alone, or pass the table.")
+        for name, value in {"label": label, "score": score, **options}.items():
+            if value is not None and name != "direction":
+                raise InputError(
+                    f"A sweep holds its rows already, so {name} would have no effect. Pass it "
+                    "alone, or pass the table."
+                )
         directions = {one.direction for one in sweeps.values()}
         if len({*directions, options.get("direction")} - {None}) > 1:
             raise InputError("The lines of a plot need one direction. Build the sweeps with it.")

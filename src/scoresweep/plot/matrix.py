@@ -18,10 +18,21 @@ _SHOWN_CLASSES = 30
 
 
 def confusion_matrix(counts: ConfusionMatrix | Cutoff) -> alt.LayerChart:
-    """True classes in rows, shaded by the share of the row, so that a rare class shows.
+    """Plot a confusion matrix, with the true classes in rows.
 
-    Of more than 30 classes it shows those in the most common mistakes.
+    Parameters
+    ----------
+    counts : ConfusionMatrix or Cutoff
+        What `confusion_matrix`, `confusion` or `best_cutoff` returns. Of more than 30 classes,
+        those in the most common mistakes are drawn.
 
+    Returns
+    -------
+    altair.LayerChart
+        A grid of counts, shaded by their share of the true class, so that a rare class shows.
+
+    Examples
+    --------
     >>> from scoresweep import confusion
     >>> confusion_matrix(confusion([1, 0, 0], [0.9, 0.6, 0.1])).data["rows"].to_list()
     [1.0, 0.0, 1.0, 1.0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import altair as alt
 import numpy as np
@@ -15,7 +15,7 @@ from scoresweep.api.probability import Strategy
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial
 from scoresweep.errors import InputError
-from scoresweep.inputs.options import check_count, check_number
+from scoresweep.inputs.options import check_choice, check_count, check_number
 from scoresweep.metrics.bins import (
     Bins,
     RankedBins,
@@ -51,17 +51,44 @@ def calibration(
     *,
     bins: int = 10,
     strategy: Strategy = "quantile",
+    scale: Literal["auto", "linear", "sqrt"] = "auto",
     weights_are: WeightsAre = "sampling",
     **options: Unpack[Options],
 ) -> alt.LayerChart:
-    """The share of positives, with its 95% interval, against the mean score of each bin.
+    """Plot the share of positives against the mean score of each bin: a reliability diagram.
 
-    The bins are those of `calibration_curve`: of equal mass, or with "uniform" of equal width.
+    The scores must be probabilities. The bins are those of `calibration_curve`.
 
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    bins : int, default 10
+        The number of bins, up to 400.
+    strategy : {"quantile", "uniform"}, default "quantile"
+        Bins of equal mass, or of equal width.
+    scale : {"auto", "linear", "sqrt"}, default "auto"
+        The scale of both axes. "auto" takes square roots if most bins would crowd into a corner.
+    weights_are : {"sampling", "counts"}, default "sampling"
+        Whether the intervals take a row of weight 3 as one row or as three.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+
+    Returns
+    -------
+    altair.LayerChart
+        A dot with its 95% interval for each bin, and the dashed diagonal of true probabilities.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [0, 0, 1, 1], "p": [0.25, 0.25, 0.75, 0.75]})
     >>> calibration(frame, "y", "p", bins=2).layer[0].data["positive_rate"].to_list()
     [0.0, 1.0]
     """
+    check_choice("scale", scale, ("auto", "linear", "sqrt"))
     summary = calibration_bins(
         check_count("bins", bins, 1, MAX_POINTS), strategy, with_squares=True
     )
@@ -72,24 +99,24 @@ def calibration(
     _top_score(lines)
     points = lines.stack(lambda line: bins_of(summary, line.found[summary], confidence))
     top = min(1.05 * max([*points["mean_score"], *points["positive_rate_high"], 0]), 1) or 1
-    # Where positives are rare, most bins would crowd into one corner.
-    crowded = points.select(pl.median("mean_score") < top / 5).item()
-    scale = alt.Scale(domain=[0, top], nice=False, type="sqrt" if crowded else "linear")
+    if scale == "auto":  # where positives are rare, most bins would crowd into one corner
+        scale = "sqrt" if points.select(pl.median("mean_score") < top / 5).item() else "linear"
+    axis = alt.Scale(domain=[0, top], nice=False, type=scale)
     curve = (
         alt.Chart(points)
         .mark_line(strokeWidth=1)
         .encode(
-            x=alt.X("mean_score:Q", title="Mean score", scale=scale, axis=alt.Axis(tickCount=5)),
-            y=alt.Y("positive_rate:Q", title="Share of positives", scale=scale),
+            x=alt.X("mean_score:Q", title="Mean score", scale=axis, axis=alt.Axis(tickCount=5)),
+            y=alt.Y("positive_rate:Q", title="Share of positives", scale=axis),
             color=lines.colour,
         )
     )
     tooltip = ["line:N", *(f"{name}:Q" for name in BIN_COLUMNS)]
     dots = curve.mark_circle(opacity=1, size=36).encode(tooltip=tooltip)
-    low = alt.Y("positive_rate_low:Q", title="Share of positives", scale=scale)
+    low = alt.Y("positive_rate_low:Q", title="Share of positives", scale=axis)
     bars = curve.mark_rule(strokeWidth=1.5).encode(y=low, y2="positive_rate_high:Q")
     diagonal = guide("mean_score", "positive_rate", (0, top), right=top)
-    notes = [*lines.notes, "Bars: 95% intervals" + ". Square-root scales" * bool(crowded)]
+    notes = [*lines.notes, "Bars: 95% intervals" + ". Square-root scales" * (scale == "sqrt")]
     return layered([curve, dots, bars, diagonal], "Calibration", notes)
 
 
@@ -106,11 +133,30 @@ def decision_curve(
     max_threshold: float | None = None,
     **options: Unpack[Options],
 ) -> alt.LayerChart:
-    """Net benefit against the threshold probability, beside treating all and treating none.
+    """Plot net benefit against the threshold probability, beside treating all and treating none.
 
     Net benefit is (tp - fp t / (1 - t)) / rows at threshold t, as in `curves`. A model is of use
-    where its line is above both others. The axis ends at `max_threshold`, or at the top score.
+    where its line is above both others. The scores must be probabilities.
 
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    max_threshold : float, optional
+        Where the axis ends, between 0 and 1. By default, at the top score.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+
+    Returns
+    -------
+    altair.LayerChart
+        Each model's net benefit, a dashed line for treating all, and a level one for treating none.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [0, 0, 1, 1], "p": [0.25, 0.25, 0.75, 0.75]})
     >>> points = decision_curve(frame, "y", "p", max_threshold=0.5).layer[0].data
     >>> points.select("threshold", "net_benefit", "treat_all").row(-1)

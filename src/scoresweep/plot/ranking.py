@@ -2,43 +2,94 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import altair as alt
 import numpy as np
 import polars as pl
 
-from scoresweep.engine.summary import Partial
+from scoresweep.aliases import Array
+from scoresweep.engine.summary import Partial, take
+from scoresweep.inputs.options import check_choice
 from scoresweep.metrics.areas import Areas
 from scoresweep.metrics.points import Points, pr_points, roc_points
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import guide, layered, unit_axes
 
 _ROC, _PR = roc_points(MAX_POINTS), pr_points(MAX_POINTS)
+_LOG_POINTS = 50
 
 
 def roc(
-    data: Any, label: Label = None, score: Scores = None, **options: Unpack[Options]
+    data: Any,
+    label: Label = None,
+    score: Scores = None,
+    *,
+    fpr_scale: Literal["linear", "log"] = "linear",
+    **options: Unpack[Options],
 ) -> alt.LayerChart:
-    """The ROC curve, with the diagonal of chance and each line's exact area in the legend.
+    """Plot the ROC curve: recall (sensitivity) against the false positive rate.
 
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    fpr_scale : {"linear", "log"}, default "linear"
+        A logarithmic axis opens up the low rates at which a rare class is flagged.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+
+    Returns
+    -------
+    altair.LayerChart
+        The curves and the dashed line of guessing, with each exact area (AUROC) in the legend.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> roc(frame, "y", "p").title.subtitle
     ['AUC 0.750']
     """
+    check_choice("fpr_scale", fpr_scale, ("linear", "log"))
     lines = _with_areas(lines_of(data, label, score, options, [Areas(), _ROC]), "AUC", "roc_auc")
-    points = lines.stack(lambda line: _curve(line, _ROC))
+    points, chance = lines.stack(lambda line: _curve(line, _ROC)), guide("fpr", "tpr")
     axes = unit_axes("fpr", "False positive rate", "tpr", "Recall (true positive rate)")
+    if fpr_scale == "log":
+        lowest = min([*points["fpr"].filter(points["fpr"] > 0), 0.01])
+        rates = np.geomspace(10 ** np.floor(np.log10(lowest)), 1, _LOG_POINTS)
+        points = lines.stack(lambda line: _passing_through(rates, _curve(line, _ROC)))
+        chance = chance.properties(data=pl.DataFrame({"fpr": rates, "tpr": rates}))
+        axes["x"] = axes["x"].scale(type="log", domain=[rates[0], 1]).axis(format="~g")
     # Straight lines are right here: a tie is a diagonal, and the area is their trapezoids.
     curve = _drawn(points, lines, "linear").encode(**axes)
-    return layered([curve, guide("fpr", "tpr")], "ROC curve", lines.notes)
+    return layered([curve, chance], "ROC curve", lines.notes)
 
 
 def pr(
     data: Any, label: Label = None, score: Scores = None, **options: Unpack[Options]
 ) -> alt.LayerChart:
-    """The precision-recall curve as steps, with a dashed line at the share of positives.
+    """Plot the precision-recall curve, as steps.
 
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+
+    Returns
+    -------
+    altair.LayerChart
+        The curves with their exact average precision, and a dashed line at the share of positives.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> pr(frame, "y", "p").title.subtitle[0]
     'AP 0.833'
@@ -71,6 +122,16 @@ def pr(
 def _curve(line: Line, points: Points) -> Partial:
     shown = slice(None if line.has_both_classes else 0)
     return {name: line.found[points][name][shown] for name in points.columns}
+
+
+def _passing_through(rates: Array, curve: Partial) -> Partial:
+    """A logarithmic axis has no zero, and bends a straight line, which so needs points along it."""
+    fpr, tpr = curve.values()
+    if not len(fpr):
+        return curve
+    both = {"fpr": np.append(fpr, rates), "tpr": np.append(tpr, np.interp(rates, fpr, tpr))}
+    order = np.lexsort((both["tpr"], both["fpr"]))
+    return take(both, order[both["fpr"][order] > 0])
 
 
 def _with_areas(lines: Lines, title: str, name: str) -> Lines:

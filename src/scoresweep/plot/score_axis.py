@@ -38,11 +38,29 @@ def thresholds(
     beta: float | None = None,
     **options: Unpack[Options],
 ) -> alt.LayerChart:
-    """Precision, recall and F-beta against the threshold, with the `cutoff` marked.
+    """Plot precision, recall and F-beta against the threshold, with the cutoff marked.
 
-    `beta` is by default the cutoff's own, or else 1. The cutoff comes from all the scores, not
-    from the points drawn.
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    cutoff : rule, number, Cutoff, table of thresholds, Policy or None, default MaxFBeta(1)
+        The threshold to mark. A rule chooses it from all the scores, not from the points drawn.
+    beta : float, optional
+        How many times as much recall counts as precision. By default the cutoff's own, or else 1.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
 
+    Returns
+    -------
+    altair.LayerChart
+        The three rates as steps, and an upright line at each threshold, which the subtitle gives.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> thresholds(frame, "y", "p").title.subtitle
     ['MaxFBeta(beta=1) chooses 0.4']
@@ -117,8 +135,27 @@ def distributions(
     bins: int = 40,
     **options: Unpack[Options],
 ) -> alt.LayerChart:
-    """A histogram of each class's scores, as shares of that class, so that a rare one shows.
+    """Plot a histogram of each class's scores, as shares of that class, so that a rare one shows.
 
+    Parameters
+    ----------
+    data : table, Sweep or dict of Sweep
+        The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
+    label, score : str or expression, optional
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+    bins : int, default 40
+        The number of bins of equal width, up to 200.
+    **options
+        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
+        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+
+    Returns
+    -------
+    altair.LayerChart
+        The histograms, on a square-root scale if one bin holds over half of a class.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [0, 0, 0, 1], "p": [1, 1, 2, 2]})
     >>> distributions(frame, "y", "p").data["Positives"].to_list()
     [0.0, 1.0, 1.0]
