@@ -57,7 +57,8 @@ def average_precision_ends(
 
 def interval_options(source: Source, confidence: Confidence) -> dict[str, Any]:
     """For `compare` and `roc_auc_ci`."""
-    options = {name: one for name, one in source.options._asdict().items() if name != "amount"}
+    given = source.options._replace(amount=None)._asdict()
+    options = {name: one for name, one in given.items() if one is not None}
     return options | {"weights_are": confidence.weights_are}
 
 
