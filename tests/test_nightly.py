@@ -256,3 +256,13 @@ MANY_KEYS = [pl.col("shop").alias(f"key{at}") for at in range(13)]
 def test_mistakes_in_totals_and_windows(options, message):
     with pytest.raises(ss.InputError, match=message):
         ss.evaluate(ROWS, "y", "p", **options)
+
+
+def test_a_total_whose_sample_hides_its_distinct_scores():
+    """Counted runs are added in a table that is sized by a sample, and sorted if that overflows."""
+    rng, size = np.random.default_rng(0), 30_000
+    scores = np.where(rng.random(size) < 0.5, 0.5, rng.random(size))
+    lines = {"shop": np.arange(size) % 3000, "score": scores}
+    counts = pl.DataFrame(lines | {"negatives": 2, "positives": rng.integers(3, size=size)})
+    found = ss.evaluate(counts, by="shop", totals=[[]])
+    assert_same(found.drop("shop", "level"), ss.evaluate(counts))

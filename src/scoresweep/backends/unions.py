@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.backends.job import Batch, Job
 from scoresweep.backends.limits import Limits
-from scoresweep.backends.parts import Part
-from scoresweep.engine.answering import answer_runs, divide
+from scoresweep.backends.parts import Part, common_numbers
+from scoresweep.engine.answering import divide
+from scoresweep.engine.regrouping import Members, spanned
 from scoresweep.engine.segments import batches, offsets_of, sizes_of
 from scoresweep.errors import InputError, option
 from scoresweep.forking import require_polars_threads
@@ -53,7 +55,7 @@ class UnionJob(Job):
         return self.unions.day is not None
 
     def outgoing(self, part: Part) -> Iterator[Part]:
-        return iter([part]) if self.cuts_across_groups else self._levels(part)
+        return iter([part]) if self.cuts_across_groups else self._levels(part, sweep=False)
 
     def run_whole(self, batch: pl.DataFrame) -> pl.DataFrame:
         return self.table(self.sweep([self.read(Batch(batch), Audit())]))
@@ -62,8 +64,8 @@ class UnionJob(Job):
         if _LEVEL in parts[0].keys.columns:
             return super().sweep(parts)
         finest = parts[0] if len(parts) == 1 else self.unite(parts)
-        united = (level for some in self._windows(finest) for level in self._levels(some))
-        return super().sweep([*map(self._answered, united)])
+        levels = (self._levels(some, sweep=True) for some in self._windows(finest))
+        return super().sweep([*chain.from_iterable(levels)])
 
     def table(self, swept: Part) -> pl.DataFrame:
         keys = swept.keys.drop(_LEVEL)
@@ -72,53 +74,44 @@ class UnionJob(Job):
             keys = pl.DataFrame([*keys, levels])
         return super().table(replace(swept, keys=keys))
 
-    def _levels(self, part: Part) -> Iterator[Part]:
-        own = part.keys.get_columns()
+    def _levels(self, part: Part, sweep: bool) -> Iterator[Part]:
+        own, every = part.keys.get_columns(), np.arange(part.groups)
         for number, level in enumerate(self.unions.levels):
             keys = [key if at in level else key.clear(len(key)) for at, key in enumerate(own)]
             numbers = pl.Series(_LEVEL, np.full(part.groups, number))
-            renamed = replace(part, keys=pl.DataFrame([numbers, *keys]))
-            yield renamed if len(level) == len(own) else self._regrouped([renamed])
+            yield self._united(part, every, [numbers, *keys], sweep)
 
     def _windows(self, finest: Part) -> Iterator[Part]:
-        """A few days' windows at a time, so that memory does not grow with their length."""
-        if self.unions.day is None:
+        """A few days' windows at a time, so that memory does not grow with their number."""
+        if self.unions.day is None or not finest.groups:
             yield finest
             return
-        names, day = finest.keys.columns, finest.keys.columns[self.unions.day]
-        if self.unions.day:  # so that each day's groups stand together
-            keys = [finest.keys[name] for name in dict.fromkeys([day, *names])]
-            finest = self.unite([replace(finest, keys=pl.DataFrame(keys))])
-        days, groups = number_groups(finest.keys[day].to_frame())
+        day = finest.keys.to_series(self.unions.day)
+        days, groups = number_groups(day.to_frame())
         assert groups.codes is not None
-        edges = offsets_of(np.bincount(groups.codes, minlength=days.height))
-        starts, stops = edges[self.unions.window_starts(days[day])], edges[1:]
+        order, edges = groups.codes.argsort(kind="stable"), offsets_of(np.bincount(groups.codes))
+        starts, stops = edges[self.unions.window_starts(days.to_series())], edges[1:]
+        sizes = offsets_of(_group_sizes(finest)[order])
+        for some in batches(sizes[stops] - sizes[starts], 32 * tuning.BLOCK_ROWS):
+            old = order[spanned(starts[some], stops[some])]
+            ends = np.arange(some.start, some.stop).repeat(stops[some] - starts[some])
+            keys = [key.gather(old) for key in finest.keys]
+            keys[self.unions.day] = days.to_series().gather(ends)
+            yield self._united(finest, old, keys, sweep=False)
 
-        def window(at: int) -> Part:
-            rows = finest.between(starts[at], stops[at])
-            end = days[day].new_from_index(at, rows.groups)
-            keys = [end if name == day else rows.keys[name] for name in names]
-            return replace(rows, keys=pl.DataFrame(keys))
-
-        sizes = offsets_of(_group_sizes(finest))
-        for some in batches(sizes[stops] - sizes[starts], 16 * tuning.BLOCK_ROWS):
-            yield self._regrouped([window(at) for at in range(some.start, some.stop)])
-        if not days.height:
-            yield replace(finest, keys=pl.DataFrame([finest.keys[name] for name in names]))
-
-    def _regrouped(self, parts: Sequence[Part]) -> Part:
-        """Of parts whose keys repeat. A lone part's answers would be taken as merged already."""
-        return self.unite([*parts, parts[0].between(0, 0)])
-
-    def _answered(self, part: Part) -> Part:
-        answers = []
+    def _united(self, part: Part, old: Array, keys: list[pl.Series], sweep: bool) -> Part:
+        """Each of the `old` groups joins the new one that has its row of `keys`."""
+        distinct, [new] = common_numbers([pl.DataFrame(keys)])
+        members, united = Members(old, new, distinct.height), Part(distinct, [], [])
         for at, (lane, runs) in enumerate(zip(self.plan.lanes, part.runs, strict=True)):
-            found = {}
-            if runs is not None:
-                summaries = lane.summaries_for(self._named(part.keys), runs.score_type)
-                found = answer_runs(runs, divide(summaries)[1])
-            answers.append(part.answers[at] | self._by_place(at, found))
-        return Part(part.keys, answers, [None] * len(answers))
+            found = self._by_summary(at, part.answers[at])
+            answers = {summary: members.merged(summary, own) for summary, own in found.items()}
+            if runs is not None and sweep:
+                summaries = lane.summaries_for(self._named(distinct), runs.score_type)
+                answers |= members.answer(runs, divide(summaries)[1])
+            united.answers.append(self._by_place(at, answers))
+            united.runs.append(None if runs is None or sweep else members.united(runs))
+        return united
 
 
 def _group_sizes(part: Part) -> Array:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from scoresweep.aliases import Array
+from scoresweep.engine.regrouping import spans_of
 from scoresweep.engine.runs import Runs
-from scoresweep.engine.segments import offsets_of
 from scoresweep.kernels.steps import FLAGGED, PASSED
 
 
@@ -25,17 +24,7 @@ def cut_across(runs: Runs, cut_keys: Array) -> Iterator[Runs]:
         for row in (FLAGGED, PASSED)
     )
     for at in range(ranges):
-        firsts, sizes = edges[..., at].ravel(), (edges[..., at + 1] - edges[..., at]).ravel()
-        bounds = offsets_of(sizes)
-        places = np.repeat(firsts - bounds[:-1], sizes) + np.arange(bounds[-1])
-        yield replace(
-            runs,
-            keys=runs.keys[places],
-            mass=runs.mass.take(places, axis=1),
-            bounds=np.stack([bounds[: groups + 1], bounds[groups:]]),
-            above=above[..., at].copy(),
-            below=below[..., at + 1].copy(),
-        )
+        yield spans_of(runs, edges[..., at], edges[..., at + 1], above[..., at], below[..., at + 1])
 
 
 def _bisect(keys: Array, starts: Array, ends: Array, wanted: Array) -> Array:
