@@ -85,8 +85,8 @@ def _peers(job, case, sample, prepares):
         return data.frame.drop_nulls() if prepares else data.usual.frame
 
     def on_columns(call, convert, data):
-        if "g" in data.numpy:  # some refuse a group with one class
-            return each_group(lambda y, s: call(y, s) if y.min() < y.max() else None, frame(data))
+        if "g" in data.numpy:
+            return each_group(partial(_if_two_classes, call), frame(data))
         if convert is _arrays and not prepares:
             return call(**data.usual.floats)
         return call(**convert(frame(data)))
@@ -105,6 +105,11 @@ def _peers(job, case, sample, prepares):
         peers |= {n: partial(by_hand, f) for n, f in in_numpy(sample.numpy, job.areas).items()}
     weightless = ("polars-ds", "Polars ranks") if "weight" in case.shape else ()
     return {name: call for name, call in peers.items() if name not in weightless}
+
+
+def _if_two_classes(call, y, s):
+    """Some peers refuse a group with one."""
+    return call(y=y, s=s) if y.min() < y.max() else None
 
 
 def _arrays(frame):

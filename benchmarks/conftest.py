@@ -36,7 +36,8 @@ def race(benchmark, request):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     yield
-    if not item.get_closest_marker("quick") or item.config.getoption("shrink") > 1:
+    is_trial = item.config.getoption("shrink") > 1 or item.config.getoption("benchmark_disable")
+    if is_trial or not item.get_closest_marker("quick"):
         return
     name, ratio = item.funcargs["benchmark"].group, item.funcargs["race"].figures["ratio"]["value"]
     baseline = json.loads(BASELINE.read_text())

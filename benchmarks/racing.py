@@ -42,8 +42,11 @@ class Race:
                 theirs, own = answer(found[name]), answer(found[OURS])
                 np.testing.assert_allclose(theirs, own, tolerance, tolerance, err_msg=name)
 
-        for data in heats[:1]:
+        for data in (heats or inputs)[:1] if self._benchmark.disabled else heats[:1]:
             check({name: call(data) for name, call in {**rivals, OURS: ours}.items()})
+        if self._benchmark.disabled:
+            self._benchmark(int)  # or it would be reported as unused
+            return
         for data in heats:
             times = {name: timeit.timeit(partial(rivals[name], data), number=1) for name in rivals}
             cheap = 0 if data is heats[-1] else CHEAP_SECONDS  # start-up may hide a quick one
