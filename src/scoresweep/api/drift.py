@@ -2,71 +2,104 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from scoresweep.aliases import Data, Missing
-from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns, on_tables
+from scoresweep.aliases import Data
+from scoresweep.api.signatures import IntoColumns, on_tables
 from scoresweep.api.sweep import Sweep
 from scoresweep.backends.calls import TableCall
-from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.bins import Binning
-from scoresweep.monitoring.stability import drift_plan, psi_of
+from scoresweep.monitoring.drift import drift_since
+from scoresweep.monitoring.stability import psi_of
+from scoresweep.query.options import Following, Limits, Trials, Weights, with_options
 from scoresweep.query.plan import RowOptions
+from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
+class _PsiOptions(Weights, Following): ...
+
+
+class _DriftOptions(Weights, Trials, Following, Limits): ...
+
+
+@with_options
 def psi(
-    reference: Data | Sweep,
-    current: Data,
-    bins: Binning = 10,
-    *,
-    direction: Direction | None = None,
-    weight: Data | None = None,
-    missing: Missing = "raise",
+    reference: Data | Sweep, current: Data, bins: Binning = 10, **options: Unpack[_PsiOptions]
 ) -> float:
     """The population stability index: the sum over bins of (q - p) ln(q / p).
 
-    p and q are a bin's shares of the two samples. `bins` is a list of edges, or a number of bins
-    of equal mass in the reference, as in `lift_table`. A bin that is empty in just one sample makes
-    the index infinite. `weight` is for `current`; a `Sweep` brings its own, and its direction.
+    p and q are a bin's shares of the two samples. A bin that is empty in just one of them counts
+    there as half a row. Floats of different widths are compared in the narrower.
 
+    Parameters
+    ----------
+    reference : data or Sweep
+        The earlier scores. A `Sweep` brings its own weights and direction.
+    current : data
+        The new scores. `weight` applies to these.
+    bins : int or list of numbers, default 10
+        So many bins of equal mass in the reference, as in `lift_table`, or their edges.
+
+    Returns
+    -------
+    float
+        With few rows, chance alone makes it large. `drift` gives a p-value too.
+
+    Examples
+    --------
     >>> round(psi([1, 2, 3, 4], [1, 3, 3, 4], bins=2), 4)
     0.2747
     """
-    options = RowOptions(weight, missing, direction=direction)
-    return psi_of(_scores_of(reference), current, bins, options)
+    return psi_of(_scores_of(reference), current, bins, RowOptions(**options))
 
 
 @on_tables
 def drift(
     data: Any,
-    score: IntoColumn,
-    reference: Data | Sweep,
+    score: IntoColumns,
+    reference: Any,
     by: IntoColumns | None = None,
     bins: Binning = 10,
     threshold: Any = None,
     *,
-    direction: Direction | None = None,
-    weight: IntoColumn | None = None,
-    trials: IntoColumn | int | None = None,
-    missing: Missing = "raise",
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    weights_are: WeightsAre = "sampling",
+    **options: Unpack[_DriftOptions],
 ) -> Any:
-    """The keys, `rows`, `mean_score`, `psi` and `ks` of each group's scores against a reference.
+    """How far each group's scores have moved from a reference. It needs no labels.
 
-    `ks` is the exact two-sample Kolmogorov-Smirnov distance. A `threshold` adds `flag_rate`; it is
-    a number, a `Cutoff` or a table from `evaluate`. The rest is as in `psi` and `evaluate`.
+    Parameters
+    ----------
+    data : table
+        Any table that `evaluate` takes.
+    score : a column's name or expression, or a list of them
+        A list adds the column `model`.
+    reference : table, data or Sweep
+        A table has the same columns, and each group is compared with its own past there, by those
+        of the keys that the table has. A column of scores or a `Sweep` serves every group.
+    by : names or expressions, optional
+        The group keys.
+    bins : int or list of numbers, default 10
+        For `psi`: so many bins of equal mass in the reference, or their edges.
+    threshold : number, Cutoff, Policy or table from evaluate, optional
+        Adds `flag_rate`, the share of rows that it flags.
 
+    Returns
+    -------
+    table
+        The keys, `rows`, `mean_score`, `psi`, `ks` (the exact Kolmogorov-Smirnov distance) and
+        `p_value`, which has Holm's correction over the table. A group with no past has nulls.
+
+    Examples
+    --------
     >>> import polars as pl
-    >>> tonight = pl.DataFrame({"p": [1, 3, 4, 4]})
-    >>> drift(tonight, "p", [1, 2, 3, 4], bins=2, threshold=4).drop("psi").row(0, named=True)
-    {'rows': 4, 'mean_score': 3.0, 'ks': 0.25, 'flag_rate': 0.5}
+    >>> march = pl.DataFrame({"shop": [*"aabb"], "p": [1, 2, 7, 8]})
+    >>> april = pl.DataFrame({"shop": [*"aabb"], "p": [1, 2, 8, 9]})
+    >>> drift(april, "p", march, by="shop", threshold=8).select("shop", "ks", "flag_rate").rows()
+    [('a', 0.0, 0.0), ('b', 0.5, 1.0)]
     """
-    options = RowOptions(weight, missing, direction=direction, trials=trials)
-    call = TableCall(by, options, memory_limit, spill_dir)
-    return call.on_table(partial(drift_plan, _scores_of(reference), bins, threshold), data, score)
+    call, confidence = TableCall.of(by, options), Confidence(weights_are=weights_are)
+    return drift_since(call, data, score, _scores_of(reference), bins, threshold, confidence)
 
 
-def _scores_of(reference: Data | Sweep) -> Any:
+def _scores_of(reference: Any) -> Any:
     return reference._runs if isinstance(reference, Sweep) else reference

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import click
 import polars as pl
 
 from scoresweep.errors import InputError
@@ -11,6 +12,7 @@ from scoresweep.errors import InputError
 SIDE = "__scoresweep_roc_auc"
 _END = re.compile(r"_(low|high|std_error)$")
 _SHOWN_ROWS = 5
+_DRIFT_LEVEL = 0.05
 
 
 class Gates:
@@ -40,6 +42,16 @@ class Gates:
             passed = values >= bound if side == "under" else values <= bound
             if needs_side := name in ks_columns and side == "under":
                 passed &= table[SIDE] >= 0.5
+            if side == "over" and name in ("psi", "ks") and {"psi", "p_value"} <= {*numbers}:
+                # Chance alone takes a small group over any such limit.
+                chance = ~passed & (table["p_value"] > _DRIFT_LEVEL)
+                passed |= chance
+                if chance.any():
+                    click.echo(
+                        f"Note: {name} is over {limit} in {chance.sum():,} of the rows, but chance "
+                        f"could explain that (p_value is over {_DRIFT_LEVEL}).",
+                        err=True,
+                    )
             failed = table.filter(~passed.fill_null(False))
             for row in failed.head(_SHOWN_ROWS).iter_rows(named=True):
                 fault = "undefined" if row[name] is None else f"{row[name]}, {side} {limit}"

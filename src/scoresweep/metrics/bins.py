@@ -154,19 +154,13 @@ class EdgeBins(RankedBins):
     def edge_keys(self, score_type: ScoreType) -> tuple[int, Array]:
         """How many edges no score of this type can reach, and the keys of the others in order."""
         if score_type not in self._keys:
-            edges = self.edges_for(score_type)
-            known = [edge for edge in edges if edge == edge]
             if score_type.dtype.kind == "f":
-                keys = score_type.keys(np.array([*map(score_type.round, known)]))
+                keys = score_type.keys(np.array([*map(score_type.round, self.edges)]))
             else:
-                wide = (min(score_type.key(edge), 2**63 - 1) for edge in known)
+                wide = (min(score_type.key(edge), 2**63 - 1) for edge in self.edges)
                 keys = np.array([key for key in wide if key >= -(2**63)], np.int64)
-            self._keys[score_type] = len(edges) - len(keys), np.sort(keys).astype(np.int64)
+            self._keys[score_type] = len(self.edges) - len(keys), np.sort(keys).astype(np.int64)
         return self._keys[score_type]
-
-    def edges_for(self, score_type: ScoreType) -> tuple[Number, ...]:
-        """No score reaches one that is NaN."""
-        return self.edges
 
     def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
         unreached, keys = self.edge_keys(steps.score_type)

@@ -26,7 +26,7 @@ from scoresweep.uncertainty.intervals import (
     single,
 )
 from scoresweep.uncertainty.resampling import Draws, Read, Table
-from scoresweep.uncertainty.spread import Spread, reaches, undefined
+from scoresweep.uncertainty.spread import Spread, error_of, reaches, undefined
 
 CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
@@ -76,7 +76,9 @@ def cutoff_intervals(
             bounds = _bounds(name, np.concatenate([estimate, values[name], unseen[name]]))
             spread = Spread(estimate, values[name], unseen[name], bounds, table.rows)
             if name == "threshold":
-                found[name] = spread.percentiles(confidence)
+                # Flagging nothing has a huge threshold, which would swamp the spread.
+                error = error_of(values[name].clip(*np.sort(table.scores()[[0, -1]])))
+                found[name] = spread.percentiles(confidence) | {"std_error": error}
             elif isinstance(rule, Fixed):
                 found[name] = spread.interval(confidence)
             else:
