@@ -180,7 +180,7 @@ def test_apply_replaces_its_output_only_on_success(name):
 
 def test_drift():
     earlier = ROWS.with_columns(score="challenger", w=pl.col("label") + 0.5, n=pl.col("label") + 1)
-    earlier.write_csv("earlier.csv")
+    earlier.drop("segment").write_csv("earlier.csv")
     ss.sweep(earlier["label"], earlier["score"]).save("earlier.sweep")
     expected = ss.drift(ROWS, "score", earlier["score"], "segment", [0.001, 0.01], 0.1).to_dicts()
     command = "drift rows.parquet --score score --by segment --bins 0.001,0.01 --threshold 0.1"

@@ -225,7 +225,7 @@ def binary_metrics():
         if name in CONFUSION_METRICS:
             yield ss.metric(name, "rate", threshold=0.6)
         elif name != "ndcg":
-            yield ss.metric(name, **({"k": 40} if name.endswith("_k") else {}))
+            yield ss.metric(name, **({"k": 40} if name.endswith(("_k", "hit_rate")) else {}))
     yield ss.metric("roc_auc", max_fpr=0.1)
     yield ss.metric("log_loss", class_weight="balanced")
     yield ss.metric("calibration_error", strategy="quantile")

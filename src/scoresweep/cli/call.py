@@ -81,13 +81,13 @@ class Call:
         """`work` may be started again, if the first rows of a text file were misleading."""
         files, roles = self.files(*self["files"]), roles or self.roles()
         if self.scores == [None]:
-            roles = self._count_roles(self._column_names(files), self.by)
+            roles = self._count_roles(self.column_names(files), self.by)
         return over_files(work, files, roles, self.dialect)
 
     def read_with_reference(self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Result]) -> Result:
         """The reference has the same columns, or is a counts table. Its days are pooled."""
         files, days = self.files(self["reference"]), self["window"] or {}
-        names = self._column_names(files)
+        names = self.column_names(files)
         roles = {name: role for name, role in self.roles().items() if name not in days}
         if self.scores == [None] or (has_counts(names) and self["label"] not in names):
             roles = self._count_roles(names, [key for key in self.by if key not in days])
@@ -97,7 +97,7 @@ class Call:
 
         return self.read(with_reference)
 
-    def _column_names(self, files: list[File]) -> list[str]:
+    def column_names(self, files: list[File]) -> list[str]:
         scans = (
             scan_files([file], {WHOLE: Role.AS_WRITTEN}, self.dialect, False) for file in files
         )

@@ -1,0 +1,65 @@
+"""The `drift` command."""
+
+from typing import Any
+
+import click
+import polars as pl
+
+import scoresweep as ss
+from scoresweep.cli import cutoffs
+from scoresweep.cli.call import Call, one_or_list
+from scoresweep.cli.reading import over_files
+from scoresweep.errors import InputError
+from scoresweep.monitoring.drift import NoPastError
+
+
+def drift(call: Call) -> None:
+    if call["threshold"] is not None and call["thresholds"]:
+        raise InputError("Give one of --threshold and --thresholds.")
+    threshold = cutoffs.shipped(call, call["thresholds"] or call["threshold"])
+
+    def against(rows: pl.LazyFrame, reference: Any) -> pl.DataFrame:
+        options = call.table_options(rows) | {"bins": call["bins"], "threshold": threshold(rows)}
+        return ss.drift(rows, one_or_list(call.scores), reference, **options)
+
+    def against_table(rows: pl.LazyFrame, before: pl.LazyFrame) -> pl.DataFrame:
+        try:
+            return against(rows, before)
+        except NoPastError:
+            keys = [key for key in call.by if key in before.collect_schema()]
+            if not (new := [key for key in keys if not _shares_a_value(rows, before, key)]):
+                raise
+        click.echo(
+            f"Note: the reference has other values of {', '.join(new)}, so it is pooled over them.",
+            err=True,
+        )
+        return against(rows, before.drop(pl.selectors.by_name(new)))
+
+    if (sweep := saved_sweep(call)) is not None:
+        return call.finish(call.read(lambda rows: against(rows, sweep)))
+    files = call.files(call["reference"])
+    absent = {*call.by} - {name.strip() for name in call.column_names(files)}
+    roles = {name: role for name, role in call.roles().items() if name not in absent}
+
+    def work(rows: pl.LazyFrame) -> pl.DataFrame:
+        return over_files(lambda before: against_table(rows, before), files, roles, call.dialect)
+
+    return call.finish(call.read(work))
+
+
+def saved_sweep(call: Call) -> ss.Sweep | None:
+    """The reference, if it is one."""
+    first, *others = call.files(call["reference"])
+    with first.path.open("rb") as stream:
+        stream.seek(max(first.path.stat().st_size - 2**16, 0))
+        if b"scoresweep.sweep" not in stream.read():
+            return None
+    if others or len(call.scores) > 1:
+        raise InputError("A saved sweep is a reference on its own, for one --score.")
+    return ss.Sweep.load(first.path)
+
+
+def _shares_a_value(rows: pl.LazyFrame, before: pl.LazyFrame, key: str) -> bool:
+    values = pl.selectors.by_name(key).unique().cast(pl.String)
+    new, old = (side.select(values).collect(engine="streaming") for side in (rows, before))
+    return not {*new.to_series()}.isdisjoint(old.to_series())
