@@ -266,3 +266,26 @@ def test_a_total_whose_sample_hides_its_distinct_scores():
     counts = pl.DataFrame(lines | {"negatives": 2, "positives": rng.integers(3, size=size)})
     found = ss.evaluate(counts, by="shop", totals=[[]])
     assert_same(found.drop("shop", "level"), ss.evaluate(counts))
+
+
+@pytest.mark.parametrize("source", ["eager", "lazy"])
+@pytest.mark.parametrize("past", [["day", "shop", "app"], ["shop"]], ids=["all keys", "one key"])
+def test_drift_of_totals_and_windows_equals_separate_calls(past, source):
+    def alone(rows, _, score, by):
+        kept = [key for key in by if key in past and key != "day"]
+        return ss.drift(rows, score, before.select(*kept, "p"), by, bins=3).drop("p_value")
+
+    now, before = ROWS.head(200), ROWS.tail(100).select(*past, "p")
+    asked = {"by": ["day", "shop", "app"], "totals": "rollup"}
+    found = through(source)(ss.drift, now, "p", before, bins=3, window={"day": "5d"}, **asked)
+    assert_same(found.drop("p_value"), separately(now, None, "p", days=5, function=alone, **asked))
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "direction": "lower"}])
+def test_drift_reads_counts_tables_on_either_side(options):
+    now, before = (rows.rename({"tied": "score"}) for rows in (ROWS.head(200), ROWS.tail(100)))
+    new, old = (ss.score_counts(rows, "y", "score", "shop", **options) for rows in (now, before))
+    asked = {"by": "shop", "totals": "cube", "threshold": 0.3}
+    expected = ss.drift(now, "score", before, **asked, **options)
+    assert_same(ss.drift(now, "score", old, **asked, **options), expected)
+    assert_same(ss.drift(new.lazy(), reference=old, **asked), expected)

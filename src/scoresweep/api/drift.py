@@ -13,6 +13,7 @@ from scoresweep.monitoring.drift import drift_since
 from scoresweep.monitoring.stability import psi_of
 from scoresweep.query.options import Following, Limits, Trials, Weights, with_options
 from scoresweep.query.plan import RowOptions
+from scoresweep.query.unions import Totals, Window
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
@@ -56,12 +57,14 @@ def psi(
 @on_tables
 def drift(
     data: Any,
-    score: IntoColumns,
-    reference: Any,
+    score: IntoColumns | None = None,
+    reference: Any = None,
     by: IntoColumns | None = None,
     bins: Binning = 10,
     threshold: Any = None,
     *,
+    totals: Totals | None = None,
+    window: Window | None = None,
     weights_are: WeightsAre = "sampling",
     **options: Unpack[_DriftOptions],
 ) -> Any:
@@ -72,16 +75,20 @@ def drift(
     data : table
         Any table that `evaluate` takes.
     score : a column's name or expression, or a list of them
-        A list adds the column `model`.
+        A list adds the column `model`. Leave it out for a counts table.
     reference : table, data or Sweep
-        A table has the same columns, and each group is compared with its own past there, by those
-        of the keys that the table has. A column of scores or a `Sweep` serves every group.
+        A table has the same columns or is a counts table, and each group is compared with its own
+        past there, by those of the keys that it has. A column or a `Sweep` serves every group.
     by : names or expressions, optional
         The group keys.
     bins : int or list of numbers, default 10
         For `psi`: so many bins of equal mass in the reference, or their edges.
     threshold : number, Cutoff, Policy or table from evaluate, optional
         Adds `flag_rate`, the share of rows that it flags.
+    totals : "rollup", "cube" or list of lists of keys, optional
+        Add subtotals, as in `evaluate`.
+    window : dict, optional
+        As in `evaluate`. Each day's window is compared with all the days of the reference.
 
     Returns
     -------
@@ -97,7 +104,8 @@ def drift(
     >>> drift(april, "p", march, by="shop", threshold=8).select("shop", "ks", "flag_rate").rows()
     [('a', 0.0, 0.0), ('b', 0.5, 1.0)]
     """
-    call, confidence = TableCall.of(by, options), Confidence(weights_are=weights_are)
+    call = TableCall.of(by, options)._replace(totals=totals, window=window)
+    confidence = Confidence(weights_are=weights_are)
     return drift_since(call, data, score, _scores_of(reference), bins, threshold, confidence)
 
 

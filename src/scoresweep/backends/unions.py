@@ -21,10 +21,7 @@ from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import number_groups
 from scoresweep.query.plan import Plan
-from scoresweep.query.unions import LEVEL, Unions
-
-# The first key of a part whose groups are those of the result: the number of its level.
-_LEVEL = "__scoresweep_level"
+from scoresweep.query.unions import LEVEL, LEVEL_NUMBER, Unions
 
 
 def job_of(plan: Plan, empty: pl.DataFrame, limits: Limits, key_names: Sequence[str] = ()) -> Job:
@@ -61,16 +58,16 @@ class UnionJob(Job):
         return self.table(self.sweep([self.read(Batch(batch), Audit())]))
 
     def sweep(self, parts: Sequence[Part]) -> Part:
-        if _LEVEL in parts[0].keys.columns:
+        if LEVEL_NUMBER in parts[0].keys.columns:
             return super().sweep(parts)
         finest = parts[0] if len(parts) == 1 else self.unite(parts)
         levels = (self._levels(some, sweep=True) for some in self._windows(finest))
         return super().sweep([*chain.from_iterable(levels)])
 
     def table(self, swept: Part) -> pl.DataFrame:
-        keys = swept.keys.drop(_LEVEL)
+        keys = swept.keys.drop(LEVEL_NUMBER)
         if self.unions.with_totals:
-            levels = pl.Series(LEVEL, self.unions.level_names()).gather(swept.keys[_LEVEL])
+            levels = pl.Series(LEVEL, self.unions.level_names()).gather(swept.keys[LEVEL_NUMBER])
             keys = pl.DataFrame([*keys, levels])
         return super().table(replace(swept, keys=keys))
 
@@ -78,7 +75,7 @@ class UnionJob(Job):
         own, every = part.keys.get_columns(), np.arange(part.groups)
         for number, level in enumerate(self.unions.levels):
             keys = [key if at in level else key.clear(len(key)) for at, key in enumerate(own)]
-            numbers = pl.Series(_LEVEL, np.full(part.groups, number))
+            numbers = pl.Series(LEVEL_NUMBER, np.full(part.groups, number))
             yield self._united(part, every, [numbers, *keys], sweep)
 
     def _windows(self, finest: Part) -> Iterator[Part]:

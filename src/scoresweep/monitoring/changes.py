@@ -10,18 +10,16 @@ import numpy as np
 
 from scoresweep import catalogue
 from scoresweep.aliases import Array, pl
-from scoresweep.backends.calls import Opened, TableCall
-from scoresweep.backends.opening import open_table
-from scoresweep.backends.tables import Table
+from scoresweep.backends.calls import TableCall
 from scoresweep.engine.summary import RowSummary
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.groups import groups_among
 from scoresweep.inputs.options import check_number
 from scoresweep.metrics.metric import Metric
-from scoresweep.query.count_lines import has_counts
+from scoresweep.monitoring.earlier import Earlier
 from scoresweep.query.evaluation import evaluation_plan, has_interval
 from scoresweep.query.models import listed
-from scoresweep.query.plan import RowOptions, column_name
+from scoresweep.query.plan import column_name
 from scoresweep.query.unions import LEVEL, Unions
 from scoresweep.rules import as_rule
 from scoresweep.uncertainty.intervals import Confidence
@@ -56,7 +54,10 @@ def changes_since(
     names, unions = table.key_names(call.by), call.unions(table)
     for name in {*names} & {*_COLUMNS}:
         raise InputError(f"The key {name!r} is also a column of the result. Rename it.")
-    before = _opened_reference(call, table, unions, reference, label, score)
+    if reference is None:
+        raise InputError(f"Pass the rows or counts to compare with as {option('reference')}.")
+    earlier = Earlier.of(call, table, reference, label, score, all_keys=True)
+    before = earlier.opened
     if call.given_direction is None:  # either table may know it
         known = now.call.options.direction or before.call.options.direction
         now, before = now.with_direction(known), before.with_direction(known)
@@ -69,7 +70,7 @@ def changes_since(
         if not found["rows"].sum():  # a gate must not pass because a job wrote nothing
             raise InputError(f"The {side} has no rows to compare. Check how it was filtered.")
     keys = pl.DataFrame([new[name] for name in names + [LEVEL] * (call.totals is not None)])
-    old = _aligned(old, keys, unions, before.table.key_names(before.call.by))
+    old = _aligned(old, keys, unions, earlier)
     return table.as_result(_compared(keys, old, new, gate))
 
 
@@ -96,31 +97,13 @@ def _metrics(metrics: Any, cutoff: Any) -> list[Metric]:
     return asked
 
 
-def _opened_reference(
-    call: TableCall, table: Table, unions: Unions | None, reference: Any, label: Any, score: Any
-) -> Opened:
-    """Grouped like the data, but with all its days pooled."""
-    if reference is None:
-        raise InputError(f"Pass the rows or counts to compare with as {option('reference')}.")
-    columns, names = open_table(reference).column_names(), table.key_names(call.by)
-    keys = names if len(keys := table.keys(call.by)) != len(names) else keys
-    if label is None or (has_counts(columns) and str(label) not in columns):
-        # A counts table has its keys by name, and its weights and trials within it.
-        options = RowOptions(missing=call.options.missing, direction=call.options.direction)
-        call, keys, label, score = call._replace(options=options), names, None, None
-    day = None if unions is None else unions.day
-    call = call._replace(by=[key for at, key in enumerate(keys) if at != day], window=None)
-    if unions is not None and unions.with_totals:
-        call = call._replace(totals=unions.without_day().named_levels())
-    return call.opened(reference, label, score)
-
-
 def _aligned(
-    old: pl.DataFrame, keys: pl.DataFrame, unions: Unions | None, names: list[str]
+    old: pl.DataFrame, keys: pl.DataFrame, unions: Unions | None, earlier: Earlier
 ) -> pl.DataFrame:
     """The reference's row for each of these groups, or nulls."""
-    if unions is not None and unions.with_totals:
-        levels = keys[LEVEL].replace(unions.level_names(), unions.without_day().level_names())
+    names = earlier.opened.table.key_names(earlier.opened.call.by)
+    if unions is not None and earlier.levels is not None:
+        levels = keys[LEVEL].replace(unions.level_names(), earlier.levels)
         keys, names = keys.with_columns(levels), [*names, LEVEL]
     if not names:
         return old[[0] * max(keys.height, 1)]

@@ -10,9 +10,8 @@ import numpy as np
 
 from scoresweep.aliases import pl
 from scoresweep.backends.calls import TableCall
-from scoresweep.backends.kinds import is_table, kind_of
+from scoresweep.backends.kinds import is_table
 from scoresweep.backends.opening import open_table
-from scoresweep.backends.tables import Table
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import run_offsets
 from scoresweep.engine.summary import RowSummary, Summary, by_group, take
@@ -23,6 +22,7 @@ from scoresweep.metrics.bins import Binning, RankedBins, lift_bins
 from scoresweep.metrics.formulas import confusion_metric
 from scoresweep.metrics.masses import Masses
 from scoresweep.metrics.metric import Need, View
+from scoresweep.monitoring.earlier import Earlier
 from scoresweep.monitoring.reference import Reference, as_compared, read_unlabelled
 from scoresweep.monitoring.stability import Binned, Moments, Shift, following
 from scoresweep.query.models import Tags, listed, paired
@@ -115,11 +115,21 @@ def drift_since(
             f"{option('threshold')} must be one that was chosen earlier: a number, a Cutoff, a "
             f"Policy or a table from evaluate, not the rule {threshold!r}."
         )
-    call = call._replace(options=following(reference, call.options, rules))
-    table = open_table(data, call.memory_limit, call.spill_dir)
-    scores = table.resolve(score)
+    if reference is None:
+        raise InputError(f"Pass the scores or the table to compare with as {option('reference')}.")
+    given, table = score, open_table(data, call.memory_limit, call.spill_dir)
+    if score is None:
+        call, table, _, score = call.opened(data, None, None)
+    scores, earlier = table.resolve(score), None
     if is_table(reference):
-        references = [*_references_in(call, table, reference, score, binning)]
+        earlier = Earlier.of(call, table, reference, None, given, all_keys=False)
+        direction = call.options.direction or earlier.opened.call.options.direction
+        call = call._replace(options=call.options._replace(direction=direction))
+    call = call._replace(options=following(reference, call.options, rules))
+    if earlier is not None:
+        earlier = earlier._replace(opened=earlier.opened.with_direction(call.options.direction))
+        names = [field.name for field, _ in _tagged(scores)]
+        references = [*_references_in(earlier, names, binning)]
     else:
         shared = Reference.of_scores(reference, binning, call.options.reader())
         references = [shared] * len(listed(scores, "score"))
@@ -152,27 +162,20 @@ class _Counted(Question):
         return {"group": steps["group"], _TYPE: found.score_type.value, _KEY: steps["key"], **sums}
 
 
-def _references_in(
-    call: TableCall, table: Table, reference: Any, score: Any, binning: RankedBins
-) -> Iterator[Reference]:
-    """For each score. A table is grouped by those of the keys that it has."""
-    before = open_table(reference, call.memory_limit, call.spill_dir)
-    columns, given = before.column_names(), call.by
-    keys = [
-        key
-        for key in (given if isinstance(given, list | tuple) else [given])
-        if _is_in(key, columns, reference)
-    ]
-    names = [field.name for field, _ in _tagged(table.resolve(score))]
+def _references_in(earlier: Earlier, names: list[str], binning: RankedBins) -> Iterator[Reference]:
+    """For each of the scores with these names."""
+    call, before, _, score = earlier.opened
 
     def plan(scores: Any, options: RowOptions) -> Plan:
         fields = {field.name: field for field, _ in _tagged(scores)}
+        if before.counts:  # its one score serves every model
+            fields = dict.fromkeys(names, *fields.values())
         if lacking := [name for name in names if name not in fields]:
             raise InputError(f"There is no column {lacking[0]!r}.")
         return Plan([Model(_Counted(), (fields[n],), {_MODEL: n}) for n in names], options)
 
     try:
-        found = before.collect(call._replace(by=keys).run(before, plan, score))
+        found = before.collect(call.run(before, plan, score))
     except InputError as error:
         raise InputError(f"In the reference: {error}") from None
     for name in names:
@@ -188,12 +191,4 @@ def _references_in(
         runs = Runs.of(
             lines[_KEY].to_numpy().astype(score_type.key_dtype), mass, bounds, score_type, True
         )
-        yield Reference(own[offsets[:-1]] if own.width else own, runs, binning)
-
-
-def _is_in(key: Any, columns: list[str], reference: Any) -> bool:
-    if isinstance(key, str):
-        return key in columns
-    if isinstance(key, pl.Expr):
-        return {*key.meta.root_names()} <= {*columns}
-    return key is not None and kind_of(reference) == "spark"
+        yield Reference(own[offsets[:-1]] if own.width else own, runs, binning, earlier.levels)

@@ -21,6 +21,7 @@ from scoresweep.inputs.reader import Reader
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.bins import EdgeBins, RankedBins
+from scoresweep.query.unions import LEVEL, LEVEL_NUMBER
 
 _COARSE_TO_FINE = "bfloat16", "float16", "float32", "float64"
 
@@ -74,6 +75,7 @@ class Reference:
     keys: pl.DataFrame
     runs: Runs
     binning: RankedBins
+    levels: list[str] | None = None  # with totals, its own level for each of the data's
     _by_type: dict[ScoreType, Past] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -102,6 +104,8 @@ class Reference:
         """Its group for each of these, or -1. None where it has only the one."""
         if keys is None or not self.keys.width:
             return None
+        if self.levels is not None:
+            keys = keys.hstack([pl.Series(LEVEL, self.levels).gather(keys[LEVEL_NUMBER])])
         own = pl.DataFrame([keys[name] for name in self.keys.columns])
         try:
             return groups_among(own, self.keys).cast(pl.Int64).fill_null(-1).to_numpy()

@@ -17,6 +17,8 @@ Window: TypeAlias = Mapping[str, str]
 
 MOST_LEVELS = 4096
 LEVEL, ALL = "level", "(all)"
+# The first key of groups that are those of the result.
+LEVEL_NUMBER = "__scoresweep_level"
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,8 @@ class Unions:
     def named_levels(self) -> list[list[str]]:
         return [[self.names[at] for at in level] for level in self.levels]
 
-    def without_day(self) -> Unions:
-        """The same levels for a reference, whose days are pooled."""
-        kept = [at for at in range(len(self.names)) if at != self.day]
+    def among(self, kept: Sequence[int]) -> Unions:
+        """The same levels with only these keys, and no window."""
         levels = [tuple(kept.index(at) for at in level if at in kept) for level in self.levels]
         return Unions(tuple(self.names[at] for at in kept), tuple(levels), self.with_totals)
 
