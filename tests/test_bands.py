@@ -38,13 +38,13 @@ def test_cutoffs_and_tables_carry_their_direction():
     assert bands == ["decline", "review", "review", "review", "ok", "ok"]
 
 
-def test_the_strictest_band_is_found_for_each_group():
+def test_rows_with_no_score_or_no_threshold_get_no_band():
     rows = pl.DataFrame(
         {"g": [1, 1, 1, 2, 2, 3, 4, 1], "s": [0.1, 0.5, 0.9, 0.3, 0.9, 0.6, 0.9, None]}
     )
-    bands = {"a": pl.DataFrame({"g": [1, 2, 3], "threshold": [0.8, 0.2, 0.5]}), "b": 0.5}
+    bands = {"b": 0.5, "a": pl.DataFrame({"g": [1, 2, 3], "threshold": [0.8, 0.7, 0.5]})}
     found = flags(rows, bands, "s", by="g", otherwise="c", missing="null")
-    assert found == ["c", "b", "a", "a", "b", "a", None, None]
+    assert found == ["c", "b", "a", "c", "a", "a", None, None]
     with pytest.raises(ss.InputError, match="'s' has null or NaN"):
         ss.apply_thresholds(rows.lazy(), bands, "s", by="g").collect()
 

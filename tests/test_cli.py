@@ -283,7 +283,9 @@ def test_true_and_predicted_classes_are_read_alike(lines):
 )
 def test_a_threshold_is_printed_in_full(scores):
     pl.DataFrame({"y": [1, 0], "p": scores}).write_parquet("two.parquet")
-    command, expected = "evaluate two.parquet --label y --score p", scores[0].item()
+    command = "evaluate two.parquet --label y --score p"
+    expected = ss.best_fbeta([1, 0], scores).threshold
+    assert scores.dtype.type(expected) == scores[0]
     [row] = csv.DictReader(io.StringIO(run(f"{command} --format csv").stdout))
     shown = dict(line.split() for line in run(command).stdout.splitlines())
     written = pl.read_json(run(f"{command} --format json").stdout.encode())["threshold"].item()

@@ -31,7 +31,9 @@ def test_thresholds_hold_for_the_parts_of_their_groups_and_for_their_own_model()
     assert ss.evaluate(ROWS, "y", "q", "g", cutoff=whole)["tp"].sum() == whole["tp"].item()
     bands = ss.apply_thresholds(ROWS, {"high": whole, "own": coarse}, "q", by=["kind", "g"])
     assert bands.filter(pl.col("q") >= 0.7, g="a")["flag"].unique().to_list() == ["high"]
-    assert bands["flag"].is_not_null().sum() == finer["tp"].sum() + finer["fp"].sum()
+    own = ss.apply_thresholds(ROWS, coarse, "q", by=["kind", "g"])["flag"]
+    assert own.sum() == finer["tp"].sum() + finer["fp"].sum()
+    assert (bands["flag"] == "own").sum() == (own & (ROWS["q"] < 0.7)).sum()
     with pytest.raises(ss.InputError, match="no column 'kind'"):
         ss.apply_thresholds(ROWS, coarse.filter(g="a"), "q", by="kind")
 

@@ -145,7 +145,7 @@ def test_no_threshold_or_no_score_is_never_a_silent_false():
         None,
         None,
     ]
-    assert ss.apply_thresholds(rows, table[0], "s", missing="drop")["flag"].to_list() == [True] * 3
+    assert ss.apply_thresholds(rows, 0.7, "s", missing="drop")["flag"].to_list() == [True] * 3
     with pytest.raises(ss.InputError, match="1 null or NaN"):
         ss.apply_thresholds(rows, table, "s", by="g")
     with pytest.raises(ss.InputError, match="one threshold for each group"):

@@ -50,6 +50,7 @@ from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, NoCutoffError, SpillError, UndefinedMetricWarning
 from scoresweep.metrics.metric import Metric
 from scoresweep.multiclass.matrix import ConfusionMatrix
+from scoresweep.policy import Policy
 from scoresweep.query.resampled import CrossFit
 from scoresweep.rules import AtPrevalence, Budget, MaxFBeta, Maximize, MinCost, Rule, SharedBudget
 from scoresweep.threads import get_threads, set_threads
@@ -74,6 +75,7 @@ __all__ = [
     "Metric",
     "MinCost",
     "NoCutoffError",
+    "Policy",
     "Rule",
     "SharedBudget",
     "SpillError",

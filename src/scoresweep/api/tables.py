@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeAlias, Unpack
 
-from scoresweep.aliases import Data, Missing
+from scoresweep.aliases import Data, Missing, pl
 from scoresweep.api.signatures import (
     IntoColumn,
     IntoColumns,
@@ -16,11 +16,12 @@ from scoresweep.api.signatures import (
 )
 from scoresweep.backends.calls import GroupMean, TableCall
 from scoresweep.backends.opening import open_table
-from scoresweep.backends.thresholds import policy_of
 from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import Metric, Task
+from scoresweep.monitoring.disparity import disparity_of
+from scoresweep.policy import Policy, with_policy_keys
 from scoresweep.query.curves import curves_plan
 from scoresweep.query.evaluation import DEFAULT_CUTOFF, evaluation_plan, task_of
 from scoresweep.query.options import (
@@ -65,7 +66,8 @@ def evaluate(
     of scores or a selector adds `model`, a list of labels pairs with it and adds `label`, a list of
     cutoffs adds `cutoff`, and a level as `ci` adds intervals. An undefined value is null.
 
-    `cutoff` may be a table that `evaluate` returned earlier, whose `direction` then holds.
+    `cutoff` may be a `Policy` or a table that `evaluate` returned earlier, whose `direction` then
+    holds. A policy adds its keys to `by`, and gives a row for each of its bands.
 
     For several classes, `score` is a dict from each class to its column, an Array or List column
     with `labels`, or a column of predicted classes with `task="multiclass"`. Multiclass and
@@ -78,6 +80,9 @@ def evaluate(
     """
     if ci is None and method != "adjusted":
         raise InputError(f"{option('method')} chooses an interval. Pass {option('ci')} too.")
+    by = with_policy_keys(by, cutoff)
+    if isinstance(cutoff, Policy) and len(cutoff.bands) > 1:
+        cutoff = [Policy({band: cutoff[band]}) for band in cutoff.bands]
     confidence = None if ci is None else Confidence(ci, weights_are, method)
     plan = partial(
         evaluation_plan,
@@ -124,7 +129,7 @@ def disparity(
     label: IntoColumn | None = None,
     score: IntoColumn | None = None,
     by: IntoColumns | None = None,
-    cutoff: Rule | Cutoff | float = DEFAULT_CUTOFF,
+    cutoff: Rule | Cutoff | Policy | float | pl.DataFrame = DEFAULT_CUTOFF,
     reference: Any = None,
     *,
     level: float = 0.95,
@@ -144,7 +149,7 @@ def disparity(
     """
     call = TableCall.of(by, options)
     confidence = Confidence(level, weights_are)
-    return call.disparity(data, label, score, as_rule(cutoff), reference, confidence)
+    return disparity_of(call.opened(data, label, score), as_rule(cutoff), reference, confidence)
 
 
 @with_options
@@ -179,17 +184,34 @@ def apply_thresholds(
     otherwise: str | None = None,
     missing: Missing | Literal["null"] = "raise",
 ) -> Any:
-    """`data` with a boolean column: whether each score reaches its threshold.
+    """`data` with a new column: whether each score reaches its threshold, or its band.
 
-    `thresholds` is a number, a `Cutoff`, or a table of the keys and `threshold`, as from
-    `evaluate`. The last two carry their direction; `direction` is for thresholds that do not.
-    With a dict from a band's name to any of those, the column holds the strictest band that the
-    row reaches, or `otherwise`.
+    Parameters
+    ----------
+    data : table
+        A LazyFrame or a stream gives a LazyFrame, and a Spark frame a Spark frame.
+    thresholds : Policy, number, Cutoff, table or dict
+        Anything else stands for the `Policy` that is made from it.
+    score : str or expression
+    by : str, expression or a list of them, optional
+        The keys of a table of thresholds. A `Policy` brings its own.
+    name : str, default "flag"
+        The new column.
+    direction : {"higher", "lower"}, optional
+        For thresholds that do not carry their own.
+    otherwise : str, optional
+        The band of a row that reaches none.
+    missing : {"raise", "drop", "null"}, default "raise"
+        What becomes of a row whose score is null or NaN.
 
-    A group with no threshold gets a null; with `missing="null"`, so does a row with no score.
-    A LazyFrame or a stream gives a LazyFrame, and a Spark frame a Spark frame.
+    Returns
+    -------
+    table
+        The new column is null in a group that has no threshold. It is an error if no row is in a
+        group that has one.
 
-    >>> import polars as pl
+    Examples
+    --------
     >>> table = pl.DataFrame({"shop": ["a"], "threshold": [0.5]})
     >>> new = pl.DataFrame({"shop": ["a", "a", "b"], "p": [0.5, 0.4, 0.9]})
     >>> apply_thresholds(new, table, "p", by="shop")["flag"].to_list()
@@ -197,5 +219,6 @@ def apply_thresholds(
     >>> apply_thresholds(new, {"review": 0.5, "decline": 0.8}, "p", otherwise="approve")["flag"][2]
     'decline'
     """
-    policy = policy_of(thresholds, direction, otherwise)
-    return open_table(data).flag(policy, score, by, name, missing)
+    table = open_table(data)
+    policy = Policy(thresholds, table.key_names(by), otherwise, direction=direction)
+    return table.flag(policy, score, by, name, missing)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from scoresweep.aliases import pl
@@ -13,23 +12,17 @@ from scoresweep.backends.kinds import is_table
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.tables import Table
 from scoresweep.errors import InputError, option, warn_undefined
-from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.score_type import Direction
-from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.metric import BOTH_CLASSES
 from scoresweep.query.comparing import PairedTest
-from scoresweep.query.disparity import Disparity
 from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import Tabular
 from scoresweep.query.plan import Model, Plan, RowOptions, column_name
-from scoresweep.query.scalars import Choice
 from scoresweep.query.unions import Totals, Unions, Window
-from scoresweep.rules import Fixed, Rule
-from scoresweep.uncertainty.intervals import Confidence
 
 
 @dataclass(frozen=True)
@@ -109,25 +102,6 @@ class TableCall(NamedTuple):
         if not mean.groups:
             warn_undefined("The mean AUC", f"a group with {BOTH_CLASSES}")
         return mean
-
-    def disparity(
-        self, data: Any, label: Any, score: Any, rule: Rule, reference: Any, confidence: Confidence
-    ) -> Any:
-        """A rule chooses its threshold from all the rows, and a second pass counts the groups."""
-        call, table, label, score = self.opened(data, label, score)
-        if not (keys := table.keys(self.by)):
-            raise InputError("disparity compares groups. Pass their key as by.")
-        require_polars_threads()
-        call = call._replace(options=call.options.following([rule]))
-        threshold, totals = getattr(rule, "threshold", None), None
-
-        if type(rule) is not Fixed:
-            table = table.kept([label, score, *keys, *call.options.columns().values()])
-            whole = call._replace(by=None).run(table, partial(Plan.of, Choice(rule)), label, score)
-            threshold, *counts = table.collect(whole).select("threshold", *COUNTS).row(0)
-            totals = None if threshold is None else tuple(counts)
-        question = Disparity(reference, confidence, threshold, totals)
-        return call.run(table, partial(Plan.of, question), label, score)
 
     def on_either(self, question: Tabular, *arguments: Any) -> Any:
         """Of a table and names, or of the columns themselves, as `by` is then given too."""

@@ -11,12 +11,14 @@ import numpy as np
 
 from scoresweep.aliases import IntoExpr, pl
 from scoresweep.backends.disk import run_in_batches
+from scoresweep.backends.flagging import flag_rows
+from scoresweep.backends.kinds import kind_of
 from scoresweep.backends.limits import Limits
-from scoresweep.backends.policy import Policy
-from scoresweep.backends.rewriting import Sample, flag_rows, sample_rows
+from scoresweep.backends.rewriting import Sample, sample_rows
 from scoresweep.backends.sources import (
     as_frame,
     as_keys,
+    check_columns,
     column_names,
     names_in,
     resolve,
@@ -28,8 +30,10 @@ from scoresweep.backends.unions import job_of
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.options import check_choice
+from scoresweep.policy import Policy
 from scoresweep.query.counts import PlanOnCounts
 from scoresweep.query.plan import Plan, RowOptions, column_name
+from scoresweep.rules import Recorded
 
 
 class Mean(NamedTuple):
@@ -97,7 +101,12 @@ class Table:
         if self.counts:
             counts = {name: self.resolve(own) for name, own in self.counts.items()}
             plan = PlanOnCounts(plan.models, plan.options, plan.unions, counts=counts)
-        return self._run(plan, self.keys(by))
+        result = self._run(plan, self.keys(by))
+        rules = {one for lane in plan.lanes for one in lane.summaries if isinstance(one, Recorded)}
+        if rules and isinstance(result, pl.DataFrame):  # Spark's is not collected
+            for rule in rules:
+                rule.check_groups(pl.DataFrame([result[name] for name in self.key_names(by)]))
+        return result
 
     def _run(self, plan: Plan, keys: list[Any]) -> Any:
         frame = as_frame(self.data, [*keys, *plan.sources.values()])
@@ -121,15 +130,26 @@ class Table:
         return replace(self, data=frame)
 
     def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:
+        """The rows with a new column. A key of the policy is one of `by`, or else a column."""
         check_choice("missing", missing, ("raise", "drop", "null"))
         require_polars_threads()
-        frame = as_frame(self.data)
-        flagged = flag_rows(frame, policy, score, self.keys(by), name, missing)
-        return flagged if isinstance(frame, pl.LazyFrame) else flagged.collect()
+        score, named = self.resolve(score), self.resolve(self.keys(by))
+        given, columns = dict(zip(self.key_names(named), named, strict=True)), self.column_names()
+        check_columns((key for key in named if type(key) is str), columns)
+        policy = policy.for_model(column_name(score, "score"), by=given, columns=columns)
+        keys = {key: given[key] if key in given else self.resolve(key) for key in policy.by}
+        return self._flag(policy, score, keys, name, missing)
+
+    def _flag(self, policy: Policy, score: Any, by: dict[str, Any], name: str, missing: str) -> Any:
+        return flag_rows(self._every_column(), policy, score, by, name, missing)
+
+    def _every_column(self) -> pl.DataFrame | pl.LazyFrame:
+        """A DuckDB relation is read now, since its connection runs one query at a time."""
+        return as_frame((self.kept() if kind_of(self.data) == "duckdb" else self).data)
 
     def sample(self, sample: Sample) -> Any:
         require_polars_threads()
-        frame = as_frame(self.data)
+        frame = self._every_column()
         rows = sample_rows(frame.lazy(), sample)
         return rows if isinstance(frame, pl.LazyFrame) else rows.collect()
 

@@ -155,18 +155,31 @@ def report(**given: Any) -> None:
 @main.command()
 @options.unlabelled_rows
 @options.missing("raise", "drop", "null")
-@options.threshold_in_use
-@many(
-    "--band",
-    type=options.Band(),
-    help="A band and its threshold or file of them. A row gets the strictest that it reaches.",
-)
-@one("--otherwise", metavar="NAME", help="The band of a row that reaches none.")
+@options.policy
 @one("--name", metavar="COLUMN", help="The new column.  [default: flag, or band]")
 @options.output("csv", "json", "parquet")
 def apply(**given: Any) -> None:
     """Copy rows, adding whether each score reaches its threshold."""
-    _run("jobs", "apply", given, "csv")
+    _run("applying", "apply", given, "csv")
+
+
+@main.command()
+@options.policy
+@many("--by", metavar="COLUMN", help="A key of the tables.  [default: their own]")
+@one("--direction", type=click.Choice(["higher", "lower"]), help="For bare numbers.")
+@one("--sql", metavar="COLUMN", help="Write a SQL expression for this score column, not the file.")
+@one("--dialect", type=click.Choice(options.DIALECTS), help="Of the SQL.  [default: duckdb]")
+@one("-o", "--output", type=options.OUTPUT_PATH, help="Write this file, not standard output.")
+def policy(**given: Any) -> None:
+    """Write thresholds or bands as one policy file, or as SQL.
+
+    Every command takes the file as --thresholds, and then needs no --by for its keys.
+    """
+    _run(
+        "applying",
+        "policy",
+        dict.fromkeys(["decimal", "na_labels", "columns", "row_names"]) | given,
+    )
 
 
 @main.command()

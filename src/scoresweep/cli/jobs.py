@@ -5,18 +5,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import click
 import polars as pl
 
 import scoresweep as ss
 from scoresweep.cli import cutoffs
-from scoresweep.cli.call import Call, as_label, one_or_list
-from scoresweep.cli.formats import WHOLE
-from scoresweep.cli.reading import over_files, scan_files
+from scoresweep.cli.call import Call, one_or_list
+from scoresweep.cli.exits import without_secrets
+from scoresweep.cli.reading import over_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
-
-_NO_BAND = "\0"  # until the rows with no threshold, whose band is null too, are counted
+from scoresweep.policy.keys import is_text, parsed
 
 
 def curves(call: Call) -> None:
@@ -35,18 +33,28 @@ def _table(call: Call, function: Any, **options: Any) -> None:
 
 
 def disparity(call: Call) -> None:
-    cutoff = cutoffs.only_one(call, by=[])
+    cutoff, roles = cutoffs.only_one(call), call.roles()
     if not call.by or len(call["reference_group"]) not in (0, len(call.by)):
         raise InputError("disparity needs --by, and any --reference-group once for each key.")
+    if is_file := isinstance(cutoff, str):  # its keys need not be the groups that are compared
+        cutoff = ss.Policy(cutoffs.in_file(call, cutoff), direction=call["direction"])
+        cutoff = ss.Policy(cutoff, call.by)
+        roles = dict.fromkeys(cutoff.by, Role.KEY) | roles
 
     def work(rows: pl.LazyFrame) -> Any:
         types = (rows.collect_schema()[name] for name in call.by)
-        keys = tuple(map(as_label, call["reference_group"], types))
-        options = call.table_options(rows)
-        options |= {"cutoff": cutoff(rows), "reference": keys or None, "level": call["ci"]}
+        keys = tuple(map(_as_key, call["reference_group"], types))
+        options = call.table_options(rows) | {"reference": keys or None, "level": call["ci"]}
+        options["cutoff"] = cutoffs.spelled_as(cutoff, rows) if is_file else cutoff
         return ss.disparity(rows, call["label"], one_or_list(call.scores), **options)
 
-    call.finish(call.read(work))
+    call.finish(call.read(work, roles))
+
+
+def _as_key(text: str, dtype: pl.DataType) -> Any:
+    """In its column's type. What does not fit is left for the library to refuse."""
+    typed = None if is_text(dtype) else pl.select(parsed(pl.lit(text), dtype)).item()
+    return text if typed is None else typed
 
 
 def report(call: Call) -> None:
@@ -56,8 +64,11 @@ def report(call: Call) -> None:
         )
     from scoresweep.report import render_report
 
-    cutoff = cutoffs.only_one(call, call.by)
-    names = ("standard input" if name == "-" else Path(name).name for name in call["files"])
+    cutoff = cutoffs.shipped(call, cutoffs.only_one(call))
+    names = (
+        "standard input" if name == "-" else Path(without_secrets(name)).name
+        for name in call["files"]
+    )
     options = {name: call[name] for name in ("title", "cluster")}
     options["source"] = textwrap.shorten(", ".join(names), 200)
     options["reference"] = call["reference"] and _references(call)
@@ -69,44 +80,6 @@ def report(call: Call) -> None:
     page = call.read(work)
     with call.destination.open() as file:
         file.write(page.encode(errors="replace"))
-
-
-def apply(call: Call) -> None:
-    bands = {name: cutoffs.shipped(call, given) for name, given in call["band"]}
-    single = [given for given in (call["threshold"], call["thresholds"]) if given is not None]
-    if len(single) + bool(bands) != 1 or len(bands) < len(call["band"]):
-        raise InputError("Give one of --threshold and --thresholds, or --band once for each band.")
-    if call["otherwise"] is not None and not bands:
-        raise InputError("--otherwise names the rows that reach no band. Add --band.")
-    thresholds = cutoffs.shipped(call, single[0] if single else None)
-    name = call["name"] or ("band" if bands else "flag")
-
-    def work(rows: pl.LazyFrame) -> None:
-        if name in (field.name for field in rows.collect_schema()[WHOLE].fields):  # type: ignore[attr-defined]
-            raise InputError(f"The data already has a column {name!r}. Pass another with --name.")
-        policy = {band: given(rows) for band, given in bands.items()} or thresholds(rows)
-        options: dict[str, Any] = call.row_options(rows) | {
-            "by": call.by or None,
-            "otherwise": (call["otherwise"] or _NO_BAND) if bands else None,
-        }
-        flagged = ss.apply_thresholds(rows, policy, call["score"], name=name, **options)
-        nulls = []
-
-        def counted(flags: pl.Series) -> pl.Series:
-            nulls.append(flags.null_count())
-            return flags.replace(_NO_BAND, None) if bands else flags
-
-        new = pl.last().map_batches(counted, pl.self_dtype(), is_elementwise=True)
-        call.destination.write_rows(flagged.select(WHOLE, new).unnest(WHOLE))
-        if sum(nulls):
-            lack = "threshold or no score" if call["missing"] == "null" else "threshold"
-            click.echo(f"Note: {sum(nulls):,} of the rows have no {lack}, so no {name}.", err=True)
-
-    roles = call.roles() | {WHOLE: Role.AS_WRITTEN}
-    if call.destination.is_replaced:
-        call.read(work, roles)
-    else:  # what went down a pipe cannot be taken back
-        work(scan_files(call.files(*call["files"]), roles, call.dialect, thorough=True))
 
 
 def drift(call: Call) -> None:
@@ -128,10 +101,7 @@ def drift(call: Call) -> None:
 def _references(call: Call) -> dict[str, Any]:
     """For each model, its earlier scores: a saved sweep, or its column in a file."""
     files = call.files(call["reference"])
-    with files[0].path.open("rb") as stream:
-        stream.seek(max(files[0].path.stat().st_size - 2**16, 0))
-        is_sweep = b"scoresweep.sweep" in stream.read()
-    if is_sweep:
+    if files[0].is_saved_sweep():
         if len(files) > 1 or len(call.scores) > 1:
             raise InputError("A saved sweep is a reference on its own, for one --score.")
         return {call.scores[0]: ss.Sweep.load(files[0].path)}

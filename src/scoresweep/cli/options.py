@@ -255,11 +255,23 @@ weights_are = click.option(
 )
 
 _thresholds = one(
-    "--thresholds", metavar="FILE", help="Cutoff: those that evaluate -o wrote earlier."
+    "--thresholds", metavar="FILE", help="Cutoff: a policy file, or what evaluate -o wrote."
 )
 threshold_in_use = together(
     one("--threshold", type=Number(), help="Cutoff: this threshold."), _thresholds
 )
+policy = together(
+    threshold_in_use,
+    many(
+        "--band",
+        type=Band(),
+        help="A band and its threshold or file of them. A row gets the strictest that it reaches.",
+    ),
+    one("--otherwise", metavar="NAME", help="The band of a row that reaches none."),
+    one("--fallback", type=Number(), help="The threshold of a group that has none in a file."),
+    click.option("--ordered", is_flag=True, help="The bands are given from the strictest down."),
+)
+DIALECTS = "duckdb", "spark", "databricks", "postgres", "snowflake", "bigquery", "sqlite"
 
 rules = together(
     many("--beta", type=Number(), help="Cutoff: the best F-beta.  [default: 1]"),

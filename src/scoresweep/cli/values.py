@@ -21,8 +21,8 @@ from scoresweep.errors import InputError
 
 EXACT_INTEGERS = 2**53
 SAMPLE_ROWS = 10_000
-# As R, Excel, pandas, databases, SAS and Stata write a missing value.
-_MISSING_CODE = r"(?i)^(na|#?n/a|<na>|nan|null|\\n|\.[a-z_]?)$"
+# As R, Excel, pandas, databases, SAS, Stata and Weka write a missing value.
+_MISSING_CODE = r"(?i)^(na|#?n/a|<na>|nan|null|\\n|\.[a-z_]?|\?)$"
 _VALUE = r"(?i)^([-+.e0-9]+|true|false)$"
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _NEVER = pl.lit(False)

@@ -55,15 +55,17 @@ def with_nans(
 
 def where_known(columns: dict[str, Array], known: Array) -> Columns:
     """Undefined in the other rows."""
-    if known.all():
-        return {**columns}
-    unknown = np.flatnonzero(~known)
-    return {
-        name: np.where(known, values, np.nan)
-        if values.dtype.kind == "f"
-        else pl.Series(values).scatter(unknown, None)
-        for name, values in columns.items()
-    }
+    return {name: _nulled(values, ~known) for name, values in columns.items()}
+
+
+def _nulled(values: Array, unknown: Array) -> Array | pl.Series:
+    if hasattr(values, "mask"):  # integers, of which some are undefined already
+        values, unknown = np.asarray(values), unknown | values.mask
+    if not unknown.any():
+        return values
+    if values.dtype.kind == "f":
+        return np.where(unknown, np.nan, values)
+    return pl.Series(values).scatter(np.flatnonzero(unknown), None)
 
 
 def only(groups: Array, columns: Mapping[str, Any]) -> Columns:

@@ -4,8 +4,8 @@ from scoresweep.rules.base import Chosen, Rule
 from scoresweep.rules.bounded import Maximize, MinCost
 from scoresweep.rules.given import AtPrevalence, Fixed
 from scoresweep.rules.optimal import Budget, MaxFBeta
-from scoresweep.rules.recorded import Recorded, as_rule
 from scoresweep.rules.shared import SharedBudget
+from scoresweep.rules.shipped import Recorded, as_rule
 
 __all__ = [
     "AtPrevalence",

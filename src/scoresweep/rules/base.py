@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple, TypeAlias
 
@@ -82,6 +82,10 @@ class Rule(StepSummary):
     def for_model(self, tags: Mapping[str, str], score: str | None = None) -> Rule:
         """As it applies to this score column, with these values of `model` and `label`."""
         return self
+
+    def keys_among(self, by: Sequence[str]) -> list[str]:
+        """The keys by which it has thresholds that were chosen earlier."""
+        return []
 
     def check(self, direction: Direction, has_amounts: bool) -> None:
         """Refuse rows that it cannot be used on."""

@@ -2,68 +2,79 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from operator import or_
-from typing import Any
-
 import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from scoresweep.aliases import pl
-from scoresweep.backends.policy import Policy, compared_type
-from scoresweep.backends.rewriting import Sample, missing_scores
+from scoresweep.backends.flagging import NEW, Comparison, missing_scores
+from scoresweep.backends.rewriting import Sample
 from scoresweep.backends.spark.arrow import no_rows, to_spark
 from scoresweep.backends.spark.columns import Source, check_keys, check_new_names
-from scoresweep.errors import InputError
-
-_NEW = "__scoresweep_new"
+from scoresweep.policy import Policy
+from scoresweep.policy.band import Band
+from scoresweep.policy.keys import mismatch
 
 
 def flag_rows(
     data: DataFrame, policy: Policy, score: Source, by: list[Source], name: str, missing: str
 ) -> DataFrame:
+    """It starts no job, since that would run whatever makes the scores a second time."""
     check_keys(data, by)
     check_new_names(data, [name], data.columns, "data's column")
-    *keys, empty = no_rows(data.select(*(key.column for key in by), score.column.alias(_NEW)))
-    score_type = compared_type(empty.alias(score))
-    whole = score_type.is_integer()
+    *keys, empty = no_rows(data.select(*(key.column for key in by), score.column.alias(NEW)))
+    comparison = Comparison.of(empty.alias(score), policy)
+    whole = comparison.dtype.is_integer()
     scores = score.column.cast("long" if whole else "double")
-    scores = scores if whole else sql.when(~sql.isnan(scores), scores)
-    rows = data.withColumn(_NEW, scores)
-    scores = sql.col(_NEW)
-    if missing == "drop":
-        rows = rows.where(scores.isNotNull())
+    scores = scores if whole else sql.nanvl(scores, sql.lit(None))
+    if missing == "drop":  # Spark would move a filter before the model, and run it for both
+        scores = sql.explode(sql.array_compact(sql.array(scores)))
     elif missing == "raise":
-        if not rows.isStreaming and not rows.where(scores.isNull()).isEmpty():
-            raise InputError(missing_scores(score))
         scores = sql.coalesce(scores, sql.raise_error(sql.lit(missing_scores(score))))
+    rows, added, reached = data.withColumn(NEW, scores), [NEW], []
 
-    key_types = pl.Schema((str(key), own.dtype) for key, own in zip(by, keys, strict=True))
-    added, thresholds = [_NEW], []
-    for at, (lookup, places) in enumerate(policy.lookups(key_types, str(score), score_type)):
-        # Widened exactly, to types in which Spark compares exactly.
-        *names, own = lookup.columns
-        lookup = lookup.with_columns(pl.col(own).cast(pl.Decimal(38, 0) if whole else pl.Float64))
-        if names:
-            lookup = lookup.rename({key: f"{key}_{at}" for key in names})
-            known = to_spark(data.sparkSession, lookup, lookup.to_arrow().schema)
-            same = [
-                by[place].column.eqNullSafe(known[to])
-                for place, to in zip(places, lookup.columns, strict=False)
-            ]
-            rows, added = rows.join(sql.broadcast(known), same, "left"), added + lookup.columns
-        thresholds.append(sql.col(own) if names else sql.lit(lookup.item()))
-    return rows.withColumn(name, _outcome(policy, scores, thresholds)).drop(*added)
+    types = {str(key): own.dtype for key, own in zip(by, keys, strict=True)}
+    # Widened exactly, to types in which Spark compares exactly.
+    wide = {pl.Int128: pl.Decimal(38, 0), pl.Int64: pl.Int64}.get(
+        type(comparison.dtype), pl.Float64
+    )
+    for at, band in enumerate(policy.contents.bands):
+        thresholds = comparison.thresholds(band).cast(wide).alias(f"{NEW}_{at}")
+        own = sql.lit(thresholds[-1 if band.keys else 0])
+        if band.keys:
+            known, same = _lookup(data, band, thresholds, by, types)
+            rows, added = rows.join(sql.broadcast(known), same, "left"), added + known.columns
+            own = sql.coalesce(sql.col(thresholds.name), own)
+        reached.append(comparison.reached(sql.col(NEW), own))
+    return rows.withColumn(name, _outcome(policy, reached)).drop(*added)
 
 
-def _outcome(policy: Policy, score: Column, thresholds: list[Column]) -> Any:
-    reached = policy.reached(score, thresholds)
-    if policy.is_flag:
+def _lookup(
+    data: DataFrame,
+    band: Band,
+    thresholds: pl.Series,
+    by: list[Source],
+    types: dict[str, pl.DataType],
+) -> tuple[DataFrame, list[Column]]:
+    """A band's keys and thresholds, and the conditions on which rows join them."""
+    lookup = band.lookup(types)
+    keys = [key.alias(f"{thresholds.name}_{key.name}") for key in lookup.keys]
+    table = pl.DataFrame([*keys, thresholds.gather(lookup.places)])
+    known, same = to_spark(data.sparkSession, table, table.to_arrow().schema), []
+    for own, key, change in zip(band.keys, keys, lookup.of_data, strict=True):
+        if change and key.dtype != pl.Float32:
+            raise mismatch(own, types[own.name])
+        theirs = by[by.index(own.name)].column  # type: ignore[arg-type]
+        same.append((theirs.cast("float") if change else theirs).eqNullSafe(known[key.name]))
+    return known, same
+
+
+def _outcome(policy: Policy, reached: list[Column]) -> Column:
+    if not policy.bands:
         return reached[0]
-    band = sql.when(reduce(or_, (hit.isNull() for hit in reached)), None)
-    for name, chosen in zip(policy.bands, policy.chosen(score, thresholds), strict=True):
-        band = band.when(chosen, name)
+    band = sql.when(sql.lit(False), None)
+    for name, hit in zip(policy.bands, reached, strict=True):
+        band = band.when(hit.isNull(), None).when(hit, name)
     return band.otherwise(policy.otherwise)
 
 
@@ -80,5 +91,5 @@ def sample_rows(data: DataFrame, sample: Sample) -> DataFrame:
     weight = sql.lit(1.0) if sample.weight is None else sample.weight.column.cast("double")
     drawn = sql.rand(sample.seed >> 1) < sample.share
     new = sql.when(positive, weight).when(~positive & drawn, weight / sample.share)
-    kept = data.withColumn(_NEW, new).where((sql.col(_NEW) > 0) & ~sql.isnan(_NEW))
-    return kept.withColumn(sample.name, sql.col(_NEW)).drop(_NEW)
+    kept = data.withColumn(NEW, new).where((sql.col(NEW) > 0) & ~sql.isnan(NEW))
+    return kept.withColumn(sample.name, sql.col(NEW)).drop(NEW)

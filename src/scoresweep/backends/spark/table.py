@@ -8,15 +8,14 @@ from typing import Any
 from pyspark.sql import functions as sql
 
 from scoresweep.aliases import pl
-from scoresweep.backends.policy import Policy
 from scoresweep.backends.rewriting import Sample
 from scoresweep.backends.spark.arrow import to_polars, to_spark
 from scoresweep.backends.spark.columns import Source, as_sources
 from scoresweep.backends.spark.driver import run_on_spark
 from scoresweep.backends.spark.rewriting import flag_rows, sample_rows
 from scoresweep.backends.tables import Mean, Table
-from scoresweep.inputs.options import check_choice
-from scoresweep.query.plan import Plan, column_name
+from scoresweep.policy import Policy
+from scoresweep.query.plan import Plan
 
 
 class SparkTable(Table):
@@ -37,10 +36,8 @@ class SparkTable(Table):
         """Keeping the rows is left to the user's own cache or checkpoint."""
         return self
 
-    def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:
-        check_choice("missing", missing, ("raise", "drop", "null"))
-        column_name(score := self.resolve(score), "score")  # refuses several
-        return flag_rows(self.data, policy, score, self.keys(by), name, missing)
+    def _flag(self, policy: Policy, score: Any, by: dict[str, Any], name: str, missing: str) -> Any:
+        return flag_rows(self.data, policy, score, list(by.values()), name, missing)
 
     def sample(self, sample: Sample) -> Any:
         return sample_rows(self.data, sample)

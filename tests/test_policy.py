@@ -1,0 +1,213 @@
+"""One policy, which flags the same rows through every consumer."""
+
+import datetime as dt
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+
+import scoresweep as ss
+
+ROWS = pl.DataFrame(
+    {
+        "g": [*"aaaabbbb"],
+        "sex": [*"fmfmfmfm"],
+        "y": [1, 1, 0, 0, 1, 0, 0, 0],
+        "p": [0.9, 0.8, 0.5, 0.1, 0.4, 0.3, 0.2, 0.1],
+        "q": [0.2, 0.9, 0.1, 0.1, 0.9, 0.8, 0.1, 0.1],
+    }
+)
+TABLE = pl.DataFrame({"g": ["a", "b"], "threshold": [0.8, 0.3]})
+FLAGS = [True, True, False, False] * 2
+REVIEW = pl.DataFrame({"country": ["US", "DE"], "threshold": [0.95, 0.3]})
+
+
+@pytest.fixture(params=["eager", "lazy"])
+def flags(request):
+    def applied(rows, *arguments, **options):
+        rows = rows.lazy() if request.param == "lazy" else rows
+        return ss.apply_thresholds(rows, *arguments, **options).lazy().collect()["flag"].to_list()
+
+    return applied
+
+
+def flagged(table):
+    return (table["tp"] + table["fp"]).to_list()
+
+
+def test_a_policy_brings_its_keys(flags):
+    policy = ss.Policy(TABLE)
+    assert (policy.by, repr(policy)) == (["g"], "Policy(<2 thresholds by 'g'>)")
+    assert flags(ROWS, policy, "p") == FLAGS
+    assert flags(ROWS.rename({"g": "h"}), policy, "p", by=pl.col("h").alias("g")) == FLAGS
+    for rows in (ROWS, ROWS.lazy()):
+        assert flagged(ss.evaluate(rows, "y", "p", cutoff=policy)) == [2, 2]
+    assert ss.evaluate(ROWS, "y", "p", "sex", cutoff=policy).columns[:3] == ["sex", "g", "rows"]
+    assert ss.best_cutoff(ROWS["y"], ROWS["p"], ss.Policy(0.2, direction="lower")).flagged == 3
+
+
+def test_a_fallback_serves_new_groups_and_those_with_no_threshold(flags):
+    table = pl.DataFrame({"g": ["a", "c"], "threshold": [None, 0.1]})
+    policy = ss.Policy(table, fallback=ss.confusion([1], [1.0], threshold=0.4))
+    assert flags(ROWS, policy, "p") == (ROWS["p"] >= 0.4).to_list()
+    assert ss.evaluate(ROWS, "y", "p", cutoff=policy)["threshold"].to_list() == [0.4, 0.4]
+
+
+def test_bands_have_one_order_for_all_groups(flags):
+    rows = pl.DataFrame(
+        {
+            "country": ["US", "US", "FR", "DE", "DE", "US", "FR"],
+            "s": [0.99, 0.92, 0.99, 0.99, 0.5, 0.5, 0.5],
+        }
+    )
+    found = flags(rows, {"decline": 0.9, "review": REVIEW}, "s", by="country", otherwise="ok")
+    assert found == ["decline"] * 4 + ["review", "ok", None]
+    mirrored = REVIEW.with_columns(-pl.col("threshold"))
+    policy = ss.Policy({"decline": -0.9, "review": mirrored}, otherwise="ok", direction="lower")
+    assert flags(rows.with_columns(-pl.col("s")), policy, "s") == found
+
+
+def test_bands_whose_order_cannot_be_told():
+    swapped = REVIEW.with_columns(pl.col("threshold").reverse())
+    for bands in ({"review": REVIEW, "decline": 0.9}, {"a": REVIEW, "b": swapped.reverse()}):
+        with pytest.raises(ss.InputError, match="from the strictest down, and pass ordered=True"):
+            ss.Policy(bands)
+        assert ss.Policy(bands, ordered=True).bands == [*bands]
+
+
+def test_the_thresholds_order_bands_that_never_cross():
+    off = pl.DataFrame({"country": ["US", "DE"], "threshold": [np.finfo(float).max, 0.3]})
+    finer = REVIEW.join(pl.DataFrame({"app": [1, 2]}), how="cross").with_columns(
+        pl.col("threshold") + 0.01
+    )
+    assert ss.Policy({"review": off, "decline": 0.9}).bands == ["decline", "review"]
+    assert ss.Policy({"c": 0.1, "b": REVIEW, "a": finer}).bands == ["a", "b", "c"]
+
+
+def test_many_bands(flags):
+    """With a comparison for each pair of bands, these would take hours."""
+    bands = {f"from {at}": at for at in range(0, 1000, 2)}
+    found = flags(pl.DataFrame({"s": range(1000)}), bands, "s")
+    assert found == [f"from {at - at % 2}" for at in range(1000)]
+
+
+def test_evaluate_counts_at_each_band():
+    found = ss.evaluate(ROWS, "y", "p", cutoff=ss.Policy({"review": TABLE, "decline": 0.9}))
+    assert (found["cutoff"].to_list(), flagged(found)) == (["decline", "review"] * 2, [1, 2, 0, 2])
+    with pytest.raises(ss.InputError, match=r"policy\['a'\]"):
+        ss.best_cutoff([1], [1], ss.Policy({"a": 2, "b": 1}))
+
+
+def test_thresholds_are_not_lent_to_another_model_or_group(flags):
+    of_p, of_a = ss.evaluate(ROWS, "y", ["p"]), ss.evaluate(ROWS.head(4), "y", "p", by="g")
+    for table, score, message in [(of_p, "q", "lack the model 'q'"), (of_a, "p", "for each 'g'")]:
+        with pytest.raises(ss.InputError, match=message):
+            flags(ROWS, table, score)
+        with pytest.raises(ss.InputError, match=message):
+            ss.evaluate(ROWS, "y", score, cutoff=table)
+    with pytest.raises(ss.InputError, match="lack the model 'q'"):
+        ss.Policy(of_p).sql("q")
+    with pytest.raises(ss.InputError, match="for each 'g'"):
+        flags(ROWS, TABLE.head(1), "p")
+
+
+@pytest.mark.parametrize("name", ["direction", "model", "label", "cutoff", "level"])
+@pytest.mark.parametrize("values", [["lower", "upper"], ["lower"], ["p", "q"]], ids=str)
+def test_a_key_may_have_any_name(flags, name, values):
+    rows = ROWS.head(4 * len(values)).with_columns(pl.Series(name, np.repeat(values, 4)))
+    table, expected = ss.evaluate(rows, "y", "p", by=name), (rows["y"] == 1).to_list()
+    assert flags(rows, table, "p", by=name) == expected
+    assert flags(rows, table.select(name, "threshold"), "p", by=name) == expected
+    assert flags(rows, ss.Policy(table, by=name), "p") == expected
+    assert flagged(ss.evaluate(rows, "y", "p", by=name, cutoff=table)) == flagged(table)
+    if "p" not in values:
+        assert flags(rows, ss.Policy(table), "p") == expected
+
+
+def test_every_consumer_takes_a_table_of_two_models():
+    table = ss.evaluate(ROWS, "y", ["p", "q"], by="g")
+    own = table.filter(model="q")
+    assert flagged(ss.disparity(ROWS, "y", "q", "g", table)) == flagged(own)
+
+
+@pytest.mark.parametrize("thresholds", [TABLE, ss.Policy(TABLE)], ids=["table", "policy"])
+def test_disparity_counts_each_row_at_its_own_threshold(thresholds):
+    own = ss.disparity(ROWS, "y", "p", "g", thresholds)
+    assert (own["threshold"].to_list(), flagged(own)) == ([0.8, 0.3], [2, 2])
+    for rows in (ROWS, ROWS.lazy()):
+        across = ss.disparity(rows, "y", "p", "sex", thresholds)
+        assert across.select("sex", "threshold", "tp", "fp").rows() == [
+            ("f", None, 2, 0),
+            ("m", None, 1, 1),
+        ]
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.Boolean, pl.Float32])
+def test_disparity_takes_decisions_as_made(dtype):
+    made = pl.Series([1, 1, 1, 0, 1, 0, 0, 0]).cast(dtype)
+    rows = pl.DataFrame({"g": [*"aaaabbbb"], "y": [1, 1, 1, 0] * 2, "s": made})
+    assert ss.disparity(rows, "y", "s", "g")["flag_rate_ratio"].to_list() == [
+        1,
+        pytest.approx(1 / 3),
+    ]
+    assert flagged(ss.disparity(rows, "y", "s", "g", direction="lower")) == [1, 3]
+
+
+NOON = dt.datetime(2025, 2, 1, 12)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (pl.Series([True, False]), pl.Series(["True", "FALSE"])),
+        (pl.Series(["True", "false"]), pl.Series([True, False])),
+        (pl.Series(["1.0", "2"]), pl.Series([1, 2])),
+        (pl.Series([1.0, 2.0, 2.5, 300.0]), pl.Series([1, 2], dtype=pl.Int8)),
+        (pl.Series([0.1, 0.7], dtype=pl.Float32), pl.Series([0.1, float(np.float32(0.7))])),
+        (pl.Series([0.1, 0.7]), pl.Series([0.1, 0.7], dtype=pl.Float32)),
+        (pl.Series(["1e-05", None]), pl.Series([0.00001, None])),
+        (pl.Series([NOON, None]), pl.Series(["2025-02-01 12:00:00", None])),
+        (pl.Series(["a", "b", "c"]), pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"]))),
+    ],
+)
+def test_keys_match_across_types(flags, ours, theirs):
+    table = pl.DataFrame({"g": ours, "threshold": range(len(ours))})
+    assert flags(pl.DataFrame({"g": theirs, "s": 0}), table, "s", by="g") == [True, False]
+
+
+def test_a_time_with_no_zone_is_no_instant(flags):
+    naive = pl.DataFrame({"g": [NOON], "threshold": 1, "s": 1})
+    zoned = naive.with_columns(pl.col("g").dt.replace_time_zone("Asia/Kolkata"))
+    for ours, theirs in [(naive, zoned), (zoned, naive)]:
+        with pytest.raises(ss.InputError, match="Give them one type"):
+            flags(theirs, ours, "s", by="g")
+    in_utc = zoned.with_columns(pl.col("g").dt.convert_time_zone("UTC"))
+    for theirs in (in_utc, pl.read_csv(io.StringIO(zoned.write_csv()))):
+        assert flags(theirs, zoned, "s", by="g") == [True]
+
+
+def test_a_policy_that_matches_no_row_is_an_error(flags):
+    padded = ROWS.with_columns(pl.col("g") + " ")
+    for thresholds in (TABLE, {"decline": 0.9, "review": TABLE}):
+        with pytest.raises(ss.InputError, match="No row is in a group"):
+            flags(padded, thresholds, "p", by="g")
+    with pytest.raises(ss.InputError, match="No row is in a group"):
+        ss.evaluate(padded, "y", "p", by="g", cutoff=TABLE)
+    assert flags(padded.clear(), TABLE, "p", by="g") == []
+    late = pl.concat([padded] * 50 + [ROWS], rechunk=False)
+    assert flags(late, TABLE, "p", by="g") == [None] * 400 + FLAGS
+
+
+@pytest.mark.parametrize("given", [False, True, np.False_])
+def test_true_and_false_are_not_thresholds(given):
+    for call in (lambda: ss.evaluate(ROWS, "y", "p", cutoff=given), lambda: ss.Policy(given)):
+        with pytest.raises(ss.InputError, match="Pass a number, or None"):
+            call()
+
+
+def test_a_scalar_array_or_tensor_is_a_threshold(flags):
+    torch = pytest.importorskip("torch")
+    for given in (np.array(0.5), torch.tensor(0.5, requires_grad=True)):
+        assert flagged(ss.evaluate(ROWS, "y", "p", cutoff=given)) == [3]
+        assert sum(flags(ROWS, given, "p")) == 3
