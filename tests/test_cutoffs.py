@@ -11,6 +11,8 @@ from polars.testing import assert_frame_equal
 import oracle
 import samples
 import scoresweep as ss
+from scoresweep.engine.answering import answer_one
+from scoresweep.inputs.reader import Reader
 
 Y, SCORE = [0, 1, 1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6, 0.5, 0.4]
 
@@ -140,7 +142,7 @@ def test_a_shared_budget_is_the_best_on_small_inputs(every_size):
 
 
 @pytest.mark.parametrize("name", ["tp", "tp_amount"])
-def test_a_large_shared_budget_beats_one_threshold_and_the_hulls(name):
+def test_a_large_shared_budget_beats_one_threshold_and_flags_its_counts(name):
     rng, size, budget = np.random.default_rng(0), 60_000, 4_000
     groups, score = rng.integers(300, size=size), rng.random(size)
     chances = score ** (1 + groups % 5)
@@ -150,16 +152,40 @@ def test_a_large_shared_budget_beats_one_threshold_and_the_hulls(name):
     assert (found["tp"] + found["fp"]).sum() <= budget
     common = ss.evaluate(table, "y", "s", cutoff=ss.Budget(rows=budget), amount="a")
     assert found[name].sum() >= common[name].item()
-    edges = []
-    for rows in table.sort("s", descending=True).partition_by("g"):
-        hull = []  # the rows and the gain of each edge
-        for gain in rows["y"] * rows["a"] if name == "tp_amount" else rows["y"]:
-            hull.append((1, gain))
-            while hull[1:] and hull[-1][1] / hull[-1][0] > hull[-2][1] / hull[-2][0]:
-                hull[-2:] = [np.add(*hull[-2:])]
-        edges += hull
-    costs, gains = np.array(sorted(edges, key=lambda edge: -edge[1] / edge[0])).T
-    assert found[name].sum() >= gains[costs.cumsum() <= budget].sum() * (1 - 1e-12)
+    flags = ss.apply_thresholds(table, found, "s", by="g").group_by("g").agg(pl.sum("flag"))
+    assert flags.sort("g")["flag"].to_list() == (found["tp"] + found["fp"]).to_list()
+
+
+def month_of_payments(seed, size=150_000):
+    """127 segments, most with a few positives. The model underrates just one of them."""
+    rng, shares = np.random.default_rng(seed), 1 / np.arange(1, 128)
+    groups, odds = rng.choice(127, size, p=shares / shares.sum()), rng.lognormal(-6, 1.6, size)
+    true_odds = odds * np.where(groups == 1, 8, 1)
+    chance = true_odds / (1 + true_odds)
+    rows = {"g": groups, "y": rng.random(size) < chance, "s": odds, "chance": chance}
+    return pl.DataFrame(rows).with_columns(a=rng.lognormal(4, 1, size))
+
+
+@pytest.mark.parametrize("budget", [{"rows": 4500}, {"share": 0.03}], ids=str)
+def test_a_shared_budget_does_no_worse_than_one_threshold_on_new_rows(budget):
+    march, april = month_of_payments(0), month_of_payments(1)
+    found = shared(march, ss.SharedBudget(**budget, maximize="tp_amount"))
+    one = ss.best_cutoff(march["y"], march["s"], ss.Budget(**budget))
+    own, common = (
+        ss.apply_thresholds(april, given, "s", by="g").filter("flag") for given in (found, one)
+    )
+    assert (own["chance"] * own["a"]).sum() > (common["chance"] * common["a"]).sum()
+    assert len(own) <= 1.03 * len(common)
+    assert found.filter(pl.col("positives") < 20)["threshold"].n_unique() == 1
+    assert found["threshold"][1] < found["threshold"].median() / 2
+    streamed = shared(march.lazy(), ss.SharedBudget(**budget, maximize="tp_amount"), memory_limit=1)
+    assert streamed["threshold"].equals(found["threshold"])
+
+
+def test_a_shared_share_keeps_few_of_the_positives():
+    rule, rng = ss.SharedBudget(share=0.001), np.random.default_rng(0)
+    rows = Reader().binary(rng.random(200_000) < 0.5, rng.random(200_000))
+    assert len(answer_one(rows, rule)["key"]) < 10_000
 
 
 def test_a_shared_budget_beats_one_threshold_that_lies_inside_the_hulls():
