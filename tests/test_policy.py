@@ -129,6 +129,8 @@ def test_every_consumer_takes_a_table_of_two_models():
     table = ss.evaluate(ROWS, "y", ["p", "q"], by="g")
     own = table.filter(model="q")
     assert flagged(ss.disparity(ROWS, "y", "q", "g", table)) == flagged(own)
+    found = ss.drift(ROWS, "q", ROWS["q"], "g", threshold=table)
+    assert (found["flag_rate"] * 4).to_list() == flagged(own)
 
 
 @pytest.mark.parametrize("thresholds", [TABLE, ss.Policy(TABLE)], ids=["table", "policy"])

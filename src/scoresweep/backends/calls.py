@@ -17,7 +17,6 @@ from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import BOTH_CLASSES
-from scoresweep.query.comparing import PairedTest
 from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import Tabular
@@ -110,20 +109,6 @@ class TableCall(NamedTuple):
             return self.on_table(question.plan, *given, whole_vectors=question.whole_vectors)
         found = self.on_columns(question.model_of_data(*given))
         return found if self.by is not None else question.with_nans(found)
-
-    def compare(self, test: PairedTest, cluster: Any, *arguments: Any) -> Any:
-        on_table, given = given_columns(arguments, 3)
-        if not on_table and self.by is None:
-            return test.of_data(given[0], given[1], given[2], cluster, self.options)
-        if cluster is not None:
-            raise InputError(
-                "cluster works on columns of data with no by, not in a table. Pass the columns."
-            )
-        return (
-            self.on_table(test.plan, *given)
-            if on_table
-            else self.on_columns(Model(test, (*given,)))
-        )
 
     def on_columns(self, model: Model) -> pl.DataFrame:
         check_row_order(*model.arguments, self.by, *self.options.columns().values())

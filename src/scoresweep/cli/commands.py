@@ -175,17 +175,20 @@ def policy(**given: Any) -> None:
 
     Every command takes the file as --thresholds, and then needs no --by for its keys.
     """
-    _run(
-        "applying",
-        "policy",
-        dict.fromkeys(["decimal", "na_labels", "columns", "row_names"]) | given,
-    )
+    for_text_files = dict.fromkeys(["decimal", "na_labels", "columns", "row_names"])
+    _run("applying", "policy", for_text_files | given)
 
 
 @main.command()
-@options.unlabelled_rows
-@one("--reference", required=True, metavar="FILE", help="Earlier scores, or a saved sweep.")
+@options.unlabelled_models
+@one(
+    "--reference",
+    required=True,
+    metavar="FILE",
+    help="Earlier rows, or a saved sweep. Each group is compared with its own rows there.",
+)
 @options.weight
+@options.weights_are
 @options.trials
 @options.missing("raise", "drop")
 @options.bins
@@ -194,7 +197,7 @@ def policy(**given: Any) -> None:
 @options.table_output
 def drift(**given: Any) -> None:
     """How far scores have moved from a reference. Needs no labels."""
-    _run("jobs", "drift", given)
+    _run("drifting", "drift", given)
 
 
 @main.command()

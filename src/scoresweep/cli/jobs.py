@@ -10,6 +10,7 @@ import polars as pl
 import scoresweep as ss
 from scoresweep.cli import cutoffs
 from scoresweep.cli.call import Call, one_or_list
+from scoresweep.cli.drifting import saved_sweep
 from scoresweep.cli.exits import without_secrets
 from scoresweep.cli.reading import over_files
 from scoresweep.cli.values import Role
@@ -82,29 +83,11 @@ def report(call: Call) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def drift(call: Call) -> None:
-    if call["threshold"] is not None and call["thresholds"]:
-        raise InputError("Give one of --threshold and --thresholds.")
-    threshold = cutoffs.shipped(call, call["thresholds"] or call["threshold"])
-    [reference] = _references(call).values()
-
-    def work(rows: pl.LazyFrame) -> Any:
-        options: dict[str, Any] = call.table_options(rows) | {
-            "bins": call["bins"],
-            "threshold": threshold(rows),
-        }
-        return ss.drift(rows, call["score"], reference, **options)
-
-    call.finish(call.read(work))
-
-
 def _references(call: Call) -> dict[str, Any]:
     """For each model, its earlier scores: a saved sweep, or its column in a file."""
+    if (sweep := saved_sweep(call)) is not None:
+        return {call.scores[0]: sweep}
     files = call.files(call["reference"])
-    if files[0].is_saved_sweep():
-        if len(files) > 1 or len(call.scores) > 1:
-            raise InputError("A saved sweep is a reference on its own, for one --score.")
-        return {call.scores[0]: ss.Sweep.load(files[0].path)}
     masses = {name: call[name] for name in ("weight", "trials") if isinstance(call[name], str)}
     roles = dict.fromkeys([*call.scores, *masses.values()], Role.NUMBER)
     rows = over_files(pl.LazyFrame.collect, files, roles, call.dialect)

@@ -213,6 +213,13 @@ unlabelled_rows = together(
     one("--score", required=True, metavar="COLUMN", help="The scores."),
     _any_rows,
 )
+unlabelled_models = together(
+    files,
+    many(
+        "--score", "scores", required=True, metavar="COLUMN", help="Scores; repeat for each model."
+    ),
+    _any_rows,
+)
 unlabelled_rows_or_counts = together(
     files, one("--score", metavar="COLUMN", help=f"The scores. {_OR_COUNTS}"), _any_rows
 )
