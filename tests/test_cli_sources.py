@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from command_line import refusal, rows_of, run
+from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.output import Destination
 from test_cli_files import CLEAN, COLUMNS, FRAME, picked, save, saved
 
@@ -264,3 +265,19 @@ def test_credentials_in_a_url_are_never_shown(store):
         assert "signed.parquet" in message or "absent.parquet" in message
         assert "SECRET" not in message
         assert "Signature" not in message
+
+
+def test_apply_takes_chunks_that_fit_its_limit(monkeypatch):
+    def noted(rows, progress):
+        chunks.extend(read_chunks(rows, progress))
+        yield from chunks
+
+    chunks = []
+    monkeypatch.setattr("scoresweep.cli.output.read_chunks", noted)
+    rows = pl.select(p=pl.int_range(100_000) / 7)
+    for content in (rows, rows.write_csv()):
+        chunks.clear()
+        save("a", content)
+        run(f"apply a {APPLY} --memory-limit 16MiB -o flagged.csv")
+        assert sum(map(len, chunks)) == len(rows)
+        assert max(map(len, chunks)) < len(rows) / 4

@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 
 import scoresweep as ss
 from scoresweep.backends import is_table
+from scoresweep.backends.streams import scan_stream
 
 COLUMNS = {"y": [0, 1, 0, 1], "s": [0.1, 0.4, 0.5, 0.8]}
 EXPECTED = ss.evaluate(pl.DataFrame(COLUMNS), "y", "s")
@@ -100,3 +101,15 @@ def test_a_duckdb_connection_is_free_after_an_error():
         ss.evaluate(relation, "y", "s", memory_limit=1)
     assert kept.traceback  # still alive, as in a notebook
     assert connection.sql("SELECT 1").fetchall() == [(1,)]
+
+
+def test_large_arrow_batches_reach_polars_in_small_chunks(monkeypatch):
+    """Polars reads ahead by a number of chunks, whatever their size."""
+    sources = []
+    monkeypatch.setattr(
+        "polars.io.plugins.register_io_source", lambda read, **_: sources.append(read)
+    )
+    scan_stream(pa.table({"s": np.zeros(2_000_000)}).to_reader(), ["s"])
+    sizes = [chunk.estimated_size() for chunk in sources[0](None, None, None, None)]
+    assert sum(sizes) == 16_000_000
+    assert max(sizes) < 5_000_000

@@ -13,14 +13,14 @@ from typing import Any
 
 from scoresweep.aliases import pl
 from scoresweep.backends.kinds import kind_of
-from scoresweep.backends.limits import Limits, drained
+from scoresweep.backends.limits import Limits, bytes_of, drained
 from scoresweep.backends.progress import Progress
 from scoresweep.backends.spill import Spill
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.arrow_types import frame_from_arrow
 
-_CHUNK_ROWS = 131_072
+_CHUNK_ROWS, _CHUNK_BYTES = 131_072, 4 << 20
 _CHUNKS_AHEAD = 2
 _USED_READERS: weakref.WeakSet[Any] = weakref.WeakSet()  # which would look like empty ones
 
@@ -141,7 +141,10 @@ def scan_batches(
         for batch in read(names or schema.names()):
             chunk = batch.slice(0, None if limit is None else limit - read_rows)
             read_rows += chunk.height
-            yield chunk if predicate is None else chunk.filter(predicate)
+            # Polars reads ahead by a number of chunks, whatever their size.
+            rows = max(int(chunk.height * _CHUNK_BYTES / max(bytes_of(chunk), 1)), 1)
+            for part in chunk.iter_slices(rows):
+                yield part if predicate is None else part.filter(predicate)
             if read_rows == limit:
                 return
 
