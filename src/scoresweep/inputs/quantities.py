@@ -83,7 +83,7 @@ def check_products(columns: dict[str, Column], fractional: bool) -> None:
     if len(columns) > 1 and all(map(len, columns.values())):
         low = math.prod(column.extent()[0] for role, column in columns.items() if role != "amount")
         high = math.prod(max(column.extent()[1], 1) for column in columns.values())
-        if low < MIN_WEIGHT or high > MAX_WEIGHT:
+        if low < MIN_WEIGHT or high > MAX_WEIGHT or _vanishes(columns.get("amount"), low):
             raise InputError(
                 f"The {' times the '.join(column.name for column in columns.values())} could leave "
                 f"the range from {MIN_WEIGHT} to {MAX_WEIGHT}. Rescale one of them."
@@ -95,3 +95,11 @@ def check_products(columns: dict[str, Column], fractional: bool) -> None:
             f"The {trials.name} adds up to over 2**53, which whole counts cannot hold. "
             "Cast it to a float type."
         )
+
+
+def _vanishes(amount: Column | None, weight: float) -> bool:
+    """Whether an amount above zero would lose its digits when multiplied by this weight."""
+    least = MIN_WEIGHT / weight
+    if amount is None or weight >= 1 or amount.extent()[0] >= least:
+        return False
+    return bool(amount.mask(lambda block: (block > 0) & (block < np.float64(least))).any())

@@ -73,17 +73,36 @@ def huber(y: float, p: float, error: float, delta: float) -> float:
     return within * (abs(error) - within / 2)
 
 
+@helper
+def _grown(rate: float, log: float) -> float:
+    """(exp(rate * log) - 1) / rate, which tends to `log`."""
+    return log if rate == 0 else math.expm1(rate * log) / rate
+
+
 @summed
 def tweedie(y: float, p: float, error: float, power: float) -> float:
+    """The textbook's three terms cancel near the powers 1 and 2, and where y is near p."""
     if power == 0:
         return error * error
     if p <= 0 or (y < 0 and power >= 1) or (y == 0 and power >= 2):
         return math.nan
-    if power == 1:
-        return 2 * ((y * math.log(y / p) if y > 0 else 0.0) - error)
-    if power == 2:
-        return 2 * (math.log(p / y) + error / p)
     if power == 1.5:  # the usual one, which needs no general power
         return 4 * (error / (math.sqrt(y) + math.sqrt(p))) ** 2 / math.sqrt(p)
-    own = math.pow(y, 2 - power) / ((1 - power) * (2 - power)) if y > 0 else 0.0
-    return 2 * (own - math.pow(p, 1 - power) * (y / (1 - power) - p / (2 - power)))
+    a, b = 2 - power, 1 - power
+    scale = 1.0 if b == 0 else 1 / p if a == 0 else math.pow(p, b)
+    if y <= 0:
+        return 2 * scale * (p / a - (y / b if y < 0 else 0.0))
+    ratio = y / p
+    log = math.log(ratio) if 1e-300 < ratio < 1e300 else math.log(y) - math.log(p)
+    log += (error / p - (ratio - 1)) / ratio if 0.5 < ratio < 2 else 0.0  # what the ratio rounded
+    if abs(log) * max(abs(a), 1.0) < 0.01:  # the series of log**n / n! * (1 + a + ... + a**(n-2))
+        total, term, powers = 0.0, log, 0.0
+        for n in range(2, 10):
+            term, powers = term * log * (1 / n), powers * a + 1
+            total += term * powers
+        return 2 * scale * p * total
+    if power < 1.5 and abs(b * log) < 1:
+        return 2 * scale * (y * _grown(b, log) - error) / a
+    if power > 1.5 and abs(a * log) < 1:
+        return 2 * scale * (p * _grown(a, log) - error) / b
+    return 2 * (math.pow(y, a) / (a * b) - scale * (y / b - p / a))
