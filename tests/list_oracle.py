@@ -6,6 +6,9 @@ from itertools import groupby, pairwise, permutations, product
 
 import oracle
 
+AT_K = ["ndcg", "reciprocal_rank", "hit_rate"]
+AT_K += ["precision_at_k", "recall_at_k", "average_precision_at_k"]
+
 
 def orders(values, scores):
     """The values from the highest score down, in every order of the ties."""
@@ -29,6 +32,23 @@ def ndcg(gains, k=None):
 
 def reciprocal_rank(labels):
     return Fraction(1, labels.index(1) + 1) if 1 in labels else None
+
+
+def at_k(grades, k, unranked=()):
+    """As trec_eval defines them, but for the average precision, which divides by at most k."""
+    hits = [int(grade > 0) for grade in grades[:k]]
+    relevant = sum(grade > 0 for grade in [*grades, *unranked])
+    precisions = sum(Fraction(hit * sum(hits[:at]), at) for at, hit in enumerate(hits, 1))
+    found = dict.fromkeys(AT_K) | {"precision_at_k": Fraction(sum(hits), k)}
+    if relevant:
+        found |= {
+            "ndcg": dcg(grades, k) / dcg(sorted([*grades, *unranked], reverse=True), k),
+            "reciprocal_rank": reciprocal_rank(hits) or 0,
+            "recall_at_k": Fraction(sum(hits), relevant),
+            "average_precision_at_k": precisions / min(k, relevant),
+            "hit_rate": int(any(hits)),
+        }
+    return found
 
 
 def equal_error_rate(rows):

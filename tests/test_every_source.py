@@ -147,7 +147,7 @@ def test_a_short_cut_skips_no_check():
 
 
 def test_every_metric_pickles():
-    named = [ss.metric(name) for name in catalogue.NAMES if not name.endswith("at_k")]
+    named = [ss.metric(name) for name in catalogue.NAMES if not name.endswith(("at_k", "hit_rate"))]
     for metric in [*named, table_contract.PAUC, ss.metric("recall_at_k", k=2)]:
         assert pickle.loads(pickle.dumps(metric)).summary == metric.summary
 

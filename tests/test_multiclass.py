@@ -30,10 +30,13 @@ LABEL_SETS = [
     [2.0, 5.0, 3.0],
     [datetime.date(2020, 1, day) for day in (3, 1, 2)],
 ]
-NEED_OPTIONS = "precision", "recall", "f1", "top_k_accuracy"
+NEED_OPTIONS = "precision", "recall", "f1", "jaccard", "top_k_accuracy"
+OF_AGREEMENT = "mcc", "kappa"  # test_agreement.py has them
 OF_PROBABILITIES = "log_loss", "brier", "calibration_error"
 CLASS_METRICS = [
-    name for name in CATALOGUE["multiclass"] if name not in NEED_OPTIONS + OF_PROBABILITIES
+    name
+    for name in CATALOGUE["multiclass"]
+    if name not in NEED_OPTIONS + OF_AGREEMENT + OF_PROBABILITIES
 ]
 HARD = [n for n in CLASS_METRICS if getattr(CATALOGUE["multiclass"][n], "view", None) is PREDICTED]
 CLASS_METRICS += [f"top_{k}_accuracy" for k in (1, 2, 3, 5, 10)]

@@ -57,7 +57,7 @@ def test_named_columns_are_paired_by_name(start, score_start):
 def test_each_label_drops_its_own_rows(every_size):
     scores, labels = S.copy(), pl.DataFrame(Y)
     scores[5, 2], labels[7, 3] = np.nan, None
-    with pytest.raises(ss.InputError, match=r"score column 2 has 1 null or NaN value.*row 5"):
+    with pytest.raises(ss.InputError, match=r"score has 1 null or NaN value, .* \[5, 2\]"):
         ss.roc_auc(labels, scores)
     kept = [np.arange(len(Y)) != gone for gone in (-1, -1, 5, 7)]
     wanted = [close(ss.roc_auc(Y[rows, at], S[rows, at])) for at, rows in enumerate(kept)]
@@ -85,9 +85,9 @@ def test_no_rows(average):
     [
         (lambda: ss.roc_auc(Y, S[:, :3]), r"shape \(12, 4\) but the scores have \(12, 3\)"),
         (lambda: ss.roc_auc(Y, S[:, 0]), "shape"),
-        (lambda: ss.roc_auc(Y * [1, 1, 2, 1], S), "label column 2 has the values 0, 2"),
+        (lambda: ss.roc_auc(Y * [1, 1, 2, 1], S), r"slice \[:, 2\]: The label has the values 0, 2"),
         (lambda: ss.roc_auc(Y, S, weight=W[:5]), "a weight for each row"),
-        (lambda: ss.roc_auc(Y, S, weight=np.r_[W[:-1], -1]), "at row 11"),
+        (lambda: ss.roc_auc(Y, S, weight=np.r_[W[:-1], -1]), r"at index \[11, 0\]"),
         (lambda: ss.roc_auc(Y, S, average="binary"), "average must be"),
         (lambda: ss.roc_auc(Y, S, trials=3), "trials"),
         (lambda: ss.roc_auc(pd.DataFrame(Y), pd.DataFrame(S)[::-1]), "different orders"),

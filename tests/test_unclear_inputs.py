@@ -354,8 +354,8 @@ FRAME = pl.DataFrame({"y": [0, 1, 2], **dict(zip("abc", EYE, strict=True))})
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ss.roc_auc(MASK, MASK), r"3\)\. To score masks .* pixel by pixel.*reshape\(-1\)"),
-        (lambda: ss.confusion(MASK[0, 0], MASK[0, 0]), "pixel by pixel"),
+        (lambda: ss.roc_auc(MASK, MASK), r"3\)\. For a metric, say which axes to pool"),
+        (lambda: ss.ks(MASK[0, 0], MASK[0, 0]), "axis=1 rates each row"),
         (lambda: ss.roc_auc([0, 3, 1, 0], [1, 2, 3, 4]), "counts, such as clicks.*trials"),
         (lambda: ss.roc_auc([0, 3], Y), "pos_label.*trials"),
         (lambda: ss.evaluate(FRAME, "y", list("abc"), labels=range(10**6)), "1,000,000 classes"),

@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from functools import partial as bind
@@ -25,15 +25,17 @@ from scoresweep.metrics import bins as binning
 from scoresweep.metrics import lists, losses
 from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
 from scoresweep.metrics.equal_errors import EqualErrors
-from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
+from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, SYNONYMS, confusion_metric
 from scoresweep.metrics.metric import ANY_ROW, BOTH_CLASSES, TARGETS, Combined, Metric, Task
+from scoresweep.multiclass import agreement, counts, views
 from scoresweep.multiclass import areas as class_areas
-from scoresweep.multiclass import counts, views
 from scoresweep.rules import Fixed
 
 Entry: TypeAlias = Metric | Callable[..., Metric]
 
+MAX_KS = 1_000
 _TWO_CLASSES = "rows of two classes"
+_AT_K = re.compile(r"(\w+)@([1-9][0-9]{0,14})")
 _TOP_K = re.compile(r"top_([1-9][0-9]{0,8})_accuracy")
 
 _loss = bind(Metric, formula=losses.mean_loss, high=math.inf, higher_is_better=False)
@@ -98,7 +100,8 @@ def _log_loss(class_weight: Any = None, *, pos_label: Any = ...) -> Metric:
         float(check_number("A class weight", weight, 0, math.inf, "[)"))
         for weight in (weights.pop(positive), *weights.values())
     )
-    return _loss(losses.LogLoss((neg, pos)))
+    shift = -math.frexp(max(neg, pos))[1]  # exact, and keeps their products with weights in range
+    return _loss(losses.LogLoss((math.ldexp(neg, shift), math.ldexp(pos, shift))))
 
 
 def _calibration_error(bins: Any = 10, strategy: str = "uniform") -> Metric:
@@ -107,19 +110,27 @@ def _calibration_error(bins: Any = 10, strategy: str = "uniform") -> Metric:
     )
 
 
-def _at_k(formula: Callable[[lists.TopPositives, Partial], Array], k: int) -> Metric:
-    top = lists.TopPositives(check_count("k", k, 1))
-    return Metric(top, bind(formula, top), defined_by="a positive row")
+def _places(k: int | None) -> float:
+    return math.inf if k is None else float(check_count("k", k, 1))
+
+
+def _at_k(kind: type[lists.OfPlaces], formula: Callable[..., Array], k: int) -> Metric:
+    top = kind(_places(check_count("k", k, 1)))
+    return lists.ListMetric(top, bind(formula, top), defined_by="a positive row")
+
+
+def _first_hit(by_rank: bool, k: int | None = None) -> Metric:
+    first = lists.FirstHit(_places(k), by_rank)
+    return lists.ListMetric(first, first.mean, defined_by="a positive row")
+
+
+def _hit_rate(k: int) -> Metric:
+    return _first_hit(False, check_count("k", k, 1))
 
 
 def _ndcg(k: int | None = None) -> Metric:
-    return Combined(
-        lists.DiscountedGain(None if k is None else check_count("k", k, 1)),
-        lists.DiscountedGain.normalised,
-        lists.GRADED,
-        views=lists.both_orders,
-        defined_by="a row with some relevance",
-    )
+    gain, needs = lists.DiscountedGain(_places(k)), "a row with some relevance"
+    return lists.ListMetric(gain, lists.over_ideal, lists.GRADED, defined_by=needs)
 
 
 def _at_threshold(name: str) -> Callable[..., Metric]:
@@ -145,6 +156,18 @@ def _of_predictions(formula: Callable[[Partial], Partial]) -> Metric:
 def _class_rate(name: str, average: str) -> Metric:
     check_choice("average", average, counts.AVERAGES)
     return _of_predictions(bind(counts.averaged_rate, name, average))
+
+
+def _agreement(formula: Callable[[Partial], Partial]) -> Metric:
+    return replace(_of_predictions(formula), low=-1.0, defined_by=_TWO_CLASSES)
+
+
+def _kappa(penalty: str | None = None) -> Metric:
+    check_choice("penalty", penalty, (None, "linear", "quadratic"))
+    if penalty is None:
+        return _agreement(agreement.kappa)
+    weighted = _agreement(bind(agreement.weighted_kappa, penalty))
+    return replace(weighted, summary=agreement.ClassPairs())
 
 
 def _class_area(name: str, average: str = "macro") -> Metric:
@@ -193,11 +216,11 @@ CATALOGUE: dict[Task, dict[str, Entry]] = {
             losses.Entropy(), formula=losses.Entropy.normalized, defined_by=BOTH_CLASSES
         ),
         "ndcg": _ndcg,
-        "reciprocal_rank": Metric(
-            lists.ReciprocalRank(), lists.ReciprocalRank.mean, defined_by="a positive row"
-        ),
-        "precision_at_k": bind(_at_k, lists.TopPositives.precision),
-        "recall_at_k": bind(_at_k, lists.TopPositives.recall),
+        "reciprocal_rank": bind(_first_hit, True),
+        "hit_rate": _hit_rate,
+        "precision_at_k": bind(_at_k, lists.TopPositives, lists.TopPositives.precision),
+        "recall_at_k": bind(_at_k, lists.TopPositives, lists.TopPositives.recall),
+        "average_precision_at_k": bind(_at_k, lists.TopPrecisions, lists.TopPrecisions.mean),
         **{name: _at_threshold(name) for name in CONFUSION_METRICS},
     },
     "regression": {
@@ -223,6 +246,9 @@ CATALOGUE: dict[Task, dict[str, Entry]] = {
         "balanced_accuracy": _class_rate("recall", "macro"),
         **{rate: bind(_class_rate, rate) for rate in counts.CLASS_RATES},
         **{f"{a}_{r}": _class_rate(r, a) for a in counts.AVERAGES for r in counts.CLASS_RATES},
+        "jaccard": bind(_class_rate, "jaccard"),
+        "mcc": _agreement(agreement.mcc),
+        "kappa": _kappa,
         "roc_auc": _class_auc,
         "ovo_roc_auc": _class_auc("macro", "ovo"),
         "weighted_ovo_roc_auc": _class_auc("weighted", "ovo"),
@@ -243,16 +269,75 @@ CATALOGUE: dict[Task, dict[str, Entry]] = {
 
 
 def metric(name: str, alias: str | None = None, **options: Any) -> Metric:
-    """A metric with options, for `metrics=` and the bootstrap. Its column is `alias`, or `name`.
+    """A metric with options, for `metrics=`, the bootstrap and the training libraries.
 
-    The options are those of the function of that name. A confusion metric takes a `threshold`.
+    Parameters
+    ----------
+    name : str
+        The name of a metric, such as "roc_auc". The words of other fields work too: "auroc",
+        "auprc", "sensitivity", "tpr", "tnr", "ppv", "dice" and "iou".
+    alias : str, optional
+        The name of its column in a table. By default it is `name`. A metric that is asked for
+        twice is named by its options, as "ndcg@5".
+    **options
+        Those of the function of that name, such as `max_fpr` or `k`. A list as `k` gives a column
+        for each. A metric of flagged rows, such as "precision", takes a `threshold`.
 
+    Returns
+    -------
+    Metric
+
+    Examples
+    --------
     >>> metric("roc_auc", max_fpr=0.01, alias="pauc")
     metric('roc_auc', max_fpr=0.01, alias='pauc')
     """
     if not (alias is None or (isinstance(alias, str) and alias)):
         raise InputError(f"alias must be the name of a column, not {described(alias)}.")
-    return _build(tasks_of(name, options)[0], name, alias, options, ...)
+    task = tasks_of(name, options)[0]
+    first, *_ = (_build(task, name, alias, one, ...) for one in for_each_k(options))
+    return replace(first, options={**first.options, **options})
+
+
+def for_each_k(options: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    if not is_several(options.get("k")):
+        return [options]
+    if not 0 < len(options["k"]) <= MAX_KS:
+        raise InputError(f"k must list from 1 to {MAX_KS:,} numbers, not {len(options['k']):,}.")
+    return [{**options, "k": check_count("k", k, 1)} for k in options["k"]]
+
+
+def is_several(k: object) -> bool:
+    return isinstance(k, list | tuple | range) or getattr(k, "ndim", 0) == 1
+
+
+def resolve_all(wanted: Iterable[str | Metric], task: Task, pos_label: Any = None) -> list[Metric]:
+    """A metric for each column of a table. One that comes twice is named by its options."""
+    found = []
+    for one in wanted:
+        if isinstance(one, Metric) and is_several(one.options.get("k")):
+            for own in for_each_k(one.options):
+                found.append(lookup(task, one.name, pos_label, f"{one.column}@{own['k']}", **own))
+        else:
+            found.append(resolve(one, task, pos_label))
+
+    def named(one: Metric) -> Metric:
+        given = ",".join(str(value) for value in one.options.values() if value is not None)
+        twice = any(o.column == one.column and repr(o) != repr(one) for o in found)
+        by_options = given and twice and one.alias in (None, *SYNONYMS)
+        return replace(one, alias=f"{one.column}@{given}") if by_options else one
+
+    return [*map(named, found)]
+
+
+def _meant(name: Any) -> tuple[Any, dict[str, int]]:
+    """The catalogue's name for another field's word, and the `k` in a name such as "ndcg@5"."""
+    if not isinstance(name, str):
+        return name, {}
+    if not (short := _AT_K.fullmatch(name)):
+        return SYNONYMS.get(name, name), {}
+    at_k = f"{short[1]}_at_k"
+    return at_k if at_k in NAMES else short[1], {"k": int(short[2])}
 
 
 def resolve(wanted: str | Metric, task: Task, pos_label: Any = None) -> Metric:
@@ -266,7 +351,7 @@ def lookup(
     task: Task, name: str, pos_label: Any = None, alias: str | None = None, /, **options: Any
 ) -> Metric:
     if task not in tasks_of(name, options):
-        if name in CATALOGUE[task]:
+        if task in _signatures(_meant(name)[0]):
             raise _wrong_options(name, options, [task])
         raise InputError(
             f"{name} is not a {task} metric. Leave it out, or evaluate once for each task."
@@ -276,6 +361,8 @@ def lookup(
 
 def tasks_of(name: Any, options: Mapping[str, Any]) -> list[Task]:
     """The tasks that have a metric of this name, with these options."""
+    name, implied = _meant(name)
+    options = {**implied, **options}
     known = _signatures(name) if isinstance(name, str) else {}
     if not known:
         check_choice("Each metric", name, NAMES)
@@ -286,7 +373,7 @@ def tasks_of(name: Any, options: Mapping[str, Any]) -> list[Task]:
 
 
 def is_metric(name: str) -> bool:
-    return bool(_signatures(name))
+    return bool(_signatures(_meant(name)[0]))
 
 
 def _entry(task: Task, name: str) -> Entry | None:
@@ -315,6 +402,9 @@ def _signatures(name: str) -> dict[Task, tuple[set[str], set[str]]]:
 def _build(
     task: Task, name: str, alias: str | None, options: Mapping[str, Any], pos_label: Any
 ) -> Metric:
+    meant, implied = _meant(name)
+    if meant != name:  # its column keeps the caller's word
+        name, alias, options = meant, alias or name, {**implied, **options}
     entry = _entry(task, name)
     assert entry is not None
     if not isinstance(entry, Metric):
@@ -326,7 +416,7 @@ def _build(
 def _wrong_options(name: str, options: Mapping[str, Any], tasks: list[Task]) -> InputError:
     ways = []
     for task in tasks:
-        takes, needs = _signatures(name)[task]
+        takes, needs = _signatures(_meant(name)[0])[task]
         names = ", ".join(sorted(takes)) or "no options"
         ways.append(f"As a {task} metric it {'needs' if needs else 'takes'} {names}.")
     given = ", ".join(options) or "no options"

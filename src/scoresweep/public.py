@@ -2,12 +2,21 @@
 
 from scoresweep.api.cutoffs import best_cutoff, best_fbeta, confusion
 from scoresweep.api.drift import drift, psi
-from scoresweep.api.lists import ndcg, precision_at_k, recall_at_k, reciprocal_rank
+from scoresweep.api.lists import (
+    average_precision_at_k,
+    hit_rate,
+    ndcg,
+    precision_at_k,
+    recall_at_k,
+    reciprocal_rank,
+)
 from scoresweep.api.multiclass import (
     accuracy,
     classification_report,
     confusion_matrix,
     f1,
+    kappa,
+    mcc,
     precision,
     recall,
     top_k_accuracy,
@@ -36,6 +45,7 @@ from scoresweep.api.ranking import (
 from scoresweep.api.regression import huber, mae, mape, mse, msle, pinball, r2, rmse, tweedie
 from scoresweep.api.sweep import Sweep, sweep
 from scoresweep.api.tables import apply_thresholds, curves, disparity, evaluate, mean_group_auc
+from scoresweep.api.training import lightgbm_metric, scorer, xgboost_metric
 from scoresweep.api.uncertainty import (
     bootstrap,
     bootstrap_cutoff,
@@ -84,6 +94,7 @@ __all__ = [
     "accuracy",
     "apply_thresholds",
     "average_precision",
+    "average_precision_at_k",
     "best_cutoff",
     "best_fbeta",
     "bootstrap",
@@ -111,12 +122,16 @@ __all__ = [
     "f1",
     "get_threads",
     "gini",
+    "hit_rate",
     "huber",
+    "kappa",
     "ks",
     "lift_table",
+    "lightgbm_metric",
     "log_loss",
     "mae",
     "mape",
+    "mcc",
     "mean_group_auc",
     "mean_score",
     "metric",
@@ -139,9 +154,11 @@ __all__ = [
     "roc_auc_ci",
     "roc_curve",
     "score_counts",
+    "scorer",
     "set_threads",
     "sweep",
     "top_k_accuracy",
     "tweedie",
     "worst_errors",
+    "xgboost_metric",
 ]

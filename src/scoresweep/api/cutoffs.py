@@ -24,10 +24,34 @@ def best_cutoff(
     rule: Rule | Cutoff | float,
     **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
-    """The threshold that `rule` chooses, with its counts. Of equal thresholds the highest wins.
+    """Choose a threshold, or operating point, by a rule.
 
-    Raises `NoCutoffError` if none satisfies the rule; an expression gives null.
+    Rows with `score >= threshold` are flagged. Of equally good thresholds, the highest wins.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels. An array of any shape, such as a batch of masks, is pooled.
+    score : array, column name or expression
+        The scores, with the shape of `y`.
+    rule : Rule, Cutoff or float
+        What to choose by, such as `MinCost(fp=1, fn=20)`, `Budget(rows=500)` or
+        `Maximize("sensitivity", at_least={"specificity": 0.9})`. To use a threshold that you
+        already have, pass the number or the `Cutoff`.
+
+    Returns
+    -------
+    Cutoff or expression
+        The threshold with its counts `tp`, `fp`, `fn` and `tn`, and rates such as `precision` and
+        `recall`. Column names give a Polars expression of a struct.
+
+    Raises
+    ------
+    NoCutoffError
+        If no threshold satisfies the rule. An expression gives null instead.
+
+    Examples
+    --------
     >>> from scoresweep import MinCost
     >>> best_cutoff([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8], MinCost(fp=3, fn=1))
     Cutoff(threshold=0.8, tp=1, fp=0, fn=1, tn=2, value=1.0)
@@ -43,8 +67,27 @@ def best_fbeta(
     beta: float = 1.0,
     **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
-    """The threshold with the greatest F-beta, (1 + b²) tp / ((1 + b²) tp + b² fn + fp).
+    """Choose the threshold with the best F1, or F-beta.
 
+    F-beta is (1 + b²) tp / ((1 + b²) tp + b² fn + fp), where b is `beta`.
+
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels. An array of any shape, such as a batch of masks, is pooled.
+    score : array, column name or expression
+        The scores, with the shape of `y`.
+    beta : float, default 1
+        How many times more recall matters than precision.
+
+    Returns
+    -------
+    Cutoff or expression
+        The threshold with its F-beta as `value`, its counts `tp`, `fp`, `fn` and `tn`, and rates
+        such as `precision` and `recall`. Column names give a Polars expression of a struct.
+
+    Examples
+    --------
     >>> best_fbeta([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
     Cutoff(threshold=0.4, tp=2, fp=1, fn=0, tn=1, value=0.8)
     """
@@ -66,11 +109,26 @@ def confusion(
     threshold: float = _HALF,
     **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
-    """The counts when rows with `score >= threshold` are flagged. It does not sort.
+    """Count the true and false positives and negatives at one threshold.
 
-    With no threshold given, `score` may hold predicted labels: those equal to `pos_label` are
-    flagged, and the result's threshold is for those flags as 0 and 1.
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels. An array of any shape, such as a batch of masks, is pooled.
+    score : array, column name or expression
+        The scores, with the shape of `y`. Without a `threshold` they may be predicted labels: those
+        equal to `pos_label` are flagged, and read as scores of 1.
+    threshold : float, default 0.5
+        Rows with `score >= threshold` are flagged.
 
+    Returns
+    -------
+    Cutoff or expression
+        The threshold with its counts `tp`, `fp`, `fn` and `tn`, and rates such as `precision` and
+        `recall`. Column names give a Polars expression of a struct.
+
+    Examples
+    --------
     >>> confusion([1, 0, 1], [0.9, 0.6, 0.1]).precision
     0.5
     >>> confusion(["ok", "fraud"], ["fraud", "fraud"], pos_label="fraud").fp

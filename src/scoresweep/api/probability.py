@@ -23,6 +23,7 @@ from scoresweep.query.measuring import measure, measure_any
 from scoresweep.query.options import (
     BinaryTableOptions,
     Limits,
+    ProbabilityMetricOptions,
     ProbabilityOptions,
 )
 from scoresweep.query.plan import RowOptions
@@ -42,13 +43,31 @@ def log_loss(
     *,
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
     labels: Data | None = None,
-    **options: Unpack[ProbabilityOptions],
+    **options: Unpack[ProbabilityMetricOptions],
 ) -> Any:
-    """The mean of -ln(the probability given to the true class), clipped to [2**-52, 1 - 2**-52].
+    """The log loss, or cross-entropy: the mean of -ln(the probability of the true class).
 
-    `class_weight` maps each of the two labels to a weight, or is "balanced".
-    `score` may be class scores, as in `roc_auc`.
+    That probability is clipped to [2**-52, 1 - 2**-52], so one row costs at most 36.04.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The probability of the positive class, from 0 to 1. For several classes, a matrix or frame
+        with a column for each, or a dict from each class to its column.
+    class_weight : dict or "balanced", optional
+        A weight for each of two labels. With "balanced", both classes count equally.
+    labels : list, optional
+        The class of each column of scores. By default, the sorted classes.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> round(log_loss([0, 1], [0.5, 0.5]), 4)
     0.6931
     """
@@ -68,12 +87,29 @@ def brier(
     score: ClassScoreSource,
     *,
     labels: Data | None = None,
-    **options: Unpack[ProbabilityOptions],
+    **options: Unpack[ProbabilityMetricOptions],
 ) -> Any:
-    """The mean of (probability - outcome)², after Brier (1950).
+    """The Brier score: the mean of (probability - outcome)².
 
-    Of class scores, as in `roc_auc`, it is summed over the classes, and halved for two.
+    With a column for each class it is summed over the classes, and halved if there are two.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The probability of the positive class, from 0 to 1. For several classes, a matrix or frame
+        with a column for each, or a dict from each class to its column.
+    labels : list, optional
+        The class of each column of scores. By default, the sorted classes.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> brier([0, 1], [0.5, 1.0])
     0.125
     """
@@ -88,12 +124,34 @@ def calibration_error(
     bins: Binning = 10,
     strategy: Strategy = "uniform",
     labels: Data | None = None,
-    **options: Unpack[ProbabilityOptions],
+    **options: Unpack[ProbabilityMetricOptions],
 ) -> Any:
-    """The expected calibration error: |mean_score - positive_rate| of the bins, averaged by rows.
+    """The expected calibration error (ECE).
 
-    Of class scores, as in `roc_auc`, it is that of the top class.
+    It is the gap between a bin's mean probability and its rate of positives, averaged over the bins
+    by their rows. For several classes it is that of the top class.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The probability of the positive class, from 0 to 1. For several classes, a matrix or frame
+        with a column for each, or a dict from each class to its column.
+    bins : int or list, default 10
+        The number of bins, or their edges.
+    strategy : {"uniform", "quantile"}, default "uniform"
+        Bins of equal width, or of equally many rows. Use "quantile" when positives are rare.
+    labels : list, optional
+        The class of each column of scores. By default, the sorted classes.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> calibration_error([0, 1, 1, 1], [0.5, 0.5, 0.5, 0.5])
     0.25
     """
@@ -106,10 +164,24 @@ def calibration_error(
 def mean_score(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    **options: Unpack[ProbabilityOptions],
+    **options: Unpack[ProbabilityMetricOptions],
 ) -> float | pl.Expr:
-    """The mean probability.
+    """The mean predicted probability.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The probability of the positive class, from 0 to 1.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> mean_score([0, 1], [0.25, 0.5])
     0.375
     """
@@ -120,10 +192,26 @@ def mean_score(
 def calibration_ratio(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    **options: Unpack[ProbabilityOptions],
+    **options: Unpack[ProbabilityMetricOptions],
 ) -> float | pl.Expr:
-    """The mean probability over the rate of positives: 1 when they agree.
+    """Expected over observed positives: the mean probability over the rate of positives.
 
+    It is 1 for a model that is right on average, and above 1 for one that predicts too many.
+
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The probability of the positive class, from 0 to 1.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> calibration_ratio([0, 0, 0, 1], [0.5, 0.5, 0.5, 0.5])
     2.0
     """
@@ -134,10 +222,26 @@ def calibration_ratio(
 def normalized_entropy(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    **options: Unpack[ProbabilityOptions],
+    **options: Unpack[ProbabilityMetricOptions],
 ) -> float | pl.Expr:
-    """The log loss over that of always answering the rate of positives: below 1 is skill.
+    """The log loss over that of always predicting the rate of positives.
 
+    Below 1, the model beats that constant. It is also called the normalized cross-entropy.
+
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The probability of the positive class, from 0 to 1.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> normalized_entropy([0, 1], [0.5, 0.5])
     1.0
     """
@@ -159,12 +263,36 @@ def calibration_curve(
     weights_are: WeightsAre = "sampling",
     **options: Unpack[_CalibrationOptions],
 ) -> Any:
-    """`bin, rows, positives, mean_score, positive_rate` for each bin that has rows, lowest first.
+    """The reliability diagram as a table: predicted against observed rates, bin by bin.
 
-    The rate's interval at `level` follows it. "uniform" bins have equal width, and a score on an
-    edge is in the lower one. "quantile" bins have equal mass, which suits rare positives. See
-    `lift_table` for ties, for edges as `bins`, and for the two forms of the call.
+    Parameters
+    ----------
+    data : table or array
+        Any table that `evaluate` takes. Or leave the table out, and pass the labels and then the
+        probabilities as arrays. With neither `label` nor `score`, `data` is a table from
+        `score_counts`.
+    label : column name or expression
+        The true labels.
+    score : column name or expression, or a list of them
+        The probabilities. A list adds the column `model`.
+    by : column name or list, optional
+        Keys, for a result for each group. Without a table: an array, or a dict or frame of them.
+    y : array, optional
+        The true labels, when there is no table.
+    bins : int or list, default 10
+        The number of bins, or their edges.
+    strategy : {"uniform", "quantile"}, default "uniform"
+        Bins of equal width, or of equally many rows. Use "quantile" when positives are rare. A
+        score on the edge between two uniform bins is in the lower one.
 
+    Returns
+    -------
+    DataFrame
+        `bin`, `rows`, `positives`, `mean_score`, `positive_rate` and that rate's interval, for each
+        bin that has rows, lowest first. A Spark frame gives a Spark frame.
+
+    Examples
+    --------
     >>> calibration_curve([0, 0, 1, 1], [0.25, 0.75, 0.75, 0.75], bins=2)["rows"].to_list()
     [1, 3]
     """
@@ -186,13 +314,35 @@ def lift_table(
     bins: Binning = 10,
     **options: Unpack[BinaryTableOptions],
 ) -> Any:
-    """Gain, lift, cumulative capture and KS in bins of equal mass, from the highest scores down.
+    """The gains table, or decile table: what each slice of the ranking captures.
 
-    Pass a table and the names of its columns, as to `evaluate`, or `y` and `score` as data; `by` is
-    then a column, or a dict or frame of them. Tied rows stay in one bin, so each `threshold`
-    reproduces its cumulative figures; a bin that this leaves empty is left out. `bins` may be a
-    list of edges, each a threshold.
+    Tied rows stay in one bin, so each `threshold` reproduces its cumulative figures.
 
+    Parameters
+    ----------
+    data : table or array
+        Any table that `evaluate` takes. Or leave the table out, and pass the labels and then the
+        scores as arrays. With neither `label` nor `score`, `data` is a table from `score_counts`.
+    label : column name or expression
+        The true labels.
+    score : column name or expression, or a list of them
+        The scores. A list adds the column `model`.
+    by : column name or list, optional
+        Keys, for a result for each group. Without a table: an array, or a dict or frame of them.
+    y : array, optional
+        The true labels, when there is no table.
+    bins : int or list, default 10
+        The number of bins of equally many rows, or their edges, each a threshold.
+
+    Returns
+    -------
+    DataFrame
+        A row for each bin that has rows, from the highest scores down: its `threshold`, counts,
+        `gain`, `lift`, `cumulative_capture`, `ks`, weight of evidence `woe`, information value `iv`
+        and more. A Spark frame gives a Spark frame.
+
+    Examples
+    --------
     >>> lift_table([1, 1, 0, 0], [4, 3, 2, 1], bins=2)["lift"].to_list()
     [2.0, 0.0]
     """

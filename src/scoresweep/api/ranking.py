@@ -12,10 +12,11 @@ from scoresweep.api.signatures import (
     on_scores,
 )
 from scoresweep.metrics.points import pr_points, roc_points
-from scoresweep.query.asking import on_data
+from scoresweep.query.asking import on_data, pooled
 from scoresweep.query.curves import Curve
 from scoresweep.query.measuring import measure, measure_any
 from scoresweep.query.options import (
+    BinaryMetricOptions,
     BinaryOptions,
     with_options,
 )
@@ -31,23 +32,51 @@ def roc_auc(
     labels: Data | None = None,
     multiclass: Literal["ovr", "ovo"] = "ovr",
     average: Literal["macro", "weighted", "micro", "samples"] | None = "macro",
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[BinaryMetricOptions],
 ) -> Any:
-    """The area under the ROC curve: the chance that a positive outscores a negative, a tie half.
+    """The area under the ROC curve, also called the AUC, AUROC or c-statistic.
 
-    With `max_fpr`, the area up to that false positive rate, standardised as in McClish (1989).
+    It is the chance that a random positive outscores a random negative, where a tie counts half.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels. For many labels a row, a matrix of 0 and 1 with the shape of `score`.
+    score : array, column name or expression
+        The model's scores. Only their order matters. For several classes, a matrix or frame with a
+        column for each, or a dict from each class to its column.
+    max_fpr : float, optional
+        Gives the partial AUC up to this false positive rate, standardised so that chance is 0.5
+        (McClish, 1989).
+    labels : list, optional
+        The class of each column of scores. By default, the sorted classes.
+    multiclass : {"ovr", "ovo"}, default "ovr"
+        For several classes: each against the rest, or each pair (Hand and Till, 2001).
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        For several classes or labels: the plain mean of their areas, the mean weighted by their
+        rows, the area of all their scores pooled, or the mean of each row's area. None gives each
+        area.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis` or `average=None`. Column names give a Polars expression.
+        It is NaN, with a warning, unless both classes have rows.
+
+    Examples
+    --------
     >>> roc_auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.75
 
-    For several classes, `score` has a column for each: a matrix, a frame, or a dict from class to
-    column. `labels` gives the class of each column; the default is the sorted classes. "ovr"
-    averages each class against the rest, and "ovo" each pair (Hand and Till, 2001).
+    Three classes:
 
     >>> roc_auc(["a", "b", "c"], [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.1, 0.2, 0.7]])
     1.0
 
-    For many labels, `y` is an indicator matrix of the same shape as `score`.
+    Each column of a matrix of features, against one column of labels:
+
+    >>> roc_auc([[0], [0], [1]], [[1, 9], [2, 7], [3, 8]], axis=0).tolist()
+    [1.0, 0.5]
     """
     rows = RowOptions(**options)
     given = changed(roc_auc, max_fpr=max_fpr, average=average, multiclass=multiclass)
@@ -61,13 +90,35 @@ def average_precision(
     *,
     labels: Data | None = None,
     average: Literal["macro", "weighted", "micro", "samples"] | None = "macro",
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[BinaryMetricOptions],
 ) -> Any:
-    """The step-wise area under the PR curve: the mean precision at the positives' scores.
+    """The area under the precision-recall curve, also called AP or AUPRC.
 
-    With class scores, as in `roc_auc`, it averages each class against the rest; with an indicator
-    matrix, each label.
+    It is the mean of the precision at each positive's score, with no interpolation. When positives
+    are rare, it says more than the ROC AUC.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels. For many labels a row, a matrix of 0 and 1 with the shape of `score`.
+    score : array, column name or expression
+        The model's scores. Only their order matters. For several classes, a matrix or frame with a
+        column for each, or a dict from each class to its column.
+    labels : list, optional
+        The class of each column of scores. By default, the sorted classes.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        For several classes or labels: the plain mean of their areas, the mean weighted by their
+        rows, the area of all their scores pooled, or the mean of each row's area. None gives each
+        area.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis` or `average=None`. Column names give a Polars expression.
+        It is NaN, with a warning, unless both classes have rows.
+
+    Examples
+    --------
     >>> average_precision([0, 1, 0, 1], [0.9, 0.8, 0.7, 0.6])
     0.5
     """
@@ -80,12 +131,27 @@ def average_precision(
 def pr_auc(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[BinaryMetricOptions],
 ) -> float | pl.Expr:
-    """The trapezoid area under the PR curve from (0, first precision), as Spark's `areaUnderPR`.
+    """The trapezoid area under the precision-recall curve, as Spark's `areaUnderPR`.
 
-    Prefer `average_precision`: no threshold reaches the straight line between two points.
+    The curve starts at recall 0 with the first precision. Prefer `average_precision`: no threshold
+    reaches the straight line between two points.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The model's scores. Only their order matters.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> pr_auc([1, 0, 1, 0], [0.9, 0.9, 0.1, 0.1])
     0.5
     """
@@ -96,10 +162,24 @@ def pr_auc(
 def ks(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[BinaryMetricOptions],
 ) -> float | pl.Expr:
-    """The Kolmogorov-Smirnov statistic: the greatest |TPR - FPR|.
+    """The Kolmogorov-Smirnov statistic: the greatest gap between the TPR and the FPR.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The model's scores. Only their order matters.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> ks([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
@@ -110,10 +190,24 @@ def ks(
 def gini(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[BinaryMetricOptions],
 ) -> float | pl.Expr:
-    """The Gini coefficient, 2 AUC - 1.
+    """The Gini coefficient, also called the accuracy ratio or Somers' D: 2 AUC - 1.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The model's scores. Only their order matters.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> gini([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
@@ -124,10 +218,26 @@ def gini(
 def equal_error_rate(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[BinaryMetricOptions],
 ) -> float | pl.Expr:
-    """The FPR where it equals the FNR, on the straight line between two points of the ROC curve.
+    """The equal error rate (EER): the false positive rate where it equals the false negative rate.
 
+    Between two points of the ROC curve, it is read from the straight line that joins them.
+
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true labels.
+    score : array, column name or expression
+        The model's scores. Only their order matters.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> equal_error_rate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
@@ -142,14 +252,29 @@ def roc_curve(
     max_points: int | None = None,
     **options: Unpack[BinaryOptions],
 ) -> pl.DataFrame:
-    """`threshold, fpr, tpr`: the origin, then each distinct score from the highest down.
+    """The ROC curve: sensitivity (TPR) against 1 - specificity (FPR) at every threshold.
 
-    `max_points` keeps at most that many real points, chosen to keep the curve's shape.
+    Parameters
+    ----------
+    y : array
+        The true labels. An array of any shape, such as a batch of masks, is pooled.
+    score : array
+        The scores, with the shape of `y`.
+    max_points : int, optional
+        Keep at most this many of the points, chosen to preserve the curve's shape.
 
+    Returns
+    -------
+    polars.DataFrame
+        The columns `threshold`, `fpr` and `tpr`: first the origin, then each distinct score from
+        the highest down. Take them by name: scikit-learn's tuple has another order.
+
+    Examples
+    --------
     >>> roc_curve([0, 1, 1], [1, 2, 2]).rows()
     [(3, 0.0, 0.0), (2, 0.0, 1.0), (1, 1.0, 1.0)]
     """
-    return on_data(Curve(roc_points(max_points)), RowOptions(**options), y, score)  # type: ignore[no-any-return]
+    return on_data(Curve(roc_points(max_points)), *pooled(RowOptions(**options), y, score))  # type: ignore[no-any-return]
 
 
 @with_options
@@ -160,9 +285,26 @@ def pr_curve(
     max_points: int | None = None,
     **options: Unpack[BinaryOptions],
 ) -> pl.DataFrame:
-    """`threshold, precision, recall` at each distinct score, from the highest down.
+    """The precision-recall curve: precision (PPV) and recall (sensitivity) at every threshold.
 
+    Parameters
+    ----------
+    y : array
+        The true labels. An array of any shape, such as a batch of masks, is pooled.
+    score : array
+        The scores, with the shape of `y`.
+    max_points : int, optional
+        Keep at most this many of the points, chosen to preserve the curve's shape.
+
+    Returns
+    -------
+    polars.DataFrame
+        The columns `threshold`, `precision` and `recall`, for each distinct score from the highest
+        down. Take them by name: scikit-learn's tuple has another order.
+
+    Examples
+    --------
     >>> pr_curve([0, 1], [0.2, 0.7]).rows()
     [(0.7, 1.0, 1.0), (0.2, 0.5, 1.0)]
     """
-    return on_data(Curve(pr_points(max_points)), RowOptions(**options), y, score)  # type: ignore[no-any-return]
+    return on_data(Curve(pr_points(max_points)), *pooled(RowOptions(**options), y, score))  # type: ignore[no-any-return]

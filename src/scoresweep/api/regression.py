@@ -8,7 +8,7 @@ from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import on_predictions
 from scoresweep.query.measuring import measure
 from scoresweep.query.options import (
-    LabelOptions,
+    LabelMetricOptions,
 )
 from scoresweep.query.plan import RowOptions
 
@@ -17,10 +17,24 @@ from scoresweep.query.plan import RowOptions
 def mae(
     y: Data | IntoExpr,
     predicted: Data | IntoExpr,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
     """The mean absolute error.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> mae([1, 2], [2, 5])
     2.0
     """
@@ -31,10 +45,24 @@ def mae(
 def mse(
     y: Data | IntoExpr,
     predicted: Data | IntoExpr,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
     """The mean squared error.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> mse([1, 2], [2, 5])
     5.0
     """
@@ -45,10 +73,24 @@ def mse(
 def rmse(
     y: Data | IntoExpr,
     predicted: Data | IntoExpr,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """The square root of the mean squared error.
+    """The root mean squared error.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> rmse([1, 2], [4, 5])
     3.0
     """
@@ -59,10 +101,27 @@ def rmse(
 def r2(
     y: Data | IntoExpr,
     predicted: Data | IntoExpr,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """1 - (squared error) / (squared error of the targets' mean). Undefined for equal targets.
+    """The coefficient of determination, R²: the share of the variance that is explained.
 
+    It is 1 - the squared error over that of always predicting the mean. It is undefined when all
+    the true values are equal.
+
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> r2([0, 1, 2], [0, 1, 3])
     0.5
     """
@@ -73,10 +132,26 @@ def r2(
 def mape(
     y: Data | IntoExpr,
     predicted: Data | IntoExpr,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """The mean of |error| / |target|. As in scikit-learn, |target| is at least 2**-52.
+    """The mean absolute percentage error, as a share: the mean of |error| / |y|.
 
+    As in scikit-learn, |y| counts as at least 2**-52, so a true value of 0 makes it huge.
+
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> mape([2, 4], [1, 5])
     0.375
     """
@@ -87,10 +162,24 @@ def mape(
 def msle(
     y: Data | IntoExpr,
     predicted: Data | IntoExpr,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """The mean of (ln(1 + target) - ln(1 + prediction))². Both must be above -1.
+    """The mean squared logarithmic error: the mean of (ln(1 + y) - ln(1 + predicted))².
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values, above -1.
+    predicted : array, column name or expression
+        The predicted values, above -1.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> round(msle([0, 3], [1, 3]), 4)
     0.2402
     """
@@ -103,10 +192,27 @@ def pinball(
     predicted: Data | IntoExpr,
     *,
     quantile: float = 0.5,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """The mean quantile loss: `quantile` times a shortfall, or 1 - `quantile` times an excess.
+    """The mean pinball loss, or quantile loss.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+    quantile : float, default 0.5
+        The quantile that was predicted. A prediction that is too low costs `quantile` times its
+        error, and one that is too high 1 - `quantile` times.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> pinball([4, 4], [0, 8], quantile=0.75)
     2.0
     """
@@ -119,10 +225,26 @@ def huber(
     predicted: Data | IntoExpr,
     *,
     delta: float = 1.0,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """The mean Huber loss: half the squared error up to `delta`, and linear beyond it.
+    """The mean Huber loss: half the squared error for small errors, and linear for large ones.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+    delta : float, default 1
+        The size of error at which the loss turns linear.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> huber([0, 0], [1, 3])
     1.5
     """
@@ -135,10 +257,27 @@ def tweedie(
     predicted: Data | IntoExpr,
     *,
     power: float = 0.0,
-    **options: Unpack[LabelOptions],
+    **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """The mean Tweedie deviance: `power` 0 is normal, 1 is Poisson and 2 is gamma.
+    """The mean Tweedie deviance, which includes the Poisson and gamma deviances.
 
+    Parameters
+    ----------
+    y : array, column name or expression
+        The true values.
+    predicted : array, column name or expression
+        The predicted values.
+    power : float, default 0
+        0 is the squared error, 1 is Poisson and 2 is gamma; none lies between 0 and 1. Any but 0
+        needs predictions above 0. From 1, `y` must be at least 0, and from 2 above 0.
+
+    Returns
+    -------
+    float, array or expression
+        A float, or an array with `axis`. Column names give a Polars expression.
+
+    Examples
+    --------
     >>> tweedie([0, 2], [1, 2], power=1)
     1.0
     """

@@ -38,6 +38,10 @@ Value_co = TypeVar("Value_co", covariant=True)
 class OnScores(Protocol[Options, Value_co]):
     @overload
     def __call__(
+        self, y: Any, score: Data, *args: Any, axis: int | Sequence[int], **options: Any
+    ) -> Floats: ...
+    @overload
+    def __call__(
         self, y: IntoExpr, score: Any, *args: Options.args, **kwargs: Options.kwargs
     ) -> pl.Expr: ...
     @overload
@@ -46,7 +50,30 @@ class OnScores(Protocol[Options, Value_co]):
     ) -> Value_co: ...
 
 
+class OnLists(Protocol[Options]):
+    @overload
+    def __call__(
+        self, y: Any, score: Data, *args: Any, axis: int | Sequence[int], **options: Any
+    ) -> Floats: ...
+    @overload
+    def __call__(
+        self, y: IntoExpr, score: Any, *args: Options.args, **kwargs: Options.kwargs
+    ) -> pl.Expr: ...
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, y: Data, score: Data, k: Sequence[int], **options: Any
+    ) -> Floats: ...
+    @overload
+    def __call__(
+        self, y: Data, score: Data, *args: Options.args, **kwargs: Options.kwargs
+    ) -> float: ...
+
+
 class OnClassScores(Protocol[Options]):
+    @overload
+    def __call__(
+        self, y: Any, score: Data, *args: Any, axis: int | Sequence[int], **options: Any
+    ) -> Floats: ...
     @overload
     def __call__(
         self, y: Data, score: ClassScoreSource, *, average: None, **options: Any
@@ -62,6 +89,10 @@ class OnClassScores(Protocol[Options]):
 
 
 class OnPredictions(Protocol[Options, Value_co]):
+    @overload
+    def __call__(
+        self, y: Any, predicted: Data, *args: Any, axis: int | Sequence[int], **options: Any
+    ) -> Floats: ...
     @overload
     def __call__(
         self, y: IntoExpr, predicted: IntoExpr, *args: Options.args, **kwargs: Options.kwargs
@@ -96,6 +127,10 @@ def on_scores(
     function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
 ) -> OnScores[Options, Value]:
     return cast("OnScores[Options, Value]", with_options(function))
+
+
+def on_lists(function: Callable[Concatenate[Any, Any, Options], object]) -> OnLists[Options]:
+    return cast("OnLists[Options]", with_options(function))
 
 
 def on_class_scores(

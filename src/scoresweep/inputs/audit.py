@@ -101,6 +101,8 @@ def _not_binary(
     return not_a_label(pos_label, name, found)
 
 
-def not_a_label(pos_label: Any, name: str, labels: list[Any]) -> InputError:
-    given = option("pos_label", pos_label)
+def not_a_label(
+    pos_label: Any, name: str, labels: list[Any], role: str = "pos_label"
+) -> InputError:
+    given = option(role, pos_label)
     return InputError(f"{given} is not in the {name}. Pass one of {shown(labels)}.")

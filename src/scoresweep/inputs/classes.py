@@ -13,6 +13,7 @@ from scoresweep.aliases import Array
 from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.labels import either, ignored_rows
 from scoresweep.inputs.numbering import number_array, number_rows
 from scoresweep.inputs.options import described, shown
 from scoresweep.inputs.reader import Reader
@@ -31,11 +32,12 @@ class Classes(NamedTuple):
     values: Array
     first: int = 0
     most: int = MAX_CLASSES  # that all batches together may have
+    is_listed: bool = False
 
     @staticmethod
     def listed(count: int) -> Classes:
         """Classes that go by their places in a list."""
-        return Classes(np.arange(count), 0, count)
+        return Classes(np.arange(count), 0, count, True)
 
 
 class ClassBlock(Block):
@@ -137,9 +139,9 @@ def distinct_classes(column: Column, most: int) -> Array:
     return classes.values.compress(_have_rows(classes, codes))
 
 
-def classes_in(truth: Column) -> Array:
+def classes_in(truth: Column, ignore: Any = None) -> Array:
     """Rows that will be dropped count too: the model has a column for their class."""
-    absent = truth.missing()
+    absent = either(truth.missing(), ignored_rows(truth, ignore))
     present = truth if absent is None else truth.take(~absent)
     return distinct_classes(present, MAX_CLASSES)
 

@@ -18,6 +18,7 @@ from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.arrow_types import readable
 from scoresweep.inputs.column import TEXT, Column, to_numpy
+from scoresweep.inputs.score_type import BFLOAT16
 from scoresweep.inputs.vectors import is_vector_object, one_score, spark_vectors
 
 _EXACT_INTEGERS = 2**53
@@ -46,10 +47,12 @@ def as_array(data: Any) -> Array:
         data = [as_array(each) for each in data]
     if not is_tensor(data):
         array: Array = np.asanyarray(data)
-        return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+        return array.astype(BFLOAT16) if array.dtype.name == "bfloat16" else array
     if data.device.type != "cpu":
         raise InputError(f"A tensor is on the device {data.device}. Pass tensor.cpu().")
     data = data.detach().to_dense()
+    if str(data.dtype) == "torch.bfloat16":
+        return np.asarray(data.float().numpy(force=True)).view(BFLOAT16)
     if data.is_floating_point() and data.element_size() < 4 and str(data.dtype) != "torch.float16":
         data = data.float()
     return np.asarray(data.numpy(force=True))
@@ -108,8 +111,8 @@ def _from_array(array: Array, name: str) -> Column:
             one_column = "Pass one column, such as probabilities[:, 1]. " * (array.ndim == 2)
             raise InputError(
                 f"The {name} must have one dimension, but its shape is {array.shape}. {one_column}"
-                "To score masks of one shape pixel by pixel, flatten both: y.reshape(-1) and "
-                "score.reshape(-1)."
+                "For a metric, say which axes to pool: axis=1 rates each row of a matrix, axis=0 "
+                f"each column, and axis={tuple(range(array.ndim))} all the values together."
             )
         array = array[:, 0]
     array = as_array(array) if array.dtype.kind == "V" else array

@@ -1,5 +1,6 @@
 """Reading a column that holds either scores or predicted labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scoresweep.inputs.classes import first_fraction
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.labels import binary_labels, comparable
-from scoresweep.inputs.reader import Reader
+from scoresweep.inputs.reader import Reader, as_scores
 from scoresweep.inputs.rows import Rows
 
 
@@ -27,6 +28,24 @@ def read_decisions(reader: Reader, y: Any, score: Any) -> Rows:
     rows = reader.as_binary(rows)  # first, so that the labels answer for their own strays
     flags = binary_labels(predicted, reader.pos_label, reader.audit, predicts=labels.name)
     rows.score = Column(predicted.name, flags, rows.score.dtype)
+    return rows
+
+
+def read_predicted_labels(reader: Reader, y: Any, predicted: Any) -> Rows:
+    """Two classes. A prediction of the positive one has the score 1."""
+    rows, _ = reader.complete(as_column(y, "label"), as_column(predicted, "prediction"))
+    guesses, labels = rows.score, rows.target.name
+    if (example := first_fraction(guesses)) is not None and first_fraction(rows.target) is None:
+        raise InputError(
+            f"The {guesses.name} has values such as {example}, which look like scores and not "
+            "labels. Pass predicted labels, such as score >= 0.5, or call confusion."
+        )
+    try:
+        rows = reader.as_binary(replace(rows, score=guesses.cast(np.int32)))
+        flags = binary_labels(guesses, reader.pos_label, reader.audit, predicts=labels)
+    except InputError as error:
+        raise InputError(f'{error} To average over the classes, pass average="macro".') from None
+    rows.score = as_scores(Column(guesses.name, flags, flags.dtype))
     return rows
 
 

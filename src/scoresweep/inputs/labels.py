@@ -57,12 +57,39 @@ def binary_labels(column: Column, pos_label: Any, audit: Audit, predicts: str = 
     return flags.view(np.uint8)
 
 
+def ignored_rows(column: Column, ignore: Any) -> Array | None:
+    """Where the label is `ignore`. A null is not, whatever stands in its place."""
+    if ignore is None:
+        return None
+    ignore = comparable(column if column.nulls is None else _present(column), ignore, "ignore")
+    if column.dtype != TEXT:
+        found = column.mask(lambda block: block == ignore)
+    else:
+        none = not len(column) or (column.nulls is not None and column.nulls.all())
+        found = np.zeros(len(column), bool) if none else equals(column.values, ignore)
+    return found if column.nulls is None else found & ~column.nulls
+
+
+def _present(column: Column) -> Column:
+    """The first row that has a value, if any does."""
+    assert column.nulls is not None
+    return column.take(np.flatnonzero(~column.nulls)[:1])
+
+
+def either(first: Array | None, second: Array | None) -> Array | None:
+    """Of two masks, where None has no row."""
+    if first is None or second is None:
+        return second if first is None else first
+    both: Array = first | second
+    return both
+
+
 def equals(values: Array | pl.Series, label: Any) -> Array:
     if isinstance(values, np.ndarray):
         return np.asarray(values == label)
     if isinstance(values.dtype, pl.Enum) and label not in values.dtype.categories:
         return np.zeros(len(values), bool)
-    return to_numpy(values == label)
+    return to_numpy(values == (pl.Series([label]) if isinstance(label, bytes) else label))
 
 
 def distinct_values(column: Column) -> list[Any]:
@@ -73,13 +100,13 @@ def distinct_values(column: Column) -> list[Any]:
     return values.unique(maintain_order=True).head(SHOWN_VALUES + 1).to_list()
 
 
-def comparable(column: Column, pos_label: Any) -> Any:
+def comparable(column: Column, pos_label: Any, name: str = "pos_label") -> Any:
     """`pos_label` as a Python value of the labels' kind: "1" would silently never equal 1."""
     if isinstance(pos_label, np.generic):
         pos_label = pos_label.item()
     several = is_data(pos_label) or not isinstance(pos_label, Hashable)
     if several or is_polars(pos_label, "Expr") or pos_label != pos_label:
-        raise InputError(f"{option('pos_label')} must be one label, not {described(pos_label)}.")
+        raise InputError(f"{option(name)} must be one label, not {described(pos_label)}.")
     if not len(column):
         return pos_label
     if column.dtype == TEXT:
@@ -89,4 +116,4 @@ def comparable(column: Column, pos_label: Any) -> Any:
         if column.dtype.kind == "f":
             return float(column.dtype.type(pos_label))
         return pos_label
-    raise not_a_label(pos_label, column.name, distinct_values(column))
+    raise not_a_label(pos_label, column.name, distinct_values(column), name)

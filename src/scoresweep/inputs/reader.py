@@ -16,7 +16,7 @@ from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
-from scoresweep.inputs.labels import binary_labels
+from scoresweep.inputs.labels import binary_labels, either, ignored_rows
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
@@ -36,6 +36,8 @@ class Reader:
     direction: Direction = "higher"
     trials: Any = None  # a column, or one number for every row
     amount: Any = None
+    ignore: Any = None  # the label of rows that are absent
+    needs_score: bool = False  # whether a row with no score is absent too
 
     def binary(self, y: Any, score: Any) -> Rows:
         scores = self.scores(score)
@@ -81,17 +83,24 @@ class Reader:
                     f"{len(column):,}. Pass columns of the same length."
                 )
 
+        ignored = ignored_rows(columns[0], self.ignore)
+        if self.needs_score:
+            ignored = either(ignored, columns[1].missing())
         absent, groups, dropped = None, self.groups, None
         for column in found:
             mask = column.missing()
-            if mask is not None:
-                absent = mask if absent is None else absent | mask
+            if mask is not None and ignored is not None:
+                mask = mask & ~ignored
+            if mask is not None and mask.any():
+                absent = either(absent, mask)
                 if self.missing == "raise":
                     self.audit.note_missing(column.name, mask)
         if absent is not None:
             if not self.audit.in_batches:
                 self.audit.check_missing()
             dropped = _count_by_group(absent, groups)
+        if ignored is not None and ignored.any():
+            absent = either(absent, ignored)
         if "trials" in sizes:
             quantities.check_positives(found[0], found[len(columns)], absent, self.audit)
         empty = [
@@ -99,8 +108,7 @@ class Reader:
             for role, column in zip(sizes, found[len(columns) :], strict=True)
         ]
         for mask in empty:
-            if mask is not None:
-                absent = mask if absent is None else absent | mask
+            absent = either(absent, mask)
         if absent is not None:
             kept = ~absent
             found = thread_map(lambda column: column.take(kept), found, size)

@@ -88,6 +88,17 @@ CONFUSION_METRICS: dict[str, ConfusionMetric] = {
     "majority_accuracy": ConfusionMetric(_majority_accuracy, 0),
 }
 
+# Other fields' words, which are taken wherever a metric is named.
+SYNONYMS = {
+    "tpr": "recall",
+    "sensitivity": "recall",
+    "tnr": "specificity",
+    "ppv": "precision",
+    "dice": "f1",
+    "iou": "jaccard",
+    "auroc": "roc_auc",
+    "auprc": "average_precision",
+}
 
 _CELLS = {
     "tp": ConfusionMetric(lambda tp, fp, fn, tn: tp, +1),

@@ -1,8 +1,8 @@
-"""Metrics of the top of a ranked list: NDCG, reciprocal rank, precision and recall at k."""
+"""Metrics of the top of a ranked list: NDCG, reciprocal rank, and the others at k."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,20 +12,29 @@ from scoresweep.aliases import Array
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, by_group
 from scoresweep.errors import InputError
-from scoresweep.inputs.column import Column
+from scoresweep.inputs.coercion import as_column
+from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.reader import Reader, as_scores, numeric
 from scoresweep.inputs.rows import MAX_WEIGHT, Rows
 from scoresweep.kernels.areas import POS
-from scoresweep.kernels.lists import mean_reciprocal_ranks, sum_top_gains
-from scoresweep.metrics.areas import CornerSummary, class_totals
-from scoresweep.metrics.metric import View
+from scoresweep.kernels.lists import DISCOUNTED, GAIN, PRECISION, SINGLE_PLACES, first_hits, sum_top
+from scoresweep.metrics.areas import CornerSummary, Totals, class_totals
+from scoresweep.metrics.metric import Metric, Need, View
 
-# Each place is visited, and a weight can stand for any number of them.
 MAX_PLACES = 2**33
-_DISCOUNTS = 1 / np.log2(np.arange(4096) + 2)
+_DISCOUNTS, _NO_DISCOUNTS = 1 / np.log2(np.arange(SINGLE_PLACES) + 2), np.empty(0)
 
 
-class _OfPlaces(CornerSummary):
+@dataclass(frozen=True)
+class OfPlaces(CornerSummary):
+    """A `value` of each list's first `k` places, beside its `positives`."""
+
+    k: float
+
+    @property
+    def depth(self) -> float:
+        return self.k
+
     def read_steps(self, steps: Steps) -> Partial:
         if steps.source is not None and not steps.source[0].whole_counts:
             masses = steps.counts[:2]
@@ -46,11 +55,9 @@ class _OfPlaces(CornerSummary):
 
 
 @dataclass(frozen=True)
-class TopPositives(_OfPlaces):
-    k: int
-
+class TopPositives(OfPlaces):
     def fill(self, steps: Steps, values: Array) -> None:
-        sum_top_gains(steps.counts, steps.pos, steps.offsets, float(self.k), None, values)
+        sum_top(steps.counts, steps.pos, steps.offsets, self.k, GAIN, _NO_DISCOUNTS, values)
 
     def precision(self, partial: Partial) -> Array:
         return partial["value"] / self.k
@@ -60,9 +67,24 @@ class TopPositives(_OfPlaces):
 
 
 @dataclass(frozen=True)
-class ReciprocalRank(_OfPlaces):
+class TopPrecisions(OfPlaces):
     def fill(self, steps: Steps, values: Array) -> None:
-        mean_reciprocal_ranks(steps.counts, steps.offsets, values)
+        sum_top(steps.counts, steps.pos, steps.offsets, self.k, PRECISION, _NO_DISCOUNTS, values)
+
+    def mean(self, partial: Partial) -> Array:
+        return np.minimum(partial["value"] / np.minimum(partial["positives"], self.k), 1)
+
+
+@dataclass(frozen=True)
+class FirstHit(OfPlaces):
+    by_rank: bool
+
+    @property
+    def depth(self) -> float:
+        return 1  # the first positive is always read
+
+    def fill(self, steps: Steps, values: Array) -> None:
+        first_hits(steps.counts, steps.offsets, self.k, self.by_rank, values)
 
     @staticmethod
     def mean(partial: Partial) -> Array:
@@ -70,41 +92,44 @@ class ReciprocalRank(_OfPlaces):
 
 
 @dataclass(frozen=True)
-class DiscountedGain(_OfPlaces):
+class DiscountedGain(OfPlaces):
     """A row's gain is its amount or, in the ideal order, its score."""
-
-    k: int | None
 
     def fill(self, steps: Steps, values: Array) -> None:
         amounts = steps.amounts
         gains = steps.pos * steps.score_type.scores(steps.keys) if amounts is None else amounts[POS]
-        k = math.inf if self.k is None else float(self.k)
-        sum_top_gains(steps.counts, gains, steps.offsets, k, _DISCOUNTS, values)
+        sum_top(steps.counts, gains, steps.offsets, self.k, DISCOUNTED, _DISCOUNTS, values)
 
-    @staticmethod
-    def normalised(partials: list[Partial], groups: int) -> Array:
-        found, ideal = (by_group(partial, "value", groups) for partial in partials)
-        return np.minimum(found / ideal, 1)
+
+def _with_positives(rows: Rows) -> Rows:
+    """Any relevance above 0 is a positive."""
+    grades = rows.target
+    flags = grades.block() if grades.dtype == bool else grades.mask(lambda block: block > 0)
+    target = Column(grades.name, flags.view(np.uint8), np.dtype(np.uint8))
+    return replace(rows, target=target, score=as_scores(rows.score))
+
+
+def _read_relevant(reader: Reader, y: Any, score: Any) -> Rows:
+    labels = as_column(y, "label")
+    if reader.pos_label is not None or reader.trials is not None or labels.dtype == TEXT:
+        return reader.binary(labels, score)
+    return _with_positives(reader.complete(labels, reader.scores(score))[0])
 
 
 def _read_graded(reader: Reader, relevance: Any, score: Any) -> Rows:
-    """Rows with any relevance are the positives, and it is their amount."""
+    """The relevance is the amount of a positive row."""
     if reader.pos_label is not None or reader.trials is not None:
         raise InputError("ndcg reads a relevance for each row. Leave pos_label and trials out.")
     rows, _ = replace(reader, amount=None).complete(
         numeric(relevance, "relevance"), reader.scores(score)
     )
-    low, high = rows.target.extent()
+    low, high = (0, 1) if rows.target.dtype == bool else rows.target.extent()
     if low < 0 or high > MAX_WEIGHT:
         raise InputError(
             f"A relevance must be finite and not negative, but the {rows.target.name} runs from "
             f"{low} to {high}. Shift or clip it."
         )
-    relevant = rows.target.mask(lambda block: block > 0).view(np.uint8)
-    target = Column(rows.target.name, relevant, relevant.dtype)
-    return replace(
-        rows, target=target, score=as_scores(rows.score), amount=rows.target.cast(np.float64)
-    )
+    return replace(_with_positives(rows), amount=rows.target.cast(np.float64))
 
 
 def _in_ideal_order(rows: Rows) -> Rows:
@@ -114,8 +139,56 @@ def _in_ideal_order(rows: Rows) -> Rows:
     return Rows(rows.target.take(kept), rows.amount.take(kept), weight, rows.groups.take(kept))
 
 
-GRADED, IDEAL = View(_read_graded), View(_read_graded, _in_ideal_order)
+@dataclass(frozen=True)
+class _Unranked:
+    """Reads only the rows that have a score or, if `judged`, all of them without their scores."""
+
+    read: Callable[[Reader, Any, Any], Rows]
+    judged: bool
+
+    def __call__(self, reader: Reader, y: Any, score: Any) -> Rows:
+        if not self.judged:
+            return self.read(replace(reader, needs_score=True), y, score)
+        labels = as_column(y, "label")
+        return self.read(reader, labels, np.broadcast_to(np.int32(0), len(labels)))
 
 
-def both_orders(classes: int) -> list[View]:
-    return [GRADED, IDEAL]
+RELEVANT, GRADED = View(_read_relevant), View(_read_graded)
+
+
+@dataclass(frozen=True, repr=False)
+class ListMetric(Metric):
+    """Its formula also sees the positives, or the ideal order, of rows that were never ranked."""
+
+    unranked: bool = False
+
+    def of_lists(self, unranked: bool) -> ListMetric:
+        """With labels that are grades of relevance, where others must be two classes."""
+        return replace(self, view=GRADED if self.view == GRADED else RELEVANT, unranked=unranked)
+
+    @property
+    def judged(self) -> View:
+        """All the rows."""
+        return View(_Unranked(self.view.read, True)) if self.unranked else self.view
+
+    def needs(self, classes: int) -> list[Need]:
+        ranked = View(_Unranked(self.view.read, False)) if self.unranked else self.view
+        if self.view == GRADED:
+            ideal = self.judged._replace(draw=_in_ideal_order)
+            return [(ranked, self.summary), (ideal, self.summary)]
+        needs: list[Need] = [(ranked, self.summary)]
+        return [*needs, (self.judged, Totals())] if self.unranked else needs
+
+    def measure(self, partials: list[Partial], groups: int) -> Array:
+        if len(partials) == 1:
+            return self.values(partials[0], groups)
+        ranked, judged = partials
+        value = by_group(ranked, "value", groups, 0)[judged["group"]]
+        if self.view == GRADED:
+            return self.values({**judged, "value": value, "ideal": judged["value"]}, groups)
+        has_rows = judged["positives"] + judged["negatives"] > 0
+        return self.values({**judged, "value": np.where(has_rows, value, np.nan)}, groups)
+
+
+def over_ideal(partial: Partial) -> Array:
+    return np.minimum(partial["value"] / partial["ideal"], 1)

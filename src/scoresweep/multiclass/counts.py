@@ -26,7 +26,7 @@ CLASS_RATES = "precision", "recall", "f1"
 CLASS_COUNTS = "tp", "fp", "fn"
 
 
-def _sums_by_key(keys: Array, columns: list[Array]) -> tuple[Array, list[Array]]:
+def sums_by_key(keys: Array, columns: list[Array]) -> tuple[Array, list[Array]]:
     """The distinct keys, and the sums of each column for them."""
     examples, codes = number_array(keys)
     return keys[examples], [group_sums(column, Groups(codes, len(examples))) for column in columns]
@@ -67,7 +67,7 @@ def _has_small_matrix(block: ClassBlock) -> bool:
     return block.groups.codes is None and size * size <= len(block.target) // 4 + 1024
 
 
-def _entries(block: ClassBlock) -> Entries:
+def entries_of(block: ClassBlock) -> Entries:
     """Gathered where that is cheap; otherwise each row is a cell of its own."""
     size, first = len(block.classes.values), block.classes.first
     true, predicted, weight = block.target, block.score, block.weight
@@ -88,13 +88,13 @@ def count_entries(rows: ClassRows) -> Entries:
     """The cells of one group's confusion matrix that have rows, in reading order."""
     size = len(rows.classes.values)
     blocks = slices(0, max(len(rows), 1), max(tuning.BLOCK_ROWS, 4 * size * size))
-    parts = thread_map(lambda part: _entries(rows.block(part)), blocks, len(rows))
+    parts = thread_map(lambda part: entries_of(rows.block(part)), blocks, len(rows))
     true, predicted, mass = map(np.concatenate, zip(*parts, strict=True))
     keys = true * size + predicted
     if rows.weight is None and len(keys) == len(rows):  # one row each: a plain sort counts them
         keys, mass = np.unique(keys, return_counts=True)
     else:
-        keys, [mass] = _sums_by_key(keys, [mass])
+        keys, [mass] = sums_by_key(keys, [mass])
     return Entries(*np.divmod(keys, max(size, 1)), mass.astype(np.float64))
 
 
@@ -117,7 +117,7 @@ class ClassCounts(RowSummary):
             group, place = np.nonzero(counts.sum(axis=2))
             found = dict(zip(CLASS_COUNTS, counts[group, place].T.astype(np.float64), strict=True))
             return {"group": group, "class": values[place], **found}
-        true, predicted, mass = _entries(block)
+        true, predicted, mass = entries_of(block)
         wrong = (true != predicted).nonzero()[0]
         keys, rows = np.concatenate([true, predicted[wrong]]), len(true)
         if codes is not None:
@@ -143,7 +143,7 @@ def _with_limit(counts: Partial, most: int) -> Partial:
 
 
 def _by_class(keys: Array, values: Array, counts: list[Array]) -> Partial:
-    keys, counts = _sums_by_key(keys, counts)
+    keys, counts = sums_by_key(keys, counts)
     group, place = np.divmod(keys, max(len(values), 1))
     return {"group": group, "class": values[place], **dict(zip(CLASS_COUNTS, counts, strict=True))}
 

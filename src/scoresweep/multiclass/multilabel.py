@@ -3,30 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from scoresweep import tuning
 from scoresweep.aliases import Array, Floats
 from scoresweep.engine.answering import answer_one
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.audit import Audit
-from scoresweep.inputs.coercion import as_array, is_pandas, is_polars, too_precise
-from scoresweep.inputs.column import Column
+from scoresweep.inputs.coercion import (
+    as_array,
+    as_column,
+    is_pandas,
+    is_polars,
+    is_tensor,
+    too_precise,
+)
+from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.reader import Reader, numeric
 from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.inputs.slices import Slices, SparseRows
 from scoresweep.metrics.areas import Totals
 from scoresweep.multiclass.areas import weighted_mean
 from scoresweep.multiclass.naming import paired_by_name
 from scoresweep.multiclass.scores import columns_of, in_polars, width_of
-from scoresweep.threads import slices, thread_map
 
-AVERAGES = "macro", "weighted", "micro", "samples", None
+# The axes that each average pools.
+AVERAGES = {"macro": 0, "weighted": 0, "micro": (0, 1), "samples": 1, None: 0}
 
 
 def is_indicator_matrix(y: Any) -> bool:
@@ -38,109 +45,89 @@ def multilabel_area(
 ) -> float | Floats:
     """NaN where undefined. `values_of` gives the area of each group of some binary rows."""
     check_choice("average", average, AVERAGES)
-    matrices = _Matrices.read(reader, y, score)
-    size, labels = matrices.scores.shape
-    everything = slice(None)
-    if average == "micro":
-        return float(values_of(matrices.rows(everything, everything, None))[0])
+    if reader.trials is not None or reader.amount is not None:
+        raise InputError("trials and amount are for one column of labels. Leave them out.")
+    check_row_order(y, score, reader.weight)
+    arrays = paired_arrays(y, score)
+    shape = arrays["label"].shape
+    if shape != arrays["score"].shape or len(shape) != 2:
+        raise InputError(
+            f"The labels have the shape {shape} but the scores have {arrays['score'].shape}. "
+            "Pass a score for each label of each row, or say with axis which axes to pool."
+        )
+    if reader.weight is not None:
+        weight = numeric(reader.weight, "weight")
+        if len(weight) != shape[0]:
+            raise InputError(
+                f"The labels have {shape[0]:,} rows but the {weight.name} has {len(weight):,}. "
+                "Pass a weight for each row."
+            )
+        arrays["weight"] = _values(weight)[:, np.newaxis]
 
-    def measure(part: slice) -> tuple[Array, Array]:
-        """The areas of some labels or rows, and what each counts for in the mean."""
+    def measure(columns: dict[str, Array], groups: Groups, audit: Audit) -> Array:
+        """The areas of some labels or rows, beside what each counts for in the mean."""
+        own = replace(reader, weight=columns.get("weight"), groups=groups, audit=audit)
+        rows, shares = own.binary(columns["label"], columns["score"]), np.ones(groups.size)
         if average == "samples":
-            rows = matrices.rows(part, everything, "row")
-            return values_of(replace(rows, weight=None)), _weight_of_groups(rows)
-        rows = matrices.rows(everything, part, "label")
-        if average != "weighted":
-            return values_of(rows), np.ones(rows.groups.size)
-        totals = answer_one(rows, Totals())
-        return values_of(rows), by_group(totals, "positives", rows.groups.size, 0)
+            rows, shares = replace(rows, weight=None), _weight_of_groups(rows)
+        elif average == "weighted":
+            shares = by_group(answer_one(rows, Totals()), "positives", groups.size, 0)
+        return np.stack([values_of(rows), shares], axis=1)
 
-    count, each = (size, labels) if average == "samples" else (labels, size)
-    parts = slices(0, count, max(8 * tuning.BLOCK_ROWS // max(each, 1), 1)) or [slice(0)]
-    found = thread_map(measure, parts, size * labels)
-    areas, shares = map(np.concatenate, zip(*found, strict=True))
+    areas, shares = Slices.of(arrays, AVERAGES[average]).map(measure).reshape(-1, 2).T
     with np.errstate(all="ignore"):
-        return areas if average is None else float(weighted_mean(areas, shares))
+        return areas.copy() if average is None else float(weighted_mean(areas, shares))
 
 
 def _weight_of_groups(rows: Rows) -> Array:
     """Of groups whose rows have one weight; 0 for a group that has lost them all."""
-    weights = np.zeros(rows.groups.size)
-    weights[rows.groups.codes] = 1 if rows.weight is None else rows.weight.block()
+    weights, codes = np.zeros(rows.groups.size), rows.groups.codes
+    at = np.zeros(len(rows), int) if codes is None else codes
+    weights[at] = 1 if rows.weight is None else rows.weight.block()
     return weights
 
 
-@dataclass
-class _Matrices:
-    """Two matrices of one shape, and the reader whose columns have a value for each row."""
-
-    reader: Reader
-    labels: Array
-    scores: Array
-
-    @staticmethod
-    def read(reader: Reader, y: Any, score: Any) -> _Matrices:
-        if reader.trials is not None or reader.amount is not None:
-            raise InputError("trials and amount are for one column of labels. Leave them out.")
-        check_row_order(y, score, reader.weight)
-        (labels, label_names), (scores, names) = _matrix(y, "label"), _matrix(score, "score")
-        if labels.shape != scores.shape or labels.ndim != 2:
-            raise InputError(
-                f"The labels have the shape {labels.shape} but the scores have {scores.shape}. "
-                "Pass a score for each label of each row, or flatten both with .reshape(-1)."
-            )
-        order = paired_by_name(label_names, names)
-        weight = None if reader.weight is None else numeric(reader.weight, "weight")
-        if weight is not None and len(weight) != len(labels):
-            raise InputError(
-                f"The labels have {len(labels):,} rows but the {weight.name} has {len(weight):,}. "
-                "Pass a weight for each row."
-            )
+def paired_arrays(y: Any, score: Any) -> dict[str, Any]:
+    """By role. The columns of two frames are paired by their names."""
+    (labels, label_names), (scores, names) = any_array(y, "label"), any_array(score, "score")
+    if labels.shape == scores.shape:
+        way_out = "Rename them, or pass .to_numpy() to pair them by position"
+        order = paired_by_name(label_names, names, way_out)
         scores = scores if order == sorted(order) else scores[:, order]
-        return _Matrices(replace(reader, weight=weight), labels, scores)
-
-    def rows(self, rows: slice, columns: slice, by: Literal["row", "label"] | None) -> Rows:
-        """A binary row for each of these cells, in the order that the scores lie in memory."""
-        order: Any = "F" if self.scores.flags.f_contiguous else "C"
-        labels, scores = self.labels[rows, columns], self.scores[rows, columns]
-
-        def flat(values: Array) -> Array:
-            return np.broadcast_to(values, scores.shape).flatten(order)
-
-        groups, weight = Groups(), self.reader.weight
-        if by is not None:
-            size = scores.shape[by == "label"]
-            codes = np.arange(size, dtype=np.int32)
-            groups = Groups(flat(codes if by == "label" else codes[:, np.newaxis]), size)
-        if weight is not None:
-            nulls = None if weight.nulls is None else flat(weight.nulls[rows, np.newaxis])
-            weight = Column(
-                weight.name, flat(weight.block(rows)[:, np.newaxis]), weight.dtype, nulls
-            )
-        reader = replace(self.reader, weight=weight, groups=groups, audit=Audit())
-        try:
-            return reader.binary(labels.ravel(order), scores.ravel(order))
-        except InputError:
-            self._find_the_fault()
-            raise
-
-    def _find_the_fault(self) -> None:
-        """Label by label, an error names the right column and row."""
-        for at in range(self.scores.shape[1]):
-            replace(self.reader, audit=Audit()).binary(
-                numeric(self.labels[:, at], f"label column {at}"),
-                numeric(self.scores[:, at], f"score column {at}"),
-            )
+    return {"label": labels, "score": scores}
 
 
-def _matrix(data: Any, role: str) -> tuple[Array, list[Any]]:
-    """With nulls masked, and the names of its columns if they have any."""
-    data = in_polars(data.toarray() if hasattr(type(data), "toarray") else data)
+def any_array(data: Any, role: str) -> tuple[Any, list[Any]]:
+    """Data of any shape with its nulls masked, and the names of its columns if they have any."""
+    if (
+        role != "score"
+        and is_tensor(data)
+        and data.ndim == 2
+        and str(data.layout) != "torch.strided"
+    ):
+        from scipy.sparse import coo_array
+
+        cells = data.to_sparse_coo().coalesce()
+        data = coo_array((as_array(cells.values()), as_array(cells.indices())), tuple(data.shape))
+    if hasattr(type(data), "tocsr"):
+        if role == "score":
+            raise InputError("Sparse scores leave most cells without one. Pass a dense array.")
+        return SparseRows(data) if data.ndim == 2 else data.toarray(), []
+    data = in_polars(data)
     if not (is_pandas(data) or is_polars(data, "DataFrame") or is_polars(data, "Series")):
         try:
-            return as_array(data), []
+            array = as_array(data)
         except ValueError as error:
-            raise InputError(f"The {role}s must be a matrix or a frame. {error}") from None
+            raise InputError(f"The {role}s must be an array or a frame. {error}") from None
+        return array if isinstance(array, np.ma.MaskedArray) else np.asarray(array), []
+    if len(data.shape) == 1 and width_of(data) == 1:
+        return _values(as_column(data, role)), []
+    if (
+        is_pandas(data)
+        and len(kinds := set(data.dtypes)) == 1
+        and isinstance(kinds.pop(), np.dtype)
+    ):
+        return data.to_numpy(), list(data.columns)  # a view, where the frame is one block
     found, names = columns_of(data)
     columns = [numeric(column, role) for column in found]
     matrix = np.stack([column.block() for column in columns]).T
@@ -153,3 +140,8 @@ def _matrix(data: Any, role: str) -> tuple[Array, list[Any]]:
         nulls = [complete if column.nulls is None else column.nulls for column in columns]
         matrix = np.ma.array(matrix, mask=np.stack(nulls).T)
     return matrix, names
+
+
+def _values(column: Column) -> Array:
+    values = np.asarray(column.values) if column.dtype == TEXT else column.block()
+    return values if column.nulls is None else np.ma.array(values, mask=column.nulls)

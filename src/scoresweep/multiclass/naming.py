@@ -45,7 +45,7 @@ def in_order_of(
     )
 
 
-def paired_by_name(label_names: Sequence[Any], names: Sequence[Any]) -> list[int]:
+def paired_by_name(label_names: Sequence[Any], names: Sequence[Any], way_out: str) -> list[int]:
     """The place of each label column's score, as of `y_cat, y_dog` among `p_dog, p_cat`."""
     places = list(range(len(names)))
     if _are_made_up(label_names) or _are_made_up(names):
@@ -60,7 +60,7 @@ def paired_by_name(label_names: Sequence[Any], names: Sequence[Any]) -> list[int
         return places
     raise InputError(
         f"The score columns {shown(names)} are named after labels, but not one each after "
-        f"{shown(label_names)}. Rename them, or pass .to_numpy() to pair them by position."
+        f"{shown(label_names)}. {way_out}."
     )
 
 

@@ -13,6 +13,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
+from scoresweep.inputs.arrow_types import frame_from_arrow, readable
 from scoresweep.inputs.classes import (
     MAX_CLASSES,
     Classes,
@@ -45,7 +46,8 @@ def in_polars(scores: Any) -> Any:
         several = isinstance(first, list | dict | np.ndarray) or is_vector_object(first)
         return pandas_series(scores) if several else scores
     if type(scores).__module__.startswith("pyarrow"):
-        return pl.DataFrame(scores) if hasattr(scores, "column_names") else pl.Series(scores)
+        is_table = hasattr(scores, "column_names")
+        return frame_from_arrow(scores) if is_table else pl.Series(readable(scores, "score"))
     return scores
 
 
@@ -140,11 +142,12 @@ def read_class_scores(reader: Reader, y: Any, scores: Any, labels: Any) -> Class
     listed, truth = check_labels(labels), as_column(y, "label")
     check_row_order(truth, scores)
     columns, names = columns_of(scores, None if listed is None else len(listed))
-    labels = classes_in(truth) if listed is None else listed
+    labels = classes_in(truth, reader.ignore) if listed is None else listed
     if len(columns) != len(labels):
         raise InputError(
             f"There are {len(columns)} columns of scores for {len(labels):,} classes "
-            f"({shown(labels)}). Pass labels, with the class of each column in order."
+            f"({shown(labels)}). Pass labels, with the class of each column in order. To rate "
+            "each column as a binary score of its own, pass y[:, None] and axis=0."
         )
     columns = in_order_of(labels, columns, names, listed is not None)
     return ClassScores.read(reader, truth, columns, labels)

@@ -2,26 +2,63 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from scoresweep.aliases import pl
+import numpy as np
+
+from scoresweep.aliases import Array, pl
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.answering import answer, answer_one, answer_runs
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial, Summary
-from scoresweep.errors import InputError
+from scoresweep.errors import InputError, warn_undefined
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.audit import Audit
-from scoresweep.inputs.rows import Groups
+from scoresweep.inputs.rows import Groups, Rows
+from scoresweep.inputs.slices import Slices
 from scoresweep.metrics.areas import Areas, RocAreas
-from scoresweep.metrics.metric import SCORES, View
+from scoresweep.metrics.lists import ListMetric
+from scoresweep.metrics.metric import SCORES, Metric, Need, View
+from scoresweep.multiclass.multilabel import any_array, paired_arrays
 from scoresweep.query import shortcuts
 from scoresweep.query.expressions import expression, names_a_column
 from scoresweep.query.plan import Model, Plan, RowOptions
-from scoresweep.query.question import Findings, Outcome, Question
-from scoresweep.query.scalars import Choice
+from scoresweep.query.question import Columns, Findings, Outcome, Question
+from scoresweep.query.scalars import Choice, Measure
 from scoresweep.rules import Fixed, Rule
+from scoresweep.rules.base import Ask
+
+
+@dataclass(frozen=True)
+class Measures(Question):
+    """One metric at several `k`: a last axis on data, and a struct as an expression."""
+
+    each: Sequence[Measure]
+
+    @property
+    def metric(self) -> Metric:
+        return self.each[0].metric
+
+    @property
+    def name(self) -> str:
+        return self.metric.name
+
+    def needs(self) -> list[Need]:
+        return [need for one in self.each for need in one.needs()]
+
+    def values(self, found: Findings) -> Array:
+        return np.stack([one.values(found) for one in self.each], axis=-1)
+
+    def columns(self, found: Findings) -> Columns:
+        return {name: v for one in self.each for name, v in one.columns(found).items()}
+
+    def value(self, found: Findings, ask: Ask) -> Array:
+        values: Array = self.values(found)[0]
+        self.each[0].checked(values.sum())
+        return values
 
 
 def choose(
@@ -30,24 +67,81 @@ def choose(
     if rule.spans_groups and names_a_column(y):
         raise InputError(f"{rule!r} needs all the groups at once. Pass it to evaluate, with by.")
     choice = Choice(rule, name, view)
+    rows, y, score = pooled(rows, y, score)
     return ask(choice, y, score, rows.following([rule]))  # type: ignore[no-any-return]
 
 
 def ask(question: Question, y: Any, score: Any, rows: RowOptions) -> Any:
     if names_a_column(y):
-        return expression(Plan.of(question, y, score, rows))
+        return as_expression(Plan.of(question, y, score, rows))
     return on_data(question, rows, y, score)
 
 
+def as_expression(plan: Plan) -> pl.Expr:
+    if plan.options.axis is not None:
+        raise InputError("axis is for arrays. For an expression, use group_by or over.")
+    return expression(plan)
+
+
 def on_data(question: Question, options: RowOptions, *data: Any) -> Any:
+    if options.axis is not None:
+        assert isinstance(question, Measure | Measures)
+        values = slice_values(question, options, *data)
+        if undefined := int(np.isnan(values).sum()):
+            what = f"For {undefined:,} of its {values.size:,} values, {question.metric.name}"
+            warn_undefined(what, question.metric.defined_by)
+        return values if values.ndim else float(values)
     check_row_order(*data, options.weight, options.trials, options.amount)
-    if (value := shortcuts.take(question, options, *data)) is not None:
+    if options.ignore is None and (value := shortcuts.take(question, options, *data)) is not None:
         return value
-    plan, outcomes = Plan([Model(question, data)], options), []
-    for rows, lane in zip(plan.read(None, Groups(), Audit()), plan.lanes, strict=True):
-        outcomes.append(Outcome.of(rows, answer(rows, lane.summaries)))
-    [found] = plan.findings(outcomes)
+    found, rows = findings_of(question, options, data, Groups(), Audit())
     return question.value(found, partial(answer_one, rows))
+
+
+def findings_of(
+    question: Question, options: RowOptions, data: tuple[Any, ...], groups: Groups, audit: Audit
+) -> tuple[Findings, Rows]:
+    plan, outcomes = Plan([Model(question, data)], options), []
+    for rows, lane in zip(plan.read(None, groups, audit), plan.lanes, strict=True):
+        outcomes.append(Outcome.of(rows, answer(rows, lane.summaries)))
+    return plan.findings(outcomes)[0], rows
+
+
+def _slices(options: RowOptions, y: Any, score: Any) -> Slices:
+    check_row_order(y, score, *options.columns().values())
+    others = {role: any_array(data, role)[0] for role, data in options.columns().items()}
+    return Slices.of(paired_arrays(y, score) | others, options.axis)
+
+
+def slice_values(question: Measure | Measures, options: RowOptions, *data: Any) -> Array:
+    """An array over the axes that are not pooled, with NaN where undefined."""
+
+    def values(columns: dict[str, Any], groups: Groups, audit: Audit) -> Array:
+        own = columns.pop("label"), columns.pop("score"), *data[2:]
+        found, _ = findings_of(question, options._replace(**columns), own, groups, audit)
+        return question.values(found)
+
+    slices = _slices(options, *data[:2])
+    found = slices.map(values, together=isinstance(question.metric, ListMetric))
+    return found.reshape(slices.shape + found.shape[1:])
+
+
+def pooled(options: RowOptions, y: Any, score: Any) -> tuple[RowOptions, Any, Any]:
+    """Arrays of one shape as two columns, for curves and cutoffs. Other data is unchanged."""
+    shape = _shape_of(score)
+    if len(shape) < 2 or shape[1:] == (1,) or _shape_of(y) != shape:
+        return options, y, score
+    slices = _slices(options, y, score)
+    columns: dict[str, Any] = slices.columns(slices.batches()[0])
+    y, score = columns.pop("label"), columns.pop("score")
+    return options._replace(**columns), y, score
+
+
+def _shape_of(data: Any) -> tuple[int, ...]:
+    if isinstance(data, list | tuple):
+        return (len(data), *_shape_of(data[0])) if data else (0,)
+    shape = getattr(data, "shape", ())
+    return tuple(shape) if isinstance(shape, tuple) else ()
 
 
 def on_runs(question: Question, runs: Runs, kept: dict[Summary, Partial]) -> Any:

@@ -14,12 +14,13 @@ from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.options import check_choice
 from scoresweep.metrics.areas import RocAreas, Totals
-from scoresweep.metrics.formulas import AMOUNTS, COUNTS
-from scoresweep.metrics.lists import GRADED
+from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SYNONYMS
+from scoresweep.metrics.lists import GRADED, RELEVANT
 from scoresweep.metrics.losses import Mass
 from scoresweep.metrics.metric import SCORES, TARGETS, Metric, Need, Task, View
 from scoresweep.multiclass.views import PREDICTED
 from scoresweep.query import models
+from scoresweep.query.measuring import of_lists
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings, Question
 from scoresweep.query.results import only
@@ -49,10 +50,11 @@ class Evaluation(Question):
     choices: Sequence[Choice] = ()
     name_choices: bool = False
     interval: AucInterval | None = None
+    has_positives: bool = False
 
     def needs(self) -> list[Need]:
         asked = [*self.measures, *self.choices, *([self.interval] if self.interval else [])]
-        head = self.view, Totals() if self.view == SCORES else Mass()
+        head = self.view, Totals() if self.has_positives else Mass()
         return [*(need for question in asked for need in question.needs()), head]
 
     def parts(self, found: Findings) -> list[Columns]:
@@ -68,9 +70,9 @@ class Evaluation(Question):
         return parts if len(shown) == found.groups else [only(shown, part) for part in parts]
 
     def _head(self, found: Findings) -> dict[str, Array]:
-        if self.view == SCORES:
+        if self.has_positives:
             neg, pos = (
-                by_group(found.of(Totals()), side, found.groups, 0)
+                by_group(found.of(Totals(), self.view), side, found.groups, 0)
                 for side in ("negatives", "positives")
             )
             counts = {"rows": neg + pos, "positives": pos}
@@ -106,7 +108,11 @@ def task_of(metrics: Iterable[str | Metric], task: Task | None, class_scores: bo
             (metric.name, metric.options) if isinstance(metric, Metric) else (metric, {})
         )
         own = catalogue.tasks_of(name, options)
-        if task is not None and task not in own and name not in catalogue.CATALOGUE[task]:
+        if (
+            task is not None
+            and task not in own
+            and SYNONYMS.get(name, name) not in catalogue.CATALOGUE[task]
+        ):
             raise InputError(
                 f"{name} is not a {task} metric. Leave {option('task')} out, or the metric."
             )
@@ -137,12 +143,16 @@ def evaluation_plan(
     meant = task_of(wanted or (), task, mapped or labels is not None)
     if wanted is None:  # `task` alone says that the column holds predicted classes
         wanted = default_metrics(meant, mapped or (labels is not None and task is None))
-    asked = _by_column(catalogue.resolve(one, meant, options.pos_label) for one in wanted)
+    asked = _by_column(catalogue.resolve_all(wanted, meant, options.pos_label))
     usual = cutoff is None or (isinstance(cutoff, Rule) and cutoff == DEFAULT_CUTOFF)
-    if usual and not confidence and {metric.view for metric in asked} == {GRADED}:
-        graded = Evaluation(GRADED, [*map(Measure, asked)])  # grades are not two classes
-        found = [Model(graded, (y, Field(source, "score")), tags) for y, source, tags in pairs]
-        return Plan(found, options.following([]))
+    of_lists_alone, plain = of_lists(asked, options)
+    if asked and len(of_lists_alone) == len(asked) and not confidence:
+        view, graded = of_lists_alone[0].judged, {metric.view for metric in asked} == {GRADED}
+        if usual and (graded or of_lists_alone[0].unranked):  # no cutoff has a meaning
+            question = Evaluation(view, [*map(Measure, of_lists_alone)], has_positives=not graded)
+            found = [Model(question, (y, Field(one, "score")), tags) for y, one, tags in pairs]
+            return Plan(found, plain.following([]))
+        return _binary_plan(pairs, options, [*of_lists_alone], cutoff, None, RELEVANT)
     if meant == "binary":
         return _binary_plan(pairs, options, asked, cutoff, confidence)
 
@@ -185,6 +195,7 @@ def _binary_plan(
     asked: list[Metric],
     cutoff: Any,
     confidence: Confidence | None,
+    view: View = SCORES,
 ) -> Plan:
     rules = [] if cutoff is None else [as_rule(one) for one in models.listed(cutoff, "cutoff")]
     measures = [Measure(metric) for metric in asked if not metric.at_cutoff]
@@ -205,11 +216,12 @@ def _binary_plan(
     def model(y: Field, source: Any, tags: models.Tags) -> Model:
         score = Field(source, "score")
         choices = [
-            Choice(rule.for_model(tags, score.name), rates=_RATES | rates, confidence=confidence)
+            Choice(rule.for_model(tags, score.name), "cutoff", view, _RATES | rates, confidence)
             for rule in rules
         ]
         interval = AucInterval(confidence) if confidence and with_interval else None
-        question = Evaluation(SCORES, measures, choices, isinstance(cutoff, list | tuple), interval)
+        several = isinstance(cutoff, list | tuple)
+        question = Evaluation(view, measures, choices, several, interval, has_positives=True)
         return Model(question, (y, score), tags)
 
     return Plan([model(*pair) for pair in pairs], options.following(rules))

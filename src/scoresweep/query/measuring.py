@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from scoresweep.aliases import Array, pl
 from scoresweep.engine.answering import answer_one
 from scoresweep.errors import InputError, warn_undefined
 from scoresweep.inputs.classes import check_labels
+from scoresweep.inputs.decisions import read_predicted_labels
 from scoresweep.inputs.rows import Rows
-from scoresweep.metrics.metric import BOTH_CLASSES
+from scoresweep.metrics.lists import ListMetric
+from scoresweep.metrics.metric import BOTH_CLASSES, Metric, View
 from scoresweep.multiclass.multilabel import is_indicator_matrix, multilabel_area
 from scoresweep.multiclass.scores import width_of
-from scoresweep.query.asking import ask, on_data
-from scoresweep.query.expressions import expression, names_a_column
+from scoresweep.query.asking import Measures, as_expression, ask, on_data
+from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import class_arguments
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.scalars import EachClass, Measure
@@ -36,6 +39,43 @@ def measure(name: str, y: Any, score: Any, rows: RowOptions, **options: Any) -> 
     return ask(Measure(metric), y, score, rows)  # type: ignore[no-any-return]
 
 
+def measure_list(name: str, y: Any, score: Any, rows: RowOptions, k: Any) -> Any:
+    wanted = catalogue.metric(name, **({} if k is None else {"k": k}))
+    metrics, rows = of_lists(catalogue.resolve_all([wanted], "binary"), rows)
+    each = [Measure(metric) for metric in metrics]
+    return ask(Measures(each) if catalogue.is_several(k) else each[0], y, score, rows)
+
+
+def of_lists(metrics: Sequence[Metric], rows: RowOptions) -> tuple[list[ListMetric], RowOptions]:
+    """The list metrics among these, which take over what `missing="unranked"` asks."""
+    unranked = str(rows.missing) == "unranked"
+    found = [metric.of_lists(unranked) for metric in metrics if isinstance(metric, ListMetric)]
+    return found, rows._replace(missing="raise") if unranked else rows
+
+
+def measure_predictions(
+    name: str, y: Any, predicted: Any, labels: Any, rows: RowOptions, average: str | None
+) -> float | pl.Expr:
+    """Of the positive class, or with an `average`, of all the classes."""
+    if average is not None:
+        return measure_classes(name, y, predicted, labels, rows, average=average)
+    if labels is not None:
+        raise InputError('labels lists the classes of an average. Pass average="macro" too.')
+    metric = catalogue.lookup("binary", name, threshold=0.5)
+    question = Measure(replace(metric, view=View(read_predicted_labels)))
+    return ask(question, y, predicted, rows)  # type: ignore[no-any-return]
+
+
+def measure_agreement(
+    name: str, y: Any, predicted: Any, labels: Any, rows: RowOptions, **options: Any
+) -> float | pl.Expr:
+    """A metric that treats all classes alike, and so needs no positive one."""
+    if rows.pos_label is None:
+        return measure_classes(name, y, predicted, labels, rows, **options)
+    catalogue.lookup("multiclass", name, **options)  # checks them; two classes are one step apart
+    return measure_predictions(name, y, predicted, labels, rows, None)
+
+
 def measure_classes(
     name: str, y: Any, score: Any, labels: Any, rows: RowOptions, **options: Any
 ) -> float | pl.Expr:
@@ -50,7 +90,7 @@ def measure_classes(
         if each:
             raise InputError("An expression gives one value. Choose an average, or pass data.")
         arguments, classes = class_arguments(Field(y, "label"), score, labels, [metric])
-        return expression(Plan([Model(Measure(metric, classes), arguments)], rows))
+        return as_expression(Plan([Model(Measure(metric, classes), arguments)], rows))
     labels = check_labels(labels)
     width = len(score) if isinstance(score, Mapping) else width_of(score)
     classes = max(width, 2) if width or labels is None else len(labels)
@@ -63,6 +103,10 @@ def measure_any(
 ) -> Any:
     """A metric of one score, of class scores or of many labels, as the columns' shapes say."""
     plain = type(y) is type(score) is np.ndarray and score.ndim == y.ndim == 1 and labels is None
+    if rows.axis is not None:
+        if labels is not None:
+            raise InputError("With axis, each slice is a binary problem. Leave labels out.")
+        plain = True
     if not plain and name in _AREAS and not names_a_column(y) and is_indicator_matrix(y):
         return _measure_labels(name, y, score, labels, rows, **options)
     if not plain and _has_class_scores(name, y, score, labels):

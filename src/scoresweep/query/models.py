@@ -11,7 +11,7 @@ from scoresweep.inputs.classes import check_labels
 from scoresweep.inputs.coercion import is_polars
 from scoresweep.metrics.metric import Metric
 from scoresweep.multiclass import scores as class_scores
-from scoresweep.multiclass.naming import in_order_of
+from scoresweep.multiclass.naming import in_order_of, paired_by_name
 from scoresweep.multiclass.views import NEED_LABELS, PREDICTED, against_one
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Question
@@ -40,6 +40,9 @@ def paired(label: Any, score: Any) -> list[tuple[Field, Any, Tags]]:
                 "Give a score for each label, in the same order."
             )
         tag, names = "label", [one.name for one in labels]
+        if len(set(names)) == len(names):
+            order = paired_by_name(names, [*map(_name_of, scores)], "Rename them with .alias()")
+            scores = [scores[at] for at in order]
     elif isinstance(score, list | tuple):
         tag, names, labels = "model", [_name_of(one) for one in scores], labels * len(scores)
     else:

@@ -11,7 +11,7 @@ import functools
 import inspect
 import linecache
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypedDict, TypeVar, cast
 
 from scoresweep.aliases import Data, Folder, IntoColumn, Missing
@@ -60,16 +60,49 @@ class Limits(TypedDict, total=False):
     """The folder for those files. By default it is the system's temporary folder."""
 
 
-class LabelOptions(Weights, total=False):
-    """Of every function that takes labels or targets."""
+class _Ignoring(TypedDict, total=False):
+    ignore: Any
+    """Rows with this label are left out, as 255 in a mask or -100 in a padded batch."""
 
 
-class ProbabilityOptions(LabelOptions, Trials, total=False):
+class _Positive(TypedDict, total=False):
     pos_label: Any
     """The label of the positive class. Booleans, {0, 1} and {-1, 1} need none."""
 
 
+class Axes(TypedDict, total=False):
+    axis: int | Sequence[int] | None
+    """For arrays of any shape: the axes to pool, as in NumPy. The result is an array over the other
+    axes, with NaN where it is undefined. Labels and weights broadcast to the scores, and labels may
+    be a sparse matrix."""
+
+
+class GradedOptions(_Ignoring, Directed, Axes, total=False):
+    weight: Data | IntoColumn | None
+    missing: Missing | Literal["unranked"]
+    """What to do about a null or NaN: "raise" an error, or "drop" the row. With "unranked", a row
+    without a score was not retrieved: it counts among the relevant rows, and has no place."""
+
+
+class ListOptions(GradedOptions, Trials, _Positive): ...
+
+
+class LabelOptions(Weights, _Ignoring): ...
+
+
+class ProbabilityOptions(LabelOptions, Trials, _Positive): ...
+
+
 class BinaryOptions(ProbabilityOptions, Directed): ...
+
+
+class LabelMetricOptions(LabelOptions, Axes): ...
+
+
+class ProbabilityMetricOptions(ProbabilityOptions, Axes): ...
+
+
+class BinaryMetricOptions(BinaryOptions, Axes): ...
 
 
 class AmountOptions(BinaryOptions, Amounts): ...
@@ -110,6 +143,7 @@ _TEXTS = {
         re.MULTILINE,
     )
 }
+_USUAL = {name: text for (name, _), text in reversed(_TEXTS.items())}
 _PARAMETERS = re.compile(r"^Parameters\n-+\n((?:.+\n?|\n(?= ))*)", re.MULTILINE)
 
 
@@ -156,10 +190,10 @@ def _described(doc: str | None, parameters: Iterable[inspect.Parameter]) -> str 
     """The docstring, with each shared option that it does not describe itself."""
     if doc is None or not (section := _PARAMETERS.search(doc := inspect.cleandoc(doc))):
         return doc
-    added, texts = "", {name: text for (name, _), text in _TEXTS.items()}
+    added = ""
     for one in parameters:
-        if one.name in texts and f"\n{one.name} :" not in section[0]:
-            text = _TEXTS.get((one.name, one.annotation), texts[one.name])
+        if one.name in _USUAL and f"\n{one.name} :" not in section[0]:
+            text = _TEXTS.get((one.name, str(one.annotation).replace("'", '"')), _USUAL[one.name])
             default = "optional" if one.default is None else f"default {one.default!r}"
             added += f"\n{one.name} : {default}\n    {text}"
     end = section.start() + len(section[0].rstrip("\n"))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from scoresweep.aliases import Array, Missing, pl
+from scoresweep.aliases import Array, pl
 from scoresweep.engine.answering import answer
 from scoresweep.engine.summary import Summary
 from scoresweep.errors import InputError, option
@@ -62,11 +62,13 @@ class RowOptions(NamedTuple):
     """What every call that reads rows takes. The columns are given as the call's others are."""
 
     weight: Any = None
-    missing: Missing = "raise"
+    missing: Any = "raise"  # "unranked" too, until the list metrics have taken it
     pos_label: Any = None
     direction: Direction | None = "higher"  # None leaves it to a cutoff that has one
     trials: Any = None
     amount: Any = None
+    ignore: Any = None
+    axis: int | Sequence[int] | None = None
 
     def columns(self) -> dict[str, Any]:
         given = {"weight": self.weight, "trials": self.trials, "amount": self.amount}
@@ -90,7 +92,9 @@ class RowOptions(NamedTuple):
         return self._replace(direction="higher")
 
     def reader(self, groups: Groups = Groups(), audit: Audit | None = None) -> Reader:  # noqa: B008
-        return Reader(**self._asdict(), groups=groups, audit=audit or Audit())
+        options = self._asdict()
+        del options["axis"]  # it has become the groups
+        return Reader(**options, groups=groups, audit=audit or Audit())
 
 
 @dataclass(frozen=True, eq=False)

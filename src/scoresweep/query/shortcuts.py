@@ -39,7 +39,7 @@ def take(question: Question, options: RowOptions, *data: Any) -> Any:
         scores = read_class_scores(options.reader(), *data)  # a sort for each class, not each pair
         weighted = question.metric.options.get("average") == "weighted"
         return question.checked(one_against_one(scores, weighted))
-    weight, missing, pos_label, direction, trials, amount = options
+    weight, missing, pos_label, direction, trials, amount, *_ = options
     plain = pos_label is None and trials is None and amount is None and len(data) == 2
     if not (plain and str(missing) == "raise" and str(direction) in DIRECTIONS):
         return None

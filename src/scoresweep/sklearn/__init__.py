@@ -17,6 +17,7 @@ from scoresweep.sklearn.curves import (
     roc_curve,
 )
 from scoresweep.sklearn.losses import brier_score_loss, log_loss
+from scoresweep.sklearn.ordinal import cohen_kappa_score, ndcg_score
 from scoresweep.sklearn.rates import (
     balanced_accuracy_score,
     f1_score,
@@ -35,6 +36,7 @@ __all__ = [
     "balanced_accuracy_score",
     "brier_score_loss",
     "classification_report",
+    "cohen_kappa_score",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
     "det_curve",
@@ -42,6 +44,7 @@ __all__ = [
     "fbeta_score",
     "log_loss",
     "matthews_corrcoef",
+    "ndcg_score",
     "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",

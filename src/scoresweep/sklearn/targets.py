@@ -127,7 +127,7 @@ def read_numbers(data: Any, name: str) -> Array:
     return array if array.dtype.kind in "biuf" else array.astype(np.float64)
 
 
-def _read_scores(data: Any, name: str = "y_score", limits: tuple[int, int] | None = None) -> Array:
+def read_scores(data: Any, name: str = "y_score", limits: tuple[int, int] | None = None) -> Array:
     scores = read_numbers(data, name)
     if scores.dtype.kind == "f" or limits:
         low, high = as_column(scores.ravel("K"), name).extent()
@@ -148,7 +148,7 @@ def read_scored(
     """The target, the scores and the weights."""
     check_arrays(y_true=y_true, **{name: y_score})
     check_arrays(sample_weight=sample_weight, optional=True)
-    target, scores = read_target(y_true, "y_true"), _read_scores(y_score, name, limits)
+    target, scores = read_target(y_true, "y_true"), read_scores(y_score, name, limits)
     weight = read_weights(sample_weight)
     check_lengths(target, scores, weight)
     if not scores.size:
