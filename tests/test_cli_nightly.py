@@ -32,6 +32,13 @@ def test_commands_read_the_counts_that_counts_wrote(name):
     assert_same(table(f"counts {name} --digits 1"), expected)
 
 
+def test_drift_of_counts_with_totals():
+    run(f"counts rows.parquet {COLUMNS} --by shop -o before.csv")
+    run(f"counts broken.csv {COLUMNS} --by shop -o now.parquet")
+    expected = table("drift broken.csv --score p --reference rows.parquet --by shop --totals cube")
+    assert_same(table("drift now.parquet --reference before.csv --by shop --totals cube"), expected)
+
+
 def test_counts_of_two_kinds_do_not_mix():
     run(f"counts rows.parquet {COLUMNS} -o a.csv")
     run(f"counts rows.parquet {COLUMNS} --direction lower -o b.csv")
@@ -52,13 +59,13 @@ def test_totals_and_windows(flags, totals):
 
 @pytest.mark.parametrize("reference", ["rows.parquet", "counts.csv"])
 def test_a_failed_gate_says_where_and_still_writes_its_table(reference):
-    run(f"counts rows.parquet {COLUMNS} --by shop -o counts.csv")
-    gate = f"{COLUMNS} --reference {reference} --by shop --totals rollup --fail-if-worse"
+    run(f"counts rows.parquet {COLUMNS} --by app -o counts.csv")
+    gate = f"{COLUMNS} --reference {reference} --by app --totals rollup --fail-if-worse"
     run(f"changes rows.parquet {gate}")
     message = run(f"changes broken.csv {gate} --always-write seen.parquet", code=1).stderr
     assert "roc_auc got worse, from 0.7" in message
     assert "level=(all)" in message
-    assert pl.read_parquet("seen.parquet")["worse"].to_list()[-1]
+    assert pl.read_parquet("seen.parquet")["worse"].to_list() == [True] * 3
 
 
 @pytest.mark.parametrize(

@@ -219,6 +219,24 @@ def test_no_rows_give_no_groups():
     assert (found.height, found.columns[:4]) == (0, ["shop", "day", "level", "rows"])
 
 
+@pytest.mark.parametrize("source", ["eager", "lazy"])
+def test_a_total_counts_each_row_at_its_own_threshold(source):
+    shipped = pl.DataFrame({"shop": ["a", "b"], "threshold": [0.25, 0.5]})
+    asked = {"by": ["shop", "app"], "totals": "cube", "cutoff": ss.Policy(shipped)}
+    found = through(source)(ss.evaluate, ROWS, "y", "p", **asked)
+    flagged = ROWS.join(shipped, "shop").filter(pl.col("p") >= pl.col("threshold"))
+    whole = found.filter(level="(all)").row(0, named=True)
+    assert (whole["tp"], whole["fp"]) == (flagged["y"].sum(), (1 - flagged["y"]).sum())
+    assert (whole["rows"], whole["threshold"]) == (ROWS.height, None)
+    assert found.filter(level="shop")["threshold"].to_list() == [None, 0.25, 0.5, None]
+
+
+def test_a_table_with_totals_ships_its_finest_thresholds():
+    chosen = ss.evaluate(ROWS, "y", "p", by="shop", totals="rollup")
+    expected = ss.apply_thresholds(ROWS, ss.evaluate(ROWS, "y", "p", by="shop"), "p", by="shop")
+    assert ss.apply_thresholds(ROWS, chosen, "p", by="shop").equals(expected)
+
+
 def test_the_source_is_read_once():
     read = []
 

@@ -11,6 +11,7 @@ from scoresweep.backends.calls import TableCall
 from scoresweep.metrics.bins import Binning
 from scoresweep.monitoring.drift import drift_since
 from scoresweep.monitoring.stability import psi_of
+from scoresweep.policy import with_policy_keys
 from scoresweep.query.options import Following, Limits, Trials, Weights, with_options
 from scoresweep.query.plan import RowOptions
 from scoresweep.query.unions import Totals, Window
@@ -104,7 +105,8 @@ def drift(
     >>> drift(april, "p", march, by="shop", threshold=8).select("shop", "ks", "flag_rate").rows()
     [('a', 0.0, 0.0), ('b', 0.5, 1.0)]
     """
-    call = TableCall.of(by, options)._replace(totals=totals, window=window)
+    call = TableCall.of(with_policy_keys(by, threshold), options)
+    call = call._replace(totals=totals, window=window)
     confidence = Confidence(weights_are=weights_are)
     return drift_since(call, data, score, _scores_of(reference), bins, threshold, confidence)
 

@@ -9,6 +9,7 @@ from scoresweep.api.signatures import IntoColumn, IntoColumns, Metrics, on_table
 from scoresweep.backends.calls import TableCall
 from scoresweep.errors import InputError
 from scoresweep.monitoring.changes import Gate, changes_since
+from scoresweep.policy import with_policy_keys
 from scoresweep.query.count_lines import count_columns
 from scoresweep.query.counts import counts_plan
 from scoresweep.query.options import AmountTableOptions, CutoffTableOptions
@@ -126,6 +127,7 @@ def changes(
     >>> ss.changes(tonight, "y", "p", last_week)["metric", "before", "now", "worse"].rows()
     [('roc_auc', 1.0, 0.5, True)]
     """
-    call = TableCall.of(by, options)._replace(totals=totals, window=window)
+    call = TableCall.of(with_policy_keys(by, cutoff), options)
+    call = call._replace(totals=totals, window=window)
     gate = Gate.of(metrics, cutoff, min_change, Confidence(level, weights_are))
     return changes_since(call, data, label, score, reference, gate)

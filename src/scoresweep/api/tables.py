@@ -57,22 +57,53 @@ def evaluate(
 ) -> Any:
     """Metrics and a cutoff for each group, from one sort for each score column.
 
-    A Polars or pandas frame or an Arrow table is evaluated in memory. A LazyFrame or an Arrow
-    stream is read once, in batches, within `memory_limit` (bytes, or text such as "4GiB"); what
-    does not fit goes to temporary files in `spill_dir`. A Spark frame gives a Spark frame.
+    Parameters
+    ----------
+    data : table
+        A Polars or pandas frame, an Arrow table or a dict of arrays is evaluated in memory. A
+        LazyFrame, a DuckDB relation or an Arrow stream is read once, in batches. A Spark frame
+        runs on Spark.
+    label : str, expression or list of them, optional
+        The true labels. A list pairs each with a score, and adds the column `label`. Leave out
+        `label` and `score` to read a table from `score_counts`.
+    score : str, expression, list or dict, optional
+        The model's scores. A list or a selector adds the column `model`. For several classes,
+        pass a dict from each class to its column, or an Array column with `labels`.
+    by : str, expression or list of them, optional
+        The group keys, such as a country or a day. By default all the rows are one group.
+    metrics : str, Metric or list of them, optional
+        Names such as "ks", "log_loss" and "mcc", or results of `metric`. By default they are
+        "roc_auc" (AUROC) and "average_precision". Rates such as "mcc" are taken at the cutoff.
+    task : {"binary", "multiclass", "regression"}, optional
+        By default it follows from the metrics. With "multiclass", `score` may hold predicted
+        classes.
+    labels : list, optional
+        The classes, in the order of their scores.
+    cutoff : rule, number, Cutoff, Policy, table, list of them or None, default MaxFBeta(1)
+        A rule such as `MinCost` or `Budget` chooses a threshold for each group. To check a
+        threshold that you already have, pass it instead. A list, or a `Policy` with several bands,
+        adds the column `cutoff`. None leaves the threshold and its counts out.
+    ci : float, optional
+        A confidence level, such as 0.95. It adds `_low` and `_high` for the AUC and the rates.
+    method : {"adjusted", "delong"}, default "adjusted"
+        The AUC's interval. "delong" is the textbook one, which is too narrow with few positives.
+    totals : "rollup", "cube" or list of lists of keys, optional
+        Add subtotals, as in SQL. The column `level` names each row's own keys, and its other keys
+        are null.
+    window : dict, optional
+        With `{"day": "7d"}`, each result covers the 7 days up to and including its own. The key
+        must be in `by`.
 
-    The columns are the keys, `rows`, `positives`, the `metrics`, then `threshold, tp, fp, fn, tn,
-    accuracy, precision, recall, fpr` and the rule's `value`; `cutoff=None` leaves those out. A list
-    of scores or a selector adds `model`, a list of labels pairs with it and adds `label`, a list of
-    cutoffs adds `cutoff`, and a level as `ci` adds intervals. An undefined value is null.
+    Returns
+    -------
+    DataFrame
+        A row for each group: the keys, `rows`, `positives` and the metrics. Then come `threshold`,
+        `tp`, `fp`, `fn`, `tn`, `accuracy`, `precision`, `recall`, `fpr`, and the `value` that the
+        rule optimised. An undefined value is null. Multiclass and regression tables have only the
+        keys, `rows` and the metrics. A Spark frame gives a Spark frame.
 
-    `cutoff` may be a `Policy` or a table that `evaluate` returned earlier, whose `direction` then
-    holds. A policy adds its keys to `by`, and gives a row for each of its bands.
-
-    For several classes, `score` is a dict from each class to its column, an Array or List column
-    with `labels`, or a column of predicted classes with `task="multiclass"`. Multiclass and
-    regression tables have the keys, `rows` and the `metrics`.
-
+    Examples
+    --------
     >>> import polars as pl
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> evaluate(frame, "y", "p").select("rows", "roc_auc", "threshold", "value").row(0)

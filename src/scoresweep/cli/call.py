@@ -18,7 +18,7 @@ from scoresweep.cli.reading import Result, over_files, scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.printing import printable
-from scoresweep.query.count_lines import check_count_columns, has_counts
+from scoresweep.query.count_lines import check_count_columns, is_counts_table
 
 # Where a command has one of these options, the library takes it under the same name.
 _PASSED_ON = "direction", "weight", "weights_are", "trials", "amount", "missing"
@@ -85,12 +85,13 @@ class Call:
         return over_files(work, files, roles, self.dialect)
 
     def read_with_reference(self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Result]) -> Result:
-        """The reference has the same columns, or is a counts table. Its days are pooled."""
-        files, days = self.files(self["reference"]), self["window"] or {}
-        names = self.column_names(files)
-        roles = {name: role for name, role in self.roles().items() if name not in days}
-        if self.scores == [None] or (has_counts(names) and self["label"] not in names):
-            roles = self._count_roles(names, [key for key in self.by if key not in days])
+        """The reference has the same columns, or is a counts table. It may lack keys."""
+        files = self.files(self["reference"])
+        names = [name.strip() for name in self.column_names(files)]
+        pooled = {*(self["window"] or ()), *(key for key in self.by if key not in names)}
+        roles = {name: role for name, role in self.roles().items() if name not in pooled}
+        if is_counts_table(names, self["label"], self.scores[0]):
+            roles = self._count_roles(names, [key for key in self.by if key not in pooled])
 
         def with_reference(rows: pl.LazyFrame) -> Result:
             return over_files(lambda before: work(rows, before), files, roles, self.dialect)

@@ -185,8 +185,9 @@ def policy(**given: Any) -> None:
     "--reference",
     required=True,
     metavar="FILE",
-    help="Earlier rows, or a saved sweep. Each group is compared with its own rows there.",
+    help="Earlier rows, counts or a saved sweep. Each group is compared with its own past.",
 )
+@options.unions
 @options.weight
 @options.weights_are
 @options.trials

@@ -8,7 +8,6 @@ import polars as pl
 import scoresweep as ss
 from scoresweep.cli import cutoffs
 from scoresweep.cli.call import Call, one_or_list
-from scoresweep.cli.reading import over_files
 from scoresweep.errors import InputError
 from scoresweep.monitoring.drift import NoPastError
 
@@ -37,14 +36,7 @@ def drift(call: Call) -> None:
 
     if (sweep := saved_sweep(call)) is not None:
         return call.finish(call.read(lambda rows: against(rows, sweep)))
-    files = call.files(call["reference"])
-    absent = {*call.by} - {name.strip() for name in call.column_names(files)}
-    roles = {name: role for name, role in call.roles().items() if name not in absent}
-
-    def work(rows: pl.LazyFrame) -> pl.DataFrame:
-        return over_files(lambda before: against_table(rows, before), files, roles, call.dialect)
-
-    return call.finish(call.read(work))
+    return call.finish(call.read_with_reference(against_table))
 
 
 def saved_sweep(call: Call) -> ss.Sweep | None:

@@ -215,13 +215,8 @@ unlabelled_rows = together(
 )
 unlabelled_models = together(
     files,
-    many(
-        "--score", "scores", required=True, metavar="COLUMN", help="Scores; repeat for each model."
-    ),
+    many("--score", "scores", metavar="COLUMN", help=f"Repeat for each model. {_OR_COUNTS}"),
     _any_rows,
-)
-unlabelled_rows_or_counts = together(
-    files, one("--score", metavar="COLUMN", help=f"The scores. {_OR_COUNTS}"), _any_rows
 )
 
 

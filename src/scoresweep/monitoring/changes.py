@@ -13,10 +13,9 @@ from scoresweep.aliases import Array, pl
 from scoresweep.backends.calls import TableCall
 from scoresweep.engine.summary import RowSummary
 from scoresweep.errors import InputError, option
-from scoresweep.inputs.groups import groups_among
 from scoresweep.inputs.options import check_number
 from scoresweep.metrics.metric import Metric
-from scoresweep.monitoring.earlier import Earlier
+from scoresweep.monitoring.earlier import Earlier, places_among
 from scoresweep.query.evaluation import evaluation_plan, has_interval
 from scoresweep.query.models import listed
 from scoresweep.query.plan import column_name
@@ -107,13 +106,13 @@ def _aligned(
         keys, names = keys.with_columns(levels), [*names, LEVEL]
     if not names:
         return old[[0] * max(keys.height, 1)]
-    places = groups_among(keys[names], old[names])
-    if places.null_count() == len(places):
+    places = places_among(keys, old[names])
+    if (places < 0).all():
         raise InputError(
             f"The data and the reference have no group in common by {', '.join(map(repr, names))}. "
             f"Leave a key such as the day out of {option('by')}."
         )
-    return old.select(pl.all().gather(places))
+    return old.select(pl.all().gather(pl.Series(places).replace(-1, None)))
 
 
 def _compared(keys: pl.DataFrame, old: pl.DataFrame, new: pl.DataFrame, gate: Gate) -> pl.DataFrame:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from scoresweep.aliases import pl
+import numpy as np
+
+from scoresweep.aliases import Array, pl
 from scoresweep.backends.calls import Opened, TableCall
 from scoresweep.backends.kinds import kind_of
 from scoresweep.backends.opening import open_table
 from scoresweep.backends.tables import Table
-from scoresweep.query.count_lines import has_counts
+from scoresweep.errors import InputError
+from scoresweep.policy.band import Band
+from scoresweep.query.count_lines import is_counts_table
 from scoresweep.query.plan import RowOptions
 
 
@@ -25,9 +29,7 @@ class Earlier(NamedTuple):
         table = open_table(reference, call.memory_limit, call.spill_dir)
         columns, names, unions = table.column_names(), data.key_names(call.by), call.unions(data)
         keys: list[Any] = list(call.by) if isinstance(call.by, list | tuple) else [call.by]
-        # A column called "score" is no sign of rows, as a counts table has one too.
-        own = [one for one in (label, score) if isinstance(one, str) and one.lower() != "score"]
-        counted = score is None or (has_counts(columns) and not {*own} & {*columns})
+        counted = is_counts_table(columns, label, score)
         if counted or call.by is None or len(keys) != len(names):
             keys = names
         kept = [
@@ -44,6 +46,18 @@ class Earlier(NamedTuple):
         else:
             opened = Opened(call, table, label, score)
         return Earlier(opened, None if levels is None else levels.level_names())
+
+
+def places_among(keys: pl.DataFrame, earlier: pl.DataFrame) -> Array:
+    """The row of `earlier` for each row of keys, or -1. They match as a policy's keys do."""
+    try:
+        places = Band(None, tuple(earlier), [None] * earlier.height).places_of(keys)
+    except InputError:
+        raise InputError(
+            f"The keys are {dict(keys[earlier.columns].schema)} in the data, but "
+            f"{dict(earlier.schema)} in the reference. Cast them to the same types."
+        ) from None
+    return np.where(places < earlier.height, places, -1)
 
 
 def _is_in(key: Any, columns: list[str], reference: Any) -> bool:

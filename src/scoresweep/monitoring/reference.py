@@ -16,11 +16,11 @@ from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, StepSummary
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.column import Column
-from scoresweep.inputs.groups import groups_among
 from scoresweep.inputs.reader import Reader
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.bins import EdgeBins, RankedBins
+from scoresweep.monitoring.earlier import places_among
 from scoresweep.query.unions import LEVEL, LEVEL_NUMBER
 
 _COARSE_TO_FINE = "bfloat16", "float16", "float32", "float64"
@@ -106,14 +106,7 @@ class Reference:
             return None
         if self.levels is not None:
             keys = keys.hstack([pl.Series(LEVEL, self.levels).gather(keys[LEVEL_NUMBER])])
-        own = pl.DataFrame([keys[name] for name in self.keys.columns])
-        try:
-            return groups_among(own, self.keys).cast(pl.Int64).fill_null(-1).to_numpy()
-        except pl.exceptions.PolarsError:
-            raise InputError(
-                f"The keys are {dict(own.schema)} in the data, but {dict(self.keys.schema)} in the "
-                "reference. Cast them to the same types."
-            ) from None
+        return places_among(keys, self.keys)
 
     def seen_by(self, score_type: ScoreType) -> Past:
         common, runs = compared_as(self.runs.score_type, score_type), self.runs

@@ -22,8 +22,12 @@ def count_columns(names: Sequence[str]) -> dict[str, str]:
     return {name: folded[name] for name in COLUMNS if name in folded}
 
 
-def has_counts(names: Sequence[str]) -> bool:
-    return {"score", *MASSES} <= count_columns(names).keys()
+def is_counts_table(names: Sequence[str], label: object, score: object) -> bool:
+    """Whether a reference with these columns is one, in a call with this label and score."""
+    # A column called "score" is no sign of rows, as a counts table has one too.
+    own = {one for one in (label, score) if isinstance(one, str) and one.lower() != "score"}
+    has_counts = {"score", *MASSES} <= count_columns(names).keys()
+    return score is None or (has_counts and own.isdisjoint(names))
 
 
 def check_count_columns(names: Sequence[str]) -> dict[str, str]:
