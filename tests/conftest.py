@@ -27,6 +27,19 @@ def pytest_configure(config):
     config.option.loadscopereorder = False  # xdist would start with the file of the most tests
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """With `--dist loadfile`, Spark's files count as one, so that they share their sessions."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class SparkTogether(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            return "spark" if nodeid.startswith("tests/spark/") else super()._split_scope(nodeid)
+
+    return SparkTogether(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """The slowest files go first, so that no worker is left to finish one alone."""
     items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(SLOWEST))

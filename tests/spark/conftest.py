@@ -33,7 +33,7 @@ SESSIONS = {
 }
 
 
-@pytest.fixture(scope="module", params=SESSIONS)
+@pytest.fixture(scope="package", params=SESSIONS)
 def spark(request, tmp_path_factory):
     import pyspark
     from pyspark import SparkContext
@@ -53,6 +53,7 @@ def spark(request, tmp_path_factory):
             .config("spark.ui.enabled", "false")
             .config("spark.ui.showConsoleProgress", "false")
             .config("spark.sql.shuffle.partitions", "4")
+            .config("spark.locality.wait", "0")
             .config("spark.sql.session.timeZone", "Asia/Tokyo")
             .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
         )
