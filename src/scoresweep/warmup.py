@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def make_common_calls() -> None:
     keys = {
         "text": names,
         "long_text": names + " is more than twelve bytes long",
+        "many_texts": pl.Series(rng.integers(3000, size=_ROWS)).cast(pl.String),
         "category": names.cast(pl.Categorical),
         "number": rng.integers(100, size=_ROWS),
         "day": pl.Series(rng.integers(7, size=_ROWS)).cast(pl.Date),
@@ -97,6 +99,10 @@ def make_all_calls() -> None:
     public.evaluate(frame, "y", "y", task="multiclass", by="g")
     public.evaluate(frame, "y", "w", by="g", trials=2, cutoff=public.SharedBudget(share=0.1))
     public.log_loss(frame["y"], weights, trials=2)
+    with suppress(ImportError):
+        public.evaluate(frame.with_columns(pl.col("g").cast(str)).to_pandas(), "y", "w", by="g")
+    for dtype in (np.float64, np.float32):
+        _ask_along_axes((draws < 0.01).reshape(128, -1), scores.astype(dtype).reshape(128, -1))
     public.confusion_matrix([0, 1], [0, 1])
     public.class_weights(np.array(["a", "b"]))
 
@@ -129,6 +135,12 @@ def _ask_everything(frame: pl.DataFrame) -> None:
     public.compare(frame["y"][:100], frame["score"][:100], frame["w"][:100])
     public.evaluate(frame.lazy(), "y", "score", memory_limit=1)
     public.lift_table(frame["y"], frame["score"])
+
+
+def _ask_along_axes(y: Array, score: Array) -> None:
+    public.ndcg(y, score, k=10, axis=1)
+    public.roc_auc(y, score, axis=1)
+    public.roc_auc(y.astype(np.uint8), score, axis=1, ignore=255)
 
 
 def _ask_small(y: Array, score: Array) -> None:
