@@ -59,6 +59,8 @@ for rows, target in (M, 8), (300_000, 4.5), (100_000, 4.5):
 for shape, target in ("100 groups", 10), ("100,000 groups", 6):
     row("libraries", AREAS, 2 * M, shape, "table", over_libraries=target)
     row("libraries", "roc_auc", 2 * M, shape, "expression", over_libraries=2.5)
+row("libraries", "evaluate", 2 * M, "100,000 string groups", "table", target=3)
+row("libraries", "evaluate", 10 * M, "three categorical keys", "pandas table", target=3)
 row("libraries", "ndcg", 2 * M, interface="table", target=3)
 row("libraries", "multilabel roc_auc", 20_000, target=25)
 for job, target in {"roc_curve": 10, "psi": 5}.items():

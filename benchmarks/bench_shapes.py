@@ -1,9 +1,10 @@
 """Matrices of lists, images and columns of features, against NumPy by hand."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import scoresweep as ss
 from by_hand import auc, auc_of_classes
@@ -70,13 +71,32 @@ def test_3000_lists(race, lists, by_hand):
     )
 
 
+def test_3000_lists_with_sparse_labels(race, lists):
+    y, s = sparse.csr_array(lists[0]), lists[1]
+
+    def by_hand(_):
+        top = np.argpartition(s, -K, axis=1)[:, -K:]
+        return y[np.arange(len(s))[:, None], top].sum(axis=1) / np.diff(y.indptr)
+
+    ours = partial(ss.recall_at_k, y, s, k=K, axis=1)
+    race(lambda _: ours(), {"NumPy": by_hand}, answer=np.mean, tolerance=1e-4, target=6)
+
+
+def test_several_k_beside_the_largest(race, lists):
+    race(
+        lambda _: ss.ndcg(*lists, k=[1, 5, K], axis=1)[:, -1],
+        {"the largest": lambda _: ss.ndcg(*lists, k=K, axis=1)},
+        time_at_most=1.2,
+    )
+
+
 def test_the_auc_of_3000_lists(race, lists):
     race(lambda _: ss.roc_auc(*lists, axis=1), looped(lambda: zip(*lists, strict=True)), target=5)
 
 
 @cache
 def images(pixels):
-    return drawn((pixels // 256**2, 256, 256), 0.05)
+    return drawn((max(pixels // 256**2, 1), 256, 256), 0.05)
 
 
 def test_the_auc_of_200_images(race, size):

@@ -182,6 +182,7 @@ SHAPES = {
     "100 groups": _uniform_groups(100),
     "100,000 groups": _uniform_groups(100_000),
     "10,000 string groups": _uniform_groups(10_000, text=True),
+    "100,000 string groups": _uniform_groups(100_000, text=True),
     "one giant group": _groups(lambda rng, n: rng.integers(20_000, size=n) * (rng.random(n) < 0.1)),
     "groups of ten": _groups(lambda rng, rows: rng.permutation(rows) // 10),
     "skewed string groups": _groups(lambda rng, rows: rng.zipf(1.3, rows) % 50_000, text=True),

@@ -46,6 +46,7 @@ _SETTINGS = {
     "pinball": {"quantile": 0.9},
     "tweedie": {"power": 1.5},
     **{name: {"k": 10} for name in ("ndcg", "precision_at_k", "recall_at_k")},
+    **{name: {"k": 10} for name in ("average_precision_at_k", "hit_rate")},
 }
 
 
