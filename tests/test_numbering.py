@@ -105,18 +105,21 @@ def test_arrays_of_fixed_width_text(dtype):
 
 
 def test_long_texts_with_one_hash_stay_apart():
-    def mixed(state, word):
-        return ((state ^ state >> 32) + word) * kernels._ODD % 2**64
+    """The first word cancels the hash's constant, so the last is multiplied by zero."""
+    texts = [struct.pack("<2Q", kernels._ODD, row % 3) for row in range(400)]
+    check_frame(pl.DataFrame({"key": texts}))
 
-    def text(second):
-        state = mixed(mixed(0, 1), second)
-        return struct.pack("<4Q", 1, second, -(state ^ state >> 32) % 2**64, 0)
 
-    check_frame(pl.DataFrame({"key": [text(1), text(2)] * 200}))
+def test_chunks_that_point_to_their_own_few_texts():
+    """The same views stand for other texts in each chunk."""
+    at = np.arange(9000) % 3
+    parts = [pl.Series([f"{LONG}{n}", "short", None]).gather(at) for n in (2, 1, 2)]
+    parts.insert(2, pl.Series([f"{LONG}{n}" for n in at]))
+    check_frame(pl.concat(parts, rechunk=False).to_frame())
 
 
 def views(rows, validity=None):
-    content = [validity, b"".join(struct.pack("<i4sii", *row) for row in rows), b"x" * 20]
+    content = [validity, b"".join(struct.pack("<i4sii", *row) for row in rows), b"x" * 2000]
     buffers = [None if own is None else pa.py_buffer(own) for own in content]
     return pl.Series(pa.Array.from_buffers(pa.string_view(), len(rows), buffers))
 
@@ -126,7 +129,7 @@ def test_what_lies_beneath_a_null_is_never_followed():
     assert number_rows(keys.to_frame()).codes.tolist() == [1, 0] * 200
 
 
-@pytest.mark.parametrize("view", [(21, 0, 0), (13, 0, 8), (13, 1, 0), (13, 0, -1)])
+@pytest.mark.parametrize("view", [(2001, 0, 0), (13, 0, 1988), (13, 1, 0), (13, 0, -1)])
 def test_text_outside_its_buffer_is_refused(view):
     size, buffer, start = view
     keys = views([(20, b"xxxx", 0, 0)] * 400 + [(size, b"xxxx", buffer, start)])

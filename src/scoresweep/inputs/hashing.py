@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _SPARSE_SLOTS = 2**18  # up to which a table has many for each value, so that fe
 
 
 class Share(NamedTuple):
-    """The rows of one thread. Those with one code are equal, but equal ones may have two codes."""
+    """Rows numbered together. Those with one code are equal, but equal ones may have two codes."""
 
     rows: slice
     low: int  # its least code
@@ -31,13 +32,34 @@ def hash_rows(read: Callable[[slice], Iterable[Chunk]], codes: Array) -> list[Sh
     """Fill `codes`. None if so few values repeat that it is better to sort them all."""
     size, shares = len(codes), thread_shares(len(codes))
 
-    def number(rows: slice) -> Share | None:
-        return _Table(rows, codes).add_all(read(rows))
+    def number(rows: slice) -> list[Share | None]:
+        found, start = [], rows.start
+        for chunks in _for_one_table(read(rows)):
+            stop = start + sum(len(chunk.values) for chunk in chunks)
+            found.append(_Table(slice(start, stop), codes).add_all(chunks))
+            start = stop
+        return found
 
-    found = thread_map(number, shares, size)
+    found = [*chain(*thread_map(number, shares, size))]
     if None in found and len(shares) > 2:  # longer shares have more repeats
-        found = thread_map(number, slices(0, size, -(-size // 2)), size)
+        found = [*chain(*thread_map(number, slices(0, size, -(-size // 2)), size))]
     return None if None in found else [share for share in found if share is not None]
+
+
+def _for_one_table(chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
+    """Rows from a join or Parquet's dictionary point to the same few texts, which need no reading.
+
+    Their views are compared as numbers. Those mean something else in the next chunk.
+    """
+    for shares_text, some in groupby(chunks, _shares_text):
+        if shares_text:
+            yield from ([chunk._replace(buffers=None)] for chunk in some)
+        else:
+            yield [*some]
+
+
+def _shares_text(chunk: Chunk) -> bool:
+    return chunk.buffers is not None and int(chunk.buffers[:, 1].sum()) < len(chunk.values)
 
 
 def series_chunks(column: pl.Series, rows: slice) -> Iterator[Chunk]:
@@ -69,10 +91,8 @@ class _Table:
         self._known[0, ROW] = -1
         self._slots = np.zeros(16 * _FIRST_ROOM, np.uint32)
 
-    def add_all(self, chunks: Iterable[Chunk]) -> Share | None:
-        held = []  # the table points into their text
+    def add_all(self, chunks: list[Chunk]) -> Share | None:
         for chunk in chunks:
-            held.append(chunk)
             words = chunk.values.dtype == np.int64 and chunk.values.flags.aligned
             step = len(chunk.values) if words else tuning.BLOCK_ROWS
             if not all(self._add(chunk, block) for block in slices(0, len(chunk.values), step)):
@@ -97,7 +117,7 @@ class _Table:
 
     def _grow(self) -> None:
         room, known = min(4 * self._count, self._most), self._known
-        slots = max(min(16 * room, _SPARSE_SLOTS), 2 * room)
+        slots = max(min(16 * room, _SPARSE_SLOTS), 4 * room)
         self._slots = np.zeros(1 << (slots - 1).bit_length(), np.uint32)
         fill_slots(known, self._slots)
         self._known = np.empty((room, 4), np.int64)

@@ -10,7 +10,7 @@ from numba import types
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import bit_length, intrinsic, larger, prefetch, smaller
+from scoresweep.kernels.intrinsics import bit_length, intrinsic, larger, smaller
 
 # What is kept of each distinct value: its two words, a row that holds it, and where its text lies.
 FIRST, SECOND, ROW, ADDRESS = range(4)
@@ -28,32 +28,53 @@ def _word_at(typing: Any, address: Any) -> Any:
     return types.uint64(types.int64), generate
 
 
+@intrinsic
+def _folded_product(typing: Any, first: Any, second: Any) -> Any:
+    """The two halves of a 128-bit product, joined by xor."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide, word = ir.IntType(128), ir.IntType(64)
+        product = builder.mul(*(builder.zext(value, wide) for value in arguments))
+        high = builder.lshr(product, wide(64))
+        return builder.xor(builder.trunc(product, word), builder.trunc(high, word))
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
 @helper
-def _mixed(state: int, word: int) -> int:
-    """Its high bits depend on every bit of both."""
-    return ((state ^ (state >> u(32))) + word) * u(_ODD)
+def _slot_of(first: int, second: int, slots: Array) -> int:
+    mixed = u(first) * u(_OTHER_ODD)
+    mixed = ((mixed ^ (mixed >> u(32))) + u(second)) * u(_ODD)
+    return mixed >> u(64 - bit_length(len(slots) - 1))
 
 
 @helper
 def _hash_of_text(address: int, size: int) -> int:
-    """Of 8 bytes or more. Four words at a time, so that the loop's length is seldom a surprise."""
-    state, last = u(0), address + size - 8
-    while address < last + 8:
-        for step in range(4):
-            state = _mixed(state, _word_at(smaller(address + 8 * step, last)))
-        address += 32
+    """Of 8 bytes or more: both ends, and then what lies between them."""
+    last, at = address + size - 8, address + 8
+    state: int = _folded_product(_word_at(address) ^ u(_ODD), _word_at(last) ^ u(_OTHER_ODD))
+    while at < last:
+        state = _folded_product(_word_at(at) ^ u(_ODD), _word_at(smaller(at + 8, last)) ^ state)
+        at += 16
     return state
 
 
 @helper
+def _differing_bits(address: int, other: int, first: int, second: int) -> int:
+    """In two words of each text."""
+    bits: int = _word_at(address + first) ^ _word_at(other + first)
+    bits |= _word_at(address + second) ^ _word_at(other + second)
+    return bits
+
+
+@helper
 def _same_text(address: int, other: int, size: int) -> bool:
-    difference, start = u(0), 0
-    while start < size:
-        for step in range(4):
-            at = smaller(start + 8 * step, size - 8)
-            difference |= _word_at(address + at) ^ _word_at(other + at)
-        start += 32
-    return difference == 0
+    last, at = size - 8, 8
+    bits = _differing_bits(address, other, 0, last)
+    while at < last and not bits:
+        bits = _differing_bits(address, other, at, smaller(at + 8, last))
+        at += 16
+    return not bits
 
 
 @helper
@@ -81,22 +102,20 @@ def number_words(
     which Arrow's `validity` marks unless it is empty. With `buffers`, an address and a size for
     each, the words are Arrow's views of text.
     """
-    last, shift = u(len(slots) - 1), u(64 - bit_length(len(slots) - 1))
-    width = words.shape[1]
+    last, end = u(len(slots) - 1), u(words.shape[1] - 1)
     for row in range(len(words)):
-        prefetch(words, width * row + 256)
         bit = u(first_bit + row)
         if len(validity) and not (validity[bit >> u(3)] >> (bit & u(7))) & u(1):
             codes[u(row)], known[0, ROW] = 0, first_row + row
             continue
-        first, second, address, size = words[u(row), 0], words[u(row), u(width - 1)], 0, 0
+        first, second, address, size = words[u(row), 0], words[u(row), end], 0, 0
         if buffers is not None and first & 0xFFFFFFFF > INLINE_BYTES:
             size, buffer, start = first & 0xFFFFFFFF, second & 0xFFFFFFFF, second >> 32
             if buffer >= len(buffers) or not 0 <= start <= buffers[u(buffer), 1] - size:
                 return row, -1
             address = buffers[u(buffer), 0] + start
             second = types.int64(_hash_of_text(address, size))
-        slot = _mixed(u(first) * u(_OTHER_ODD), u(second)) >> shift
+        slot = _slot_of(first, second, slots)
         while True:
             code = slots[slot]
             if not code:
@@ -108,7 +127,7 @@ def number_words(
                 count += 1
                 break
             if (known[code, FIRST] ^ first) | (known[code, SECOND] ^ second) == 0 and (
-                buffers is None or _same_text(address, known[code, ADDRESS], size)
+                buffers is None or not size or _same_text(address, known[code, ADDRESS], size)
             ):
                 break
             slot = (slot + u(1)) & last
@@ -119,10 +138,9 @@ def number_words(
 @kernel
 def fill_slots(known: Array, slots: Array) -> None:
     """Enter the values that `number_words` knows in a new table."""
-    last, shift = u(len(slots) - 1), u(64 - bit_length(len(slots) - 1))
+    last = u(len(slots) - 1)
     for code in range(1, len(known)):
-        first, second = known[u(code), FIRST], known[u(code), SECOND]
-        slot = _mixed(u(first) * u(_OTHER_ODD), u(second)) >> shift
+        slot = _slot_of(known[u(code), FIRST], known[u(code), SECOND], slots)
         while slots[slot]:
             slot = (slot + u(1)) & last
         slots[slot] = code
