@@ -31,7 +31,7 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
     job = job_of(plan, pl.DataFrame(schema=inputs.collect_schema()), limits)
     with ExitStack() as stack:
         progress = stack.enter_context(closing(Progress()))
-        chunks = stack.enter_context(closing(read_chunks(inputs, progress)))
+        chunks = stack.enter_context(closing(_read(inputs, job.empty, progress)))
         if job.grouped and not plan.places:  # placed rows are read twice
             job = replace(job, book=KeyBook(limits))
         if isinstance(plain := _whole_or_batches(job, chunks), pl.DataFrame):
@@ -52,6 +52,22 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
             exchange.send(job.unite(holder.held))
         with recycling():
             return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
+
+
+def _read(
+    inputs: pl.LazyFrame, empty: pl.DataFrame, progress: Progress
+) -> Generator[pl.DataFrame, None, None]:
+    """Text travels in a struct, so that Polars expands Parquet's dictionaries on its own threads.
+
+    It would otherwise do so when a column is first taken, and hold the GIL.
+    """
+    texts = [at for at, dtype in enumerate(empty.dtypes) if dtype == pl.String]
+    wrapped = [pl.struct(pl.nth(at)).alias(empty.columns[at]) for at in texts]
+    with closing(read_chunks(inputs.with_columns(wrapped), progress)) as chunks:
+        for chunk in chunks:
+            for at in texts:
+                chunk.replace_column(at, chunk.to_series(at).struct.unnest().to_series())
+            yield chunk
 
 
 def _whole_or_batches(

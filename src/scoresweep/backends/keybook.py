@@ -13,6 +13,7 @@ from scoresweep.aliases import pl
 from scoresweep.backends.limits import Limits, bytes_of, drained
 from scoresweep.backends.parts import detached
 from scoresweep.backends.sources import split_keys
+from scoresweep.inputs.arrow import held_bytes
 from scoresweep.inputs.groups import number_groups
 from scoresweep.inputs.numbering import looked_up
 from scoresweep.inputs.rows import Groups
@@ -27,7 +28,8 @@ class KeyBook:
     """Has a page of distinct keys for each bundle of rows, and an entry for each row of a page."""
 
     def __init__(self, limits: Limits) -> None:
-        self._limits = replace(limits, memory=min(limits.memory // 4, _MOST_BYTES))
+        self._bundle_bytes = min(limits.memory // 4, _MOST_BYTES)
+        self._least_rows = limits.least_rows
         self._pages: deque[pl.DataFrame] = deque()
         self._first_entry = self._entries = self._rows = 0
         self._rest: Iterator[pl.DataFrame] = iter(())
@@ -39,7 +41,7 @@ class KeyBook:
         self._rest = chain(drained(first), chunks)
         if not first or bytes_of(split_keys(first[0])) < _WIDE_BYTES * first[0].height:
             return
-        bundles = self._limits.gather(self._rest, _NUMBERING_BYTES)
+        bundles = self._bundles(self._rest)
         first = deque(islice(bundles, 1))
         self._rest = chain(drained(first), bundles)
         if not first or not _repeat(split_keys(first[0]).head(first[0].height // _REPEATS)):
@@ -53,6 +55,19 @@ class KeyBook:
     def unnumbered(self) -> Iterator[pl.DataFrame]:
         """The rows that follow those."""
         yield from self._rest
+
+    def _bundles(self, chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        held: deque[pl.DataFrame] = deque()
+        rows = size = 0
+        for chunk in chunks:
+            for part in chunk.iter_slices(self._least_rows * 4):
+                held.append(part)
+                rows, size = rows + part.height, size + sum(map(held_bytes, part))
+                if size + _NUMBERING_BYTES * rows > self._bundle_bytes and rows >= self._least_rows:
+                    rows = size = 0
+                    yield pl.concat(drained(held), rechunk=False)
+        if held:
+            yield pl.concat(drained(held), rechunk=False)
 
     def _entered(self, bundle: pl.DataFrame) -> pl.DataFrame:
         page, groups = number_groups(split_keys(bundle))

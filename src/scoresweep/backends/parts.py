@@ -121,17 +121,6 @@ class Part:
             answers = self._answers_between(0, 0) if at else self.answers
             yield Part(self.keys, answers, [None if own is None else next(own) for own in lanes])
 
-    def between(self, start: int, stop: int) -> Part:
-        """A copy of some of the groups."""
-
-        def some(runs: Runs) -> Runs:
-            above, below = runs.above[:, start:stop], runs.below[:, start:stop]
-            bounds = runs.bounds[:, start : stop + 1]
-            return replace(runs, bounds=bounds, above=above, below=below).own_copy()
-
-        runs = [None if own is None else some(own) for own in self.runs]
-        return Part(self.keys.slice(start, stop - start), self._answers_between(start, stop), runs)
-
     def _answers_between(self, start: int, stop: int, skip: int = 0) -> list[dict[int, Partial]]:
         return [
             {place: _between(partial, start + skip, stop, start) for place, partial in lane.items()}

@@ -64,6 +64,14 @@ def value_bytes(dtype: pl.DataType) -> int | None:
     return None
 
 
+def held_bytes(column: pl.Series) -> int:
+    """The memory that it keeps alive. Polars' own estimate reads every row of text."""
+    if column.dtype not in (pl.String, pl.Binary):
+        return int(column.estimated_size())
+    buffers = (chunk.buffers for chunk in chunks_of(column))
+    return 16 * len(column) + sum(int(own[:, 1].sum()) for own in buffers if own is not None)
+
+
 def chunks_of(column: pl.Series) -> Iterator[Chunk]:
     """Of a column that has `value_bytes`. Nothing is copied."""
     size, is_text = value_bytes(column.dtype), not column.dtype.is_numeric()

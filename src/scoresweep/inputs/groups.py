@@ -12,7 +12,7 @@ from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.coercion import as_column, is_pandas, is_polars
-from scoresweep.inputs.numbering import by_position, number_rows
+from scoresweep.inputs.numbering import by_position, number_rows, values_at
 from scoresweep.inputs.rows import Groups
 from scoresweep.inputs.text import quick_series
 
@@ -41,9 +41,9 @@ def groups_among(keys: pl.DataFrame, distinct: pl.DataFrame) -> pl.Series:
     return left.join(right, left.columns, "left", nulls_equal=True, maintain_order="left")["place"]
 
 
-def _rows_of(keys: pl.DataFrame, rows: Array | pl.Series) -> pl.DataFrame:
+def _rows_of(keys: pl.DataFrame, rows: Array) -> pl.DataFrame:
     """A column at a time needs none of Polars' threads, so it works after a fork."""
-    return pl.DataFrame([key.gather(rows) for key in keys])
+    return pl.DataFrame([values_at(key, rows) for key in keys])
 
 
 def key_columns(by: Any, role: str) -> pl.DataFrame:
@@ -76,13 +76,13 @@ def _key_series(values: Any, role: str) -> pl.Series:
 def with_keys(keys: pl.DataFrame | None, table: pl.DataFrame) -> pl.DataFrame:
     """The table with its group numbers replaced by their keys."""
     table = table.clone()
-    numbers = table.drop_in_place(GROUP)
+    numbers = table.drop_in_place(GROUP).to_numpy()
     if keys is None or not keys.width:
         return table
     if clashes := [name for name in keys.columns if name in table.columns]:
         raise InputError(
             f"The group key {clashes[0]!r} has the name of a column of the result. Rename it."
         )
-    if not np.array_equal(numbers.to_numpy(), np.arange(keys.height)):
+    if not np.array_equal(numbers, np.arange(keys.height)):
         keys = _rows_of(keys, numbers)
     return keys.hstack(table)

@@ -120,6 +120,13 @@ def looked_up(values: Array | pl.Series, low: int, table: Array) -> Array:
     return _Digits.of(_integers(values), low, table, len(table)).appended_to(None)
 
 
+def values_at(key: pl.Series, rows: Array) -> pl.Series:
+    """It needs none of Polars' threads. Before it gathers text, Polars reads every row's length."""
+    if key.dtype == pl.String and len(rows) * 1024 < len(key):
+        return pl.Series(key.name, [key[row] for row in rows.tolist()], pl.String)
+    return key[rows]
+
+
 def _are_few(rows: int) -> bool:
     return rows <= min(_FEW, tuning.BLOCK_ROWS)
 
@@ -134,8 +141,14 @@ def _integers(values: Array | pl.Series) -> Column:
     return column.cast(np.result_type(column.dtype, np.int32))
 
 
+def _physical(key: pl.Series) -> pl.Series:
+    """Polars runs a query for this, even where there is nothing to do."""
+    plain = value_bytes(key.dtype) is not None or key.dtype.is_nested()
+    return key if plain else key.to_physical()
+
+
 def _digits_of(key: pl.Series, spare: Array | None = None) -> _Digits:
-    physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()
+    physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else _physical(key)
     if _are_few(len(key)) or value_bytes(physical.dtype) is None:
         return _Digits.of_numbering(_sorted_series(key))
     whole = physical.dtype.is_integer() and physical.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
@@ -147,7 +160,7 @@ def _digits_of(key: pl.Series, spare: Array | None = None) -> _Digits:
     digits = _by_hashing(
         len(key),
         partial(series_chunks, physical),
-        lambda rows: _sorted_series(key.gather(rows)),
+        lambda rows: _sorted_series(values_at(key, rows)),
         spare,
     )
     return digits or _Digits.of_numbering(_sorted_series(key))
@@ -165,7 +178,7 @@ def _in_order_of_text(digits: _Digits, key: pl.Series) -> _Digits:
     _, low, table = digits.shares[0]
     present, examples = _find_examples(digits.values, low, digits.base)
     table[:] = 0
-    firsts, table[present] = _sorted_series(key.gather(examples))
+    firsts, table[present] = _sorted_series(values_at(key, examples))
     return digits._replace(base=len(firsts), examples=examples[firsts])
 
 
@@ -226,10 +239,7 @@ def _sorted_list(items: Sequence[object]) -> Numbering:
 
 
 def _sorted_series(key: pl.Series) -> Numbering:
-    if key.dtype == pl.Categorical:
-        key = key.cast(pl.String)
-    elif not key.dtype.is_nested():
-        key = key.to_physical()
+    key = key.cast(pl.String) if key.dtype == pl.Categorical else _physical(key)
     whole = key.dtype.is_integer() or key.dtype == pl.Boolean
     if whole and not key.null_count() and key.dtype not in (pl.Int128, pl.UInt128):
         return _sorted_array(key.to_numpy())
