@@ -18,7 +18,7 @@ from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.metric import Metric
 from scoresweep.metrics.points import Points, pr_points, roc_points
 from scoresweep.query import resampled
-from scoresweep.query.asking import on_runs
+from scoresweep.query.asking import on_runs, pooled
 from scoresweep.query.curves import Curve
 from scoresweep.query.options import AmountOptions, with_options
 from scoresweep.query.plan import RowOptions
@@ -220,6 +220,7 @@ def sweep(y: Data, score: Data, **options: Unpack[AmountOptions]) -> Sweep:
     >>> ordered.roc_auc(), ordered.best_fbeta().threshold
     (0.75, 0.35)
     """
-    reader = RowOptions(**options).reader()
+    given, y, score = pooled(RowOptions(**options), y, score)
+    reader = given.reader()
     rows = reader.binary(y, score)
     return Sweep(RunsSum.of(rows, SeenLabels.of(rows, reader.audit)))

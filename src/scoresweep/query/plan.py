@@ -10,8 +10,10 @@ import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
+from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.engine.answering import answer
 from scoresweep.engine.summary import Summary
@@ -26,6 +28,7 @@ from scoresweep.query import results
 from scoresweep.query.question import Findings, Outcome, Question
 from scoresweep.query.unions import Unions
 from scoresweep.rules import Rule
+from scoresweep.threads import thread_map
 from scoresweep.uncertainty.placements import placements as place
 
 FIELD_PREFIX = "__scoresweep_field_"
@@ -242,8 +245,18 @@ class Plan:
         self, batch: pl.DataFrame | None, groups: Groups, audit: Audit | None = None
     ) -> pl.DataFrame:
         """The table for a batch that is the whole input."""
+        read = zip(self.read(batch, groups, audit or Audit()), self.lanes, strict=True)
+        lanes = ((rows, lane.summaries_for(groups.keys, rows.score_type)) for rows, lane in read)
+
+        def outcome(pair: tuple[Rows, list[Summary]]) -> Outcome:
+            rows, summaries = pair
+            return Outcome.of(rows, answer(rows, summaries))
+
         outcomes = []
-        for rows, lane in zip(self.read(batch, groups, audit or Audit()), self.lanes, strict=True):
-            summaries = lane.summaries_for(groups.keys, rows.score_type)
-            outcomes.append(Outcome.of(rows, answer(rows, summaries)))
+        for first in lanes:
+            # A short lane cannot keep the threads busy, so several take one thread each.
+            size = len(first[0])
+            is_short = tuning.CHOOSING_ROWS <= size <= 4 * tuning.BLOCK_ROWS
+            some = [first, *islice(lanes, is_short and tuning.TASK_ROWS // (2 * size))]
+            outcomes += thread_map(outcome, some, size * len(some))
         return self.finish(outcomes)
