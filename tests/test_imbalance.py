@@ -110,3 +110,24 @@ def test_correct_prior_as_an_expression():
         correct_prior([None, 2.0], missing="null", **rates)
     with pytest.raises(ss.InputError, match="true_rate must be"):
         correct_prior([0.5], train_rate=0.5, true_rate=0)
+
+
+def test_ignored_labels_are_absent():
+    frame = pl.DataFrame({"y": [1, 0, 255, 0], "p": [0.1, 0.9, 0.9, 0.2]})
+    assert ss.class_weights(frame["y"], ignore=255) == {0: 0.75, 1: 1.5}
+    assert ss.downsample(frame, "y", keep=1, ignore=255)["y"].to_list() == [1, 0, 0]
+    assert ss.worst_errors(frame, "y", "p", ignore=255)["row"].to_list() == [1, 0]
+
+
+def test_a_sample_of_a_stream_is_drawn_as_it_is_read():
+    def chunks(*_):
+        for at in range(1000):
+            read.append(at)
+            yield pl.DataFrame({"y": np.arange(2000) % 2})
+
+    read = []
+    rows = pl.io.plugins.register_io_source(chunks, schema={"y": pl.Int64})
+    sample = ss.downsample(rows, "y", keep=0.5, memory_limit="64MiB")
+    read.clear()
+    assert len(sample.head(5).collect()) == 5
+    assert len(read) < 500

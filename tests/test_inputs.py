@@ -81,8 +81,9 @@ TEXT = {
 def test_containers(kind, every_size):
     y, score, weight = map(CONTAINERS[kind], (Y, SCORE, WEIGHT))
     assert ss.roc_auc(y, score) == pytest.approx(19 / 24)
-    assert ss.best_fbeta(y, score, weight=weight) == ss.Cutoff(2, 6, 2, 0, 3)
-    assert ss.confusion(y, score, threshold=3) == ss.Cutoff(3, 2, 1, 1, 3)
+    best, given = ss.best_fbeta(y, score, weight=weight), ss.confusion(y, score, threshold=3)
+    assert (np.float16(best.threshold), best.tp, best.fp, best.fn, best.tn) == (2, 6, 2, 0, 3)
+    assert (np.float16(given.threshold), given.tp, given.fp, given.fn, given.tn) == (3, 2, 1, 1, 3)
     assert ss.mae(y, score, weight=weight) == pytest.approx(19 / 11)
 
 

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scoresweep as ss
+from scoresweep import tuning
+from scoresweep.training import mistakes
 from scoresweep.training.mistakes import worst_errors
 
 SCORES = st.sampled_from([-np.inf, -0.0, 0.0, 0.25, 0.5, 0.75, np.inf, None])
@@ -109,3 +111,35 @@ def test_columns_and_cells_given_by_mistake(message, options):
     frame = pl.DataFrame({"y": [0, 1], "p": [0.25, 1.0], "q": [0.5, 0.5]})
     with pytest.raises(ss.InputError, match=message):
         worst_errors(frame, "y", **options)
+
+
+def test_a_cutoff_or_a_policy_is_a_threshold():
+    frame = pl.DataFrame({"g": [*"aabbc"], "y": [0, 1, 0, 1, 0], "p": [1, 5, 6, 9, 0]})
+    cutoff = ss.confusion(frame["y"], frame["p"], threshold=5, direction="lower")
+    found = worst_errors(frame, "y", "p", threshold=cutoff)
+    assert found.select("row", "cell").rows() == [(4, "fp"), (0, "fp"), (3, "fn")]
+    table = pl.DataFrame({"g": ["a", "b"], "threshold": [6, 6]})
+    for options in ({"threshold": table, "by": "g"}, {"threshold": ss.Policy(table)}):
+        assert worst_errors(frame, "y", "p", **options)["row"].to_list() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"label": pl.col("y") == 1, "score": pl.col("a").rank("dense"), "threshold": 6},
+        {"label": "y", "score": {0: "a", 1: "b", 2: "c"}},
+        {"label": "y", "score": "a", "predicted": "guess", "cell": (2, 1), "k": None},
+    ],
+)
+def test_a_stream_is_read_in_batches(options, monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({name: rng.integers(9, size=500) for name in "abc"})
+    frame = frame.with_columns(y=np.r_[rng.integers(2, size=490), [2] * 10], guess=pl.col("b") % 2)
+    expected, sizes, read = worst_errors(frame, **options), [], mistakes.as_column
+    monkeypatch.setattr(tuning, "LEAST_BATCH_ROWS", 64)
+    monkeypatch.setattr(
+        mistakes, "as_column", lambda v, role: sizes.append(len(v)) or read(v, role)
+    )
+    assert worst_errors(frame.lazy(), **options, memory_limit=1).equals(expected)
+    assert len(expected)
+    assert max(sizes) < 200

@@ -113,3 +113,26 @@ def test_flagging_nothing_lasts(rule, dtype, direction):
 def test_a_budget_beyond_any_float():
     for rule in (ss.Budget(rows=10**400), ss.SharedBudget(rows=10**400)):
         assert ss.best_cutoff([0, 1], [0.9, 0.2], rule).threshold == 0.2
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_bfloat16(direction, tmp_path):
+    torch = pytest.importorskip("torch")
+    narrow = torch.linspace(-0.7, 0.7, 300).bfloat16().unique()
+    y, scores = np.arange(len(narrow)) % 2, narrow.float().numpy()
+    ss.sweep(y, narrow, direction=direction).save(tmp_path / "sweep")
+    forms = [
+        narrow,
+        scores,
+        *spellings(scores, lambda x: torch.tensor(x).bfloat16().float().numpy()),
+    ]
+    for curve in (
+        ss.roc_curve(y, narrow, direction=direction),
+        ss.Sweep.load(tmp_path / "sweep").roc_curve(),
+    ):
+        for count, threshold in enumerate(curve["threshold"]):
+            assert {int(reached(form, threshold, direction).sum()) for form in forms} == {count}
+    given = ss.confusion(y, narrow, threshold=0.6, direction=direction)
+    assert {int(reached(form, given.threshold, direction).sum()) for form in forms} == {
+        given.flagged
+    }

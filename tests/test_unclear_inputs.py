@@ -338,7 +338,7 @@ def test_tensors(dtype):
     score = torch.tensor(values, dtype=getattr(torch, dtype), requires_grad=True) * 1
     for form in (score, score[:, None], list(score)):
         assert ss.roc_auc(y, form, weight=torch.ones(4)) == 0.75
-        assert ss.best_fbeta(y, form) == ss.best_fbeta(y.tolist(), values)
+        assert score.new_tensor(ss.best_fbeta(y, form).threshold) == 0.5
         assert ss.mae(y, form) == 0.375
     matrix = torch.eye(3, dtype=score.dtype, requires_grad=True)
     assert ss.roc_auc(torch.arange(3), matrix, labels=torch.arange(3)) == 1

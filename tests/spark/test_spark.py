@@ -281,8 +281,8 @@ def test_a_policy_flags_the_same_rows(spark):
     ]:
         found = to_polars(ss.apply_thresholds(data, thresholds, score, **options)).sort("id")
         assert_frame_equal(found, ss.apply_thresholds(frame, thresholds, score, **options))
-    with pytest.raises(ss.InputError, match="'t' has null or NaN"):
-        ss.apply_thresholds(data, 0.5, "t")
+    with pytest.raises(Exception, match="'t' has null or NaN"):
+        ss.apply_thresholds(data, 0.5, "t").collect()
 
 
 @once

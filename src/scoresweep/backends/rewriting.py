@@ -2,48 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoresweep.aliases import Array, Floats, Missing, pl
+from scoresweep.aliases import Array, Floats, pl
+from scoresweep.backends.progress import Progress
 from scoresweep.backends.sources import resolve
-from scoresweep.inputs.reader import Reader
+from scoresweep.backends.streams import read_chunks, scan_batches
+from scoresweep.query.plan import RowOptions
 
-_NEW = "__scoresweep_new"
+_NEW, _ROLES = "__scoresweep_new", ("label", "weight")
 
 
 class Sample(NamedTuple):
     """Every positive and a `share` of the negatives, with new weights in the column `name`."""
 
     label: Any
-    weight: Any
-    pos_label: Any
-    missing: Missing
+    options: RowOptions
     share: float
     seed: int  # of 64 bits
     name: str
 
 
-def sample_rows(rows: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-    def new_weights(batch: pl.Series) -> pl.Series:
-        numbers, labels, *weights = batch.struct.unnest()
-        reader = Reader(weights[0] if weights else None, sample.missing, sample.pos_label)
-        block = reader.binary(labels, np.arange(len(batch))).block()
-        chance, places = np.where(block.target, 1.0, sample.share), block.score
-        kept = _uniform(numbers.to_numpy()[places] - np.uint64(1), sample.seed) < chance
-        new = np.full(len(batch), np.nan)
-        new[places[kept]] = ((1.0 if block.weight is None else block.weight) / chance)[kept]
-        return pl.Series(new, nan_to_null=True)
+def sample_rows(frame: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    found = frame.collect_schema().names()
+    given = [sample.label, *(sample.options.columns().values())]
+    inputs = pl.struct(
+        source.alias(role) for source, role in zip(resolve(given, found), _ROLES, strict=False)
+    )
 
-    given = {"label": sample.label} | ({} if sample.weight is None else {"weight": sample.weight})
-    sources = dict(zip(given, resolve(given.values(), rows.collect_schema().names()), strict=True))
-    # Polars' own row index has 32 bits.
-    numbers = (sources["label"].is_null().cast(pl.UInt64) * 0 + 1).cum_sum()
-    fields = pl.struct(_NEW, *(source.alias(role) for role, source in sources.items()))
-    weights = fields.map_batches(new_weights, pl.Float64, is_elementwise=True)
-    rows = rows.with_columns(numbers.alias(_NEW)).with_columns(weights).drop_nulls(_NEW)
-    return rows.with_columns(pl.col(_NEW).alias(sample.name)).drop(_NEW)
+    def drawn(rows: pl.DataFrame, first: int) -> pl.DataFrame:
+        labels, *weights = rows.get_column(_NEW).struct.unnest()
+        reader = sample.options._replace(weight=weights[0] if weights else None).reader()
+        block = reader.binary(labels, np.arange(len(rows))).block()
+        chance, places = np.where(block.target, 1.0, sample.share), block.score
+        kept = _uniform(places.astype(np.uint64) + np.uint64(first), sample.seed) < chance
+        new = (1.0 if block.weight is None else block.weight[kept]) / chance[kept]
+        return rows[places[kept]].with_columns(pl.Series(sample.name, new)).drop(_NEW)
+
+    # Polars numbers rows in 32 bits, and reads far ahead of a running sum, so we count them.
+    def read(names: list[str]) -> Iterator[pl.DataFrame]:
+        needed = resolve((name for name in names if name != sample.name), found)
+        first = 0
+        with closing(Progress()) as progress:
+            chunks = read_chunks(frame.select(*needed, inputs.alias(_NEW)), progress)
+            with closing(chunks):
+                for chunk in chunks:
+                    yield pl.DataFrame([*map(drawn(chunk, first).get_column, names)])
+                    first += chunk.height
+
+    return scan_batches(
+        read, pl.DataFrame(schema={**frame.collect_schema(), sample.name: pl.Float64})
+    )
 
 
 def _uniform(rows: Array, seed: int) -> Floats:

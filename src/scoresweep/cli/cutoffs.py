@@ -84,6 +84,6 @@ def spelled_as(policy: ss.Policy, rows: pl.LazyFrame) -> ss.Policy:
         theirs: pl.Series | pl.DataType = types[name]
         if is_text(types[name]) or types[name].is_float():
             keys = rows.select(pl.nth(types.names().index(name))).unique().drop_nulls()
-            theirs = keys.collect(engine="streaming").to_series().cast(pl.String)
+            theirs = keys.collect(engine="streaming").to_series()
         bands = [band.respelled(name, theirs) if name in band.by else band for band in bands]
     return ss.Policy.of(policy.contents._replace(bands=bands))

@@ -120,19 +120,21 @@ class Band:
         )
 
     def respelled(self, name: str, theirs: pl.Series | pl.DataType) -> Band:
-        """For keys from files: given the data's distinct texts, or else its type."""
+        """For keys from files: given the data's distinct texts or floats, or else its type."""
         key = next(key for key in self.keys if key.name == name)
         if isinstance(theirs, pl.DataType):
             if key.dtype != pl.String or not theirs.is_integer():
                 return self
             whole = plain_spelling(key).str.contains(r"^(0|-?[1-9]\d*)$").fill_null(True)
             return self._rows(whole.arg_true().to_numpy())
-        own = key.cast(pl.String)
+        own, texts = key.cast(pl.String), theirs.cast(pl.String)
         ours = pl.DataFrame({"text": own, "plain": plain_spelling(key)}).with_row_index("row")
-        plain = plain_spelling(theirs)
-        others = pl.DataFrame({"text": theirs, "plain": plain}).filter(~theirs.is_in(own.implode()))
+        others = pl.DataFrame({"text": texts, "plain": plain_spelling(texts)})
         clear = ours.filter(pl.col("text").n_unique().over("plain") == 1).drop("text")
-        both = pl.concat([ours, clear.join(others, "plain")], how="diagonal")
+        added = clear.join(others.filter(~texts.is_in(own.implode())), "plain")
+        if theirs.dtype.is_float():  # both spellings would be read as one number
+            ours = ours.join(added, "row", "anti")
+        both = pl.concat([ours, added], how="diagonal")
         rows = both["row"].to_list()
         keys = (both["text"].alias(name) if k.name == name else k.gather(rows) for k in self.keys)
         return replace(self, keys=tuple(keys), thresholds=[self.thresholds[at] for at in rows])

@@ -200,7 +200,7 @@ def _key_tests(key: pl.Series, dialect: Dialect) -> list[str]:
             for pair in pairs
         ]
     elif dtype == pl.Datetime and dialect.name == "sqlite":  # which holds times as any ISO text
-        if (present.dt.nanosecond() % 10**6).any():
+        if (present.dt.nanosecond() % 10**6 > 0).any():
             raise InputError(f"sqlite compares times to the millisecond. Round {key.name!r}.")
         tests = [f"julianday({column}) = julianday('{time}')" for time in _times(present)]
     else:
@@ -227,7 +227,11 @@ def _literals(key: pl.Series, dialect: Dialect) -> list[str]:
         return [dialect.binary.format(value.hex()) for value in key]
     if isinstance(dtype, pl.Datetime):
         kind = dialect.instant if dtype.time_zone else dialect.time
-        if dialect.name == "duckdb" and not dtype.time_zone and (key.dt.nanosecond() % 1000).any():
+        if (
+            dialect.name == "duckdb"
+            and not dtype.time_zone
+            and (key.dt.nanosecond() % 1000 > 0).any()
+        ):
             kind = "TIMESTAMP_NS"
         return [dialect.cast(text, kind) for text in _times(key)]
     if dtype in (pl.Date, pl.Time):

@@ -14,7 +14,13 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_choice, check_number
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE
-from scoresweep.metrics.formulas import AMOUNT_MEASURES, CONFUSION_METRICS, MEASURES, Formula
+from scoresweep.metrics.formulas import (
+    AMOUNT_MEASURES,
+    CONFUSION_METRICS,
+    MEASURES,
+    SYNONYMS,
+    Formula,
+)
 from scoresweep.rules.base import Ask
 from scoresweep.rules.optimal import SLACK, Optimal, measure
 
@@ -42,7 +48,8 @@ class Bounded(Optimal):
         for side, option, limits in ((1, "at_least", self.at_least), (-1, "at_most", self.at_most)):
             if not isinstance(limits, Mapping | None):
                 raise InputError(f'{option} must be a dict, such as {{"precision": 0.9}}.')
-            for name, limit in (limits or {}).items():
+            for word, limit in (limits or {}).items():
+                name = SYNONYMS.get(word, word)
                 check_choice(f"A key of {option}", name, MEASURES)
                 bounds.append(Bound(name, side, check_number(f"The bound on {name}", limit)))
         object.__setattr__(self, "bounds", tuple(bounds))
@@ -127,6 +134,21 @@ class MinCost(Bounded):
     """The threshold with the least total cost, among those that keep within the bounds.
 
     The cost is the sum of `fp`, `fn`, `fp_amount` and `fn_amount`, each times its price.
+
+    Parameters
+    ----------
+    fp, fn : float, default 1
+        The cost of a false alarm, and of a missed positive.
+    fp_amount, fn_amount : float, default 0
+        The cost of each unit of `amount` in a false alarm, and in a miss.
+    at_least, at_most : dict, optional
+        Bounds on metrics, counts or amounts, such as `{"flagged": 500}`.
+
+    Examples
+    --------
+    >>> from scoresweep import best_cutoff
+    >>> best_cutoff([0, 1, 0, 1], [2, 4, 6, 8], MinCost(fp=1, fn=20)).threshold
+    4
     """
 
     fp: float = 1.0
@@ -170,15 +192,30 @@ class MinCost(Bounded):
 class Maximize(Bounded):
     """The threshold with the greatest `metric`, among those that keep within the bounds.
 
-    `metric` is the name of a confusion metric, a count or an amount, or a vectorised function of
-    float arrays `(tp, fp, fn, tn)`. The function is called on parts of the curve, from several
-    threads. A threshold at which the metric or a bounded one is undefined is never chosen.
+    A threshold at which the metric or a bounded one is undefined is never chosen.
+
+    Parameters
+    ----------
+    metric : str or function
+        The name of a confusion metric, a count or an amount. Or a vectorised function of float
+        arrays `(tp, fp, fn, tn)`, which is called on parts of the curve, from several threads.
+    at_least, at_most : dict, optional
+        Bounds on metrics, counts or amounts, such as `{"precision": 0.9}`.
+
+    Examples
+    --------
+    >>> from scoresweep import best_cutoff
+    >>> rule = Maximize("sensitivity", at_least={"tnr": 0.9})
+    >>> best_cutoff([0, 1, 0, 1], [2, 4, 6, 8], rule).threshold
+    8
     """
 
     metric: str | Formula
 
     def __post_init__(self) -> None:
         if not callable(self.metric):
+            if isinstance(self.metric, str):
+                object.__setattr__(self, "metric", SYNONYMS.get(self.metric, self.metric))
             check_choice("The metric", self.metric, MEASURES)
         super().__post_init__()
 

@@ -30,7 +30,7 @@ from scoresweep.rules.pooling import Points
 # more of them near a group's top, which keeps each of its first 512 rows, and fewer beyond.
 _FINE_BITS, _COARSE_BITS = 8, 3
 _NEAR_TOP = 1 / 16  # of a group's rows
-# With `share`, a step that catches more is kept within this many rows, or this many times the share.
+# With `share`, a step that catches more is kept within so many rows, or so many times the share.
 _EXACT_ROWS, _EXACT_SHARES = 4096, 8
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, overload
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 
-from scoresweep.aliases import Data, Floats, IntoExpr, Missing, pl
+from scoresweep.aliases import Data, Floats, IntoExpr, pl
 from scoresweep.backends import open_table
+from scoresweep.backends.calls import TableCall
 from scoresweep.backends.kinds import reads_once
 from scoresweep.backends.rewriting import Sample
 from scoresweep.errors import InputError
@@ -16,22 +17,34 @@ from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.classes import MAX_CLASSES, encode, first_fraction
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.options import check_choice, check_count, check_number
-from scoresweep.inputs.reader import Reader, check_probabilities, numeric
+from scoresweep.inputs.reader import check_probabilities, numeric
 from scoresweep.multiclass.counts import class_masses
 from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import as_expression, names_a_column
+from scoresweep.query.options import LabelOptions, Limits, with_options
 from scoresweep.query.plan import RowOptions, column_name
 
 
-def class_weights(
-    y: Data, *, weight: Data | None = None, missing: Missing = "raise"
-) -> dict[Any, float]:
-    """The weight for each label that gives all classes the same total: rows / (classes * its rows).
+@with_options
+def class_weights(y: Data, **options: Unpack[LabelOptions]) -> dict[Any, float]:
+    """The weight for each label that gives all classes the same total.
 
+    Parameters
+    ----------
+    y : data
+        The labels.
+
+    Returns
+    -------
+    dict
+        For each label, rows / (classes * its rows).
+
+    Examples
+    --------
     >>> class_weights(["ok", "ok", "ok", "ok", "fraud"])
     {'fraud': 2.5, 'ok': 0.625}
     """
-    rows, _ = Reader(weight, missing).complete(as_column(y, "label"))
+    rows, _ = RowOptions(**options).reader().complete(as_column(y, "label"))
     if not len(rows):
         return {}
     classes, [codes] = encode([rows.target], MAX_CLASSES, first_fraction(rows.target))
@@ -41,6 +54,11 @@ def class_weights(
     return {label: total / (len(present) * own) for label, own in present}
 
 
+class _SampleOptions(LabelOptions, Limits, total=False):
+    pos_label: Any
+
+
+@with_options
 def downsample(
     data: Any,
     label: Any,
@@ -49,18 +67,33 @@ def downsample(
     keep: float | None = None,
     seed: int | None = None,
     name: str | None = None,
-    weight: Any = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
+    **options: Unpack[_SampleOptions],
 ) -> Any:
     """Every positive and a random share of the negatives, with the weight that makes up for it.
 
-    Each negative stays with probability `keep`, or with the one that leaves about `ratio`
-    negatives for each positive (1 by default), and its weight is divided by that probability.
-    The weights go in the column `name`: by default the `weight` column, or a new one, "weight".
-    The rows are read once now, to check and count the labels. A LazyFrame or a stream gives a
-    LazyFrame, and a Spark frame a Spark frame.
+    The rows are read once now, to check and count the labels.
 
+    Parameters
+    ----------
+    data : table
+    label : str or expression
+    ratio : float, optional
+        Keep about this many negatives for each positive; by default 1.
+    keep : float, optional
+        Or keep each negative with this probability.
+    seed : int, optional
+        The same seed keeps the same rows.
+    name : str, optional
+        The column for the weights: by default the `weight` column, or a new one, "weight".
+
+    Returns
+    -------
+    table
+        The rows, with each negative's weight divided by its chance of staying. A LazyFrame or a
+        stream gives a LazyFrame, and a Spark frame a Spark frame.
+
+    Examples
+    --------
     >>> frame = pl.DataFrame({"y": [1] * 10 + [0] * 1000})
     >>> downsample(frame, "y", ratio=4, seed=1).unique().sort("y").rows()
     [(0, 25.0), (1, 1.0)]
@@ -72,7 +105,8 @@ def downsample(
     ratio = 1 if ratio is None else check_number("ratio", ratio, 0, math.inf, "()")
     entropy = None if seed is None else check_count("seed", seed, 0, 2**128)
     [stream] = np.random.SeedSequence(entropy).generate_state(1, np.uint64)
-    table = open_table(data)
+    call = TableCall.of(None, options)
+    table, weight = open_table(data, call.memory_limit, call.spill_dir), call.options.weight
     own_name = weight if isinstance(weight, str) else None
     name = name or own_name or "weight"
     if name in table.column_names() and name != own_name:
@@ -84,11 +118,11 @@ def downsample(
         table = table.kept()
     label, weight = table.resolve(label), table.resolve(weight)
     column_name(label, "label")  # refuses several
-    options = RowOptions(weight, missing, pos_label)
-    plan = evaluation_plan(label, table.resolve(table.zeros()), options, metrics=[], cutoff=None)
+    rows = call.options._replace(weight=weight)
+    plan = evaluation_plan(label, table.resolve(table.zeros()), rows, metrics=[], cutoff=None)
     totals = table.collect(table.run(plan, None))
     share = float(keep or _share_for(ratio, totals["rows"].item(), totals["positives"].item()))
-    return table.sample(Sample(label, weight, pos_label, missing, share, int(stream), name))
+    return table.sample(Sample(label, rows, share, int(stream), name))
 
 
 def _share_for(ratio: float, rows: float, positives: float) -> float:

@@ -81,14 +81,22 @@ def _outcome(policy: Policy, reached: list[Column]) -> Column:
 def sample_rows(data: DataFrame, sample: Sample) -> DataFrame:
     """The labels and weights have been checked."""
     label = sample.label.column
-    pos_label = 1 if sample.pos_label is None else np.asarray(sample.pos_label).item()
+    pos_label = (
+        1 if sample.options.pos_label is None else np.asarray(sample.options.pos_label).item()
+    )
     dtype = no_rows(data.select(label)).dtypes[0]
     if dtype == pl.Boolean:
         label = label.cast("int")
     elif dtype.is_float():
         label = sql.when(~sql.isnan(label), label)
+    if (ignore := sample.options.ignore) is not None:
+        label = sql.when(label != sql.lit(np.asarray(ignore).item()), label)
     positive = label == sql.lit(int(pos_label) if isinstance(pos_label, bool) else pos_label)
-    weight = sql.lit(1.0) if sample.weight is None else sample.weight.column.cast("double")
+    weight = (
+        sql.lit(1.0)
+        if sample.options.weight is None
+        else sample.options.weight.column.cast("double")
+    )
     drawn = sql.rand(sample.seed >> 1) < sample.share
     new = sql.when(positive, weight).when(~positive & drawn, weight / sample.share)
     kept = data.withColumn(NEW, new).where((sql.col(NEW) > 0) & ~sql.isnan(NEW))
