@@ -3,13 +3,18 @@
 from dataclasses import astuple
 
 import numpy as np
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy import stats
 
+import contract
 import scoresweep as ss
 from coverage_designs import Design, simulate
 from scoresweep.uncertainty.intervals import Confidence
 from scoresweep.uncertainty.rates import rate_interval, ratio_interval
+from simulated_runs import Choice, Pair
+from sizes import SIZES, sized
 
 AUC = [("roc_auc_ci", "roc_auc"), ("compare", "roc_auc")]
 
@@ -39,6 +44,60 @@ def test_coverage(design, asked, trials):
     assert {key: share for key, (share, _) in found.items() if share < 0.93} == {}
 
 
+def test_compare_finds_a_better_model_among_good_ones():
+    ours, textbook = Pair(0.99, 0.98, 0.9, 100).compared(300)
+    assert ours.rejected > 0.7 * textbook.rejected > 0.5
+    ours, textbook = Pair(0.95, 0.95, 0.7, 20, 300, spread=2).compared(1000)
+    assert ours.rejected < 0.08 < textbook.rejected
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        Choice(ss.Maximize("recall", at_least={"specificity": 0.9}), 1.5, 500, 150),
+        Choice(ss.MaxFBeta(1), 0.545, 30, 1000),
+        Choice(ss.MaxFBeta(1), 1.5, 200, 500, weight=2, step=0.5),
+    ],
+    ids=str,
+)
+def test_intervals_at_a_chosen_threshold(design):
+    found = design.evaluated(400)
+    assert min(result.coverage for pair in found.values() for result in pair) >= 0.92
+    assert found["recall"][0].width < 0.8
+
+
+def test_a_threshold_that_is_beyond_doubt_is_as_good_as_given():
+    frame = Choice(ss.MaxFBeta(1), 2, 20_000, 20_000, step=1).frame(1)
+    chosen = ss.evaluate(frame, "y", "score", ci=0.95)
+    given = ss.evaluate(frame, "y", "score", ci=0.95, cutoff=chosen["threshold"].item())
+    assert_frame_equal(chosen.drop("value"), given.drop("value"), rel_tol=1e-12)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_intervals_at_a_chosen_threshold_are_the_same_on_every_path(weight):
+    frame = Choice(None, 1.5, 150, 150, weight=2.5).frame(1)
+    frame = frame.with_columns(g=pl.int_range(300) // 280, amount=pl.int_range(300) % 7)
+    bounded = ss.Maximize("recall", at_least={"precision": 0.7})
+    rules = [ss.MaxFBeta(1), bounded, ss.MinCost(fn_amount=1)]
+    for by, cutoff in ((None, rules), ("g", [*rules, ss.Budget(share=0.3)])):
+        options = {"cutoff": cutoff, "ci": 0.95, "weight": weight, "amount": "amount"}
+        expected = ss.evaluate(frame, "y", "score", by, **options)
+        for path in SIZES:
+            with sized(path):
+                assert_frame_equal(ss.evaluate(frame, "y", "score", by, **options), expected)
+        streamed = contract.streamed(ss.evaluate)(frame, "y", "score", by, **options)
+        assert_frame_equal(streamed, expected)
+
+
+def test_recall_where_few_of_the_passed_rows_are_labelled():
+    """All the flagged rows are, and 2% of the rest. 70 of 100 positives are flagged."""
+    tp, fp, fn, tn = np.random.default_rng(0).poisson([70, 200, 0.6, 200], (4000, 4)).T
+    cells = {"tp": tp, "fp": fp, "fn": 50 * fn, "tn": 50 * tn}
+    cells |= {"tp_squares": tp, "fp_squares": fp, "fn_squares": 2500 * fn, "tn_squares": 2500 * tn}
+    found = rate_interval("recall", cells, Confidence())
+    assert np.mean((found["low"] <= 0.7) & (found["high"] >= 0.7)) > 0.95
+
+
 def rates_of(hits, rows):
     cells = {"tp": hits, "fn": rows - hits, "fp": 0 * hits, "tn": 0 * hits}
     return rate_interval("recall", cells, Confidence())
@@ -50,7 +109,7 @@ def test_the_exact_coverage_of_a_rate_at_its_worst():
         rates = np.concatenate([found["low"][1:] - 1e-9, found["high"][:-1] + 1e-9])
         first, stop = found["high"].searchsorted(rates), found["low"].searchsorted(rates)
         below = stats.binom.cdf([first - 1, stop - 1], rows, rates)
-        assert (below[1] - below[0]).min() >= 0.93
+        assert (below[1] - below[0]).min() >= 0.94
 
 
 @pytest.mark.parametrize("rows", [(5, 5), (10, 300), (300, 10), (200, 200)])

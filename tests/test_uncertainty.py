@@ -97,8 +97,8 @@ def test_perfect_separation_is_not_certainty():
         assert (found.estimate, found.high) == (1, 1)
         assert found.low == pytest.approx(0.025 ** (1 / 5))
         assert found.std_error > 0
-    assert ss.compare(y, score, [1] * 10).low < 0.4
-    assert ss.compare(y, score, [1, 0, 2, 3, 4, 5, 6, 7, 8, 9]).high > 0.1
+    assert ss.compare(y, score, [1] * 10).low < 0.48
+    assert ss.compare(y, score, [1, 0, 2, 3, 4, 5, 6, 7, 8, 9]).high > 0.02
 
 
 @pytest.mark.parametrize("y", [[], [0, 0, 0, 0], [0, 0, 0, 1]])
@@ -224,8 +224,10 @@ def binary_metrics():
     for name in CATALOGUE["binary"]:
         if name in CONFUSION_METRICS:
             yield ss.metric(name, "rate", threshold=0.6)
+        elif name == "hit_rate":
+            yield ss.metric(name, k=2)
         elif name != "ndcg":
-            yield ss.metric(name, **({"k": 40} if name.endswith(("_k", "hit_rate")) else {}))
+            yield ss.metric(name, **({"k": 40} if name.endswith("_k") else {}))
     yield ss.metric("roc_auc", max_fpr=0.1)
     yield ss.metric("log_loss", class_weight="balanced")
     yield ss.metric("calibration_error", strategy="quantile")
@@ -324,7 +326,8 @@ def test_the_default_comparison_is_the_documented_formula():
     y, a, b = Y[:120], A[:120], B[:120]
     first, second = ((s[y][:, None] > s[~y]).astype(float) for s in (a, b))
     rows = np.array([y.sum(), (~y).sum()])
-    parts = [(first - second).mean(axis).var(ddof=1) for axis in (1, 0)] / rows + (0.2 / rows) ** 2
+    parts = [(first - second).mean(axis).var(ddof=1) for axis in (1, 0)] / rows
+    parts += 1 / (4 * rows + 80) ** 2
     t = stats.t(parts.sum() ** 2 / (parts**2 / (rows - 1)).sum(), scale=math.sqrt(parts.sum()))
     found = ss.compare(y, a, b)
     assert (found.low, found.high) == pytest.approx(found.difference + np.array(t.interval(0.95)))

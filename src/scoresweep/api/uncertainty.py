@@ -108,8 +108,8 @@ def compare(
     by : names or data, optional
         Group keys. Each group is tested on its own, with no correction for their number.
     method : {"adjusted", "delong"}, default "adjusted"
-        "adjusted" adds (0.2 / rows)² for each class to DeLong's variance, and takes Student's t.
-        "delong" is the textbook test, which calls equal models different too often with few errors.
+        "adjusted" adds 1 / (4n + 80)² to DeLong's variance for each class of n rows, and takes
+        Student's t. "delong" is the textbook test, which is too sure where errors are few.
     cluster : names or data, optional
         A key that marks rows which belong together, such as one customer's.
 

@@ -13,13 +13,13 @@ from scoresweep.engine.runs import Runs
 from scoresweep.errors import InputError
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
-from scoresweep.metrics.metric import Metric
+from scoresweep.metrics.metric import SCORES, Metric
 from scoresweep.printing import Printed, in_full, rounded
-from scoresweep.query.comparing import read_models
+from scoresweep.query.cross_fitting import held_out_metrics
+from scoresweep.query.placed import read_models
 from scoresweep.query.plan import RowOptions
 from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty import bootstrap
-from scoresweep.uncertainty.cross_fitting import held_out_metrics
 from scoresweep.uncertainty.differences import metric_difference
 from scoresweep.uncertainty.intervals import Comparison, Confidence, Interval
 from scoresweep.uncertainty.resampling import Draws
@@ -54,10 +54,30 @@ def resampled_metric(metric: str | Metric, threshold: Any, pos_label: Any) -> Me
                 f"{found.name} is measured at a threshold. Pass threshold, or let "
                 "bootstrap_cutoff choose one."
             )
+        if found.view != SCORES:
+            raise InputError(
+                f"{found.name} reads more than a class and a score, so it cannot be resampled. For "
+                "many lists, take it by group and use the spread of their values."
+            )
         return found
     given = metric if isinstance(metric, Metric) else catalogue.metric(metric)
     rate = catalogue.metric(given.name, **{**given.options, "threshold": 0})
-    return replace(catalogue.resolve(rate, "binary", pos_label), summary=as_rule(threshold))
+    return replace(
+        catalogue.resolve(rate, "binary", pos_label), summary=_checked(as_rule(threshold))
+    )
+
+
+def _checked(rule: Rule) -> Rule:
+    if rule.spans_groups:
+        raise InputError(
+            f"{rule!r} is shared among groups, and resamples have none. Use Budget instead."
+        )
+    if rule.needs_amounts:
+        raise InputError(
+            f"{rule!r} needs amounts, and resamples hold only counts. Choose its threshold with "
+            "best_cutoff and pass that, or use a rule on the counts."
+        )
+    return rule
 
 
 def difference_of(
@@ -84,7 +104,7 @@ def cutoff_intervals(
 ) -> dict[str, Interval]:
     if cutoff.tp != cutoff.tp:
         return dict.fromkeys(bootstrap.CUTOFF_NAMES, Interval(*[np.nan] * 4))
-    return bootstrap.cutoff_intervals(runs, rule, draws, confidence)
+    return bootstrap.cutoff_intervals(runs, _checked(rule), draws, confidence)
 
 
 def cross_fit(
@@ -93,7 +113,8 @@ def cross_fit(
     in_sample = _metrics_of(cutoff)
     if cutoff.tp != cutoff.tp:
         return CrossFit(cutoff, in_sample, dict(in_sample))
-    return CrossFit(cutoff, in_sample, held_out_metrics(runs, rule, folds, draws, confidence))
+    held_out = held_out_metrics(runs, _checked(rule), folds, draws, confidence)
+    return CrossFit(cutoff, in_sample, held_out)
 
 
 def _metrics_of(cutoff: Cutoff) -> dict[str, float]:

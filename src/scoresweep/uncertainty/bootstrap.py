@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -11,26 +12,20 @@ from scoresweep.aliases import Array
 from scoresweep.engine.answering import answer_runs
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial, StepSummary
-from scoresweep.errors import InputError, warn
+from scoresweep.errors import warn
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.reader import check_probability_rows
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.metrics.formulas import CONFUSION_METRICS, confusion_metric
-from scoresweep.metrics.metric import SCORES, Metric
+from scoresweep.metrics.metric import Metric
 from scoresweep.rules import Fixed, Rule
-from scoresweep.uncertainty.cells import Cells
-from scoresweep.uncertainty.intervals import (
-    FEWEST_ROWS,
-    Confidence,
-    Interval,
-    single,
-)
-from scoresweep.uncertainty.resampling import Draws, Read, Table
-from scoresweep.uncertainty.spread import Spread, error_of, reaches, undefined
+from scoresweep.uncertainty.intervals import FEWEST_ROWS, Confidence, Interval, ends_within, single
+from scoresweep.uncertainty.resampling import EXTREMES, Cells, Draws, Read, Table
 
 CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
-_NOISE_DRAWS = 400
+# Resamples hold sqrt(2) times the sample's noise, so they show only a part of a maximum's bias.
+_BIAS_FACTOR = 1 / (math.sqrt(2) - 1)
 # These trade against each other as the threshold moves, so choosing it flatters none of them.
 _TRADED = "precision", "npv", "recall", "fnr", "fpr", "specificity", "flag_rate"
 # A rule's value has no stated range. It takes the first of these that holds what was seen.
@@ -41,16 +36,14 @@ def metric_interval(runs: Runs, metric: Metric, draws: Draws, confidence: Confid
     table, read = table_for(runs, metric, confidence), reading(metric)
     estimate = table.as_seen(read)["value"]
     if table.rows <= FEWEST_ROWS or np.isnan(estimate):
-        return single(Interval, undefined(estimate))
-    values = table.resampled(read, draws)["value"]
+        return single(Interval, {"estimate": estimate})
+    error = error_of(table.resampled(read, draws)["value"])
     unseen = table.with_unseen_rows(read, confidence, metric.summary)["value"]
-    found = Spread(estimate, values, unseen, (metric.low, metric.high), table.rows).interval(
-        confidence
-    )
+    found = _interval(estimate, error, unseen, (metric.low, metric.high), table, confidence)
     if found["low"] > metric.low and len(noise := noise_of(table, metric, draws, confidence)):
         # No skill is the noisiest case for a ranking, but true probabilities are not.
-        lowest = found["low"] if metric.summary.needs_probabilities else unseen
-        fall = np.hypot(np.quantile(noise, confidence.level), reaches(estimate, lowest)[0])
+        lowest = found["low"] if metric.summary.needs_probabilities else _span(estimate, unseen)[0]
+        fall = np.hypot(np.quantile(noise, confidence.level), estimate - lowest)
         found["low"] = np.minimum(found["low"], np.maximum(estimate - fall, metric.low))
     return single(Interval, found)
 
@@ -66,44 +59,85 @@ def cutoff_intervals(
         columns |= {name: confusion_metric(name, *chosen.counts) for name in CONFUSION_METRICS}
         return {name: np.where(chosen.found, values, np.nan) for name, values in columns.items()}
 
+    def interval(name: str, estimate: Array, values: Array, unseen: Array) -> Interval:
+        # Flagging nothing has a huge threshold, which would swamp the spread.
+        error = error_of(
+            values.clip(*_span(table.scores().astype(np.float64)))
+            if name == "threshold"
+            else values
+        )
+        if np.isnan(estimate) or not len(values) or (np.isnan(error) and name != "threshold"):
+            return found[name]
+        ends = [estimate, unseen]
+        if not isinstance(rule, Fixed):  # its resamples are lumpy and lopsided
+            ends.append(_percentiles(values, table.rows, confidence))
+        if name != "threshold":
+            least, most = _span(estimate, values, unseen)
+            bounds = next(r for r in _RANGES if r[0] <= least and most <= r[1])
+            bounds = (CONFUSION_METRICS[name].low, 1.0) if name in CONFUSION_METRICS else bounds
+            own = _interval(estimate, error, unseen, bounds, table, confidence)
+            error, both = own["std_error"], np.concatenate([own["low"], own["high"]])
+            flattered = not isinstance(rule, Fixed) and name not in _TRADED
+            bias = flattered * _BIAS_FACTOR * np.nanmean(values - estimate)
+            ends += [both, (both - bias).clip(*bounds)]
+        return Interval(*(one.item() for one in (estimate, *_span(*ends), error)))
+
     table = Table.of(runs, rule, confidence)
     estimates = table.as_seen(read)
-    found = {name: undefined(estimate) for name, estimate in estimates.items()}
+    found = {name: Interval(one.item(), *[math.nan] * 3) for name, one in estimates.items()}
     if table.rows > FEWEST_ROWS:
-        values = table.resampled(read, draws)
-        unseen = table.with_unseen_rows(read, confidence, rule)
-        for name, estimate in estimates.items():
-            bounds = _bounds(name, np.concatenate([estimate, values[name], unseen[name]]))
-            spread = Spread(estimate, values[name], unseen[name], bounds, table.rows)
-            if name == "threshold":
-                # Flagging nothing has a huge threshold, which would swamp the spread.
-                error = error_of(values[name].clip(*np.sort(table.scores()[[0, -1]])))
-                found[name] = spread.percentiles(confidence) | {"std_error": error}
-            elif isinstance(rule, Fixed):
-                found[name] = spread.interval(confidence)
-            else:
-                found[name] = spread.interval_of_choice(confidence, name not in _TRADED)
-    intervals = {n: Interval(*(v.item() for v in ends.values())) for n, ends in found.items()}
-    if lacking := [n for n, i in intervals.items() if i.low != i.low and i.estimate == i.estimate]:
+        drawn, unseen = table.resampled(read, draws), table.with_unseen_rows(read, confidence, rule)
+        found = {
+            name: interval(name, estimates[name], _usable(drawn[name]), unseen[name])
+            for name in found
+        }
+    if lacking := [n for n, i in found.items() if i.low != i.low and i.estimate == i.estimate]:
         warn(
             f"The interval of {', '.join(lacking)} is undefined, so it is NaN: it needs more rows "
             "of each class, and a rule that nine resamples in ten can satisfy."
         )
-    return intervals
+    return found
 
 
-def _bounds(name: str, values: Array) -> tuple[float, float]:
-    if name in CONFUSION_METRICS:
-        return CONFUSION_METRICS[name].low, 1.0
-    return next(r for r in _RANGES if not ((values < r[0]) | (values > r[1])).any())
+def _interval(
+    estimate: Array,
+    error: Array,
+    unseen: Array,
+    bounds: tuple[float, float],
+    table: Table,
+    confidence: Confidence,
+) -> Partial:
+    """By Student's t and the extreme unseen rows. It holds the values with any others."""
+    reaches = np.abs(_span(estimate, unseen[:EXTREMES]) - estimate)
+    found = ends_within(bounds, estimate, error, reaches, confidence.t(table.rows - 1))
+    least, most = _span(estimate, unseen)
+    return found | {"low": np.minimum(found["low"], least), "high": np.maximum(found["high"], most)}
+
+
+def _percentiles(values: Array, rows: float, confidence: Confidence) -> Array:
+    """Hesterberg's (2015) expanded ones."""
+    tail = NormalDist().cdf(-confidence.t(rows - 1).item() * math.sqrt(rows / (rows - 1)))
+    outside = max(int(tail * (len(values) + 1)) - 1, 0)
+    return np.sort(values)[[outside, -1 - outside]]
+
+
+def _span(*values: Array) -> Array:
+    return np.array([[end(np.concatenate(values))] for end in (np.nanmin, np.nanmax)])
+
+
+def _usable(values: Array) -> Array:
+    """Undefined resamples are left out. If over a tenth are, the rest are no fair sample."""
+    return values[values == values] if 10 * np.isnan(values).sum() <= len(values) else values[:0]
+
+
+def error_of(values: Array) -> Array:
+    if not len(values := _usable(values)):
+        return np.full(1, np.nan)
+    with np.errstate(all="ignore"):
+        return np.asarray((values - np.nan_to_num(values[0])).std(ddof=1, keepdims=True))
 
 
 def table_for(runs: Runs, metric: Metric, confidence: Confidence) -> Table:
-    if metric.view != SCORES:
-        raise InputError(
-            f"{metric.name} reads more than a class and a score, so it cannot be resampled. For "
-            "many lists, take it by group and use the spread of their values."
-        )
     if isinstance(metric.summary, StepSummary) and metric.summary.corners_suffice:
         answer_runs(runs, [metric.summary])  # it may refuse the real rows, but never a resample
     table = Table.of(runs, metric.summary, confidence)
@@ -130,18 +164,18 @@ def noise_of(table: Table, metric: Metric, draws: Draws, confidence: Confidence)
     read = reading(metric)
     if isinstance(metric.summary, Rule) or not null.as_seen(read)["value"] < metric.low + 1e-6:
         return np.zeros(0)
-    noise = null.resampled(read, replace(draws, count=min(draws.count, _NOISE_DRAWS)))["value"]
+    noise = null.resampled(read, replace(draws, count=min(draws.count, 400)))["value"]
     return np.asarray(noise[noise == noise] - metric.low)
 
 
 def reading(metric: Metric) -> Read:
     def read(table: Table, masses: Array) -> Partial:
-        summary, found = metric.summary, table.read(metric.summary, masses)
-        values = metric.values(found, len(masses))
-        if isinstance(summary, Rule):
-            values = np.where(
-                summary.choose(found, len(masses), table.score_type).found, values, np.nan
-            )
-        return {"value": values}
+        found = table.read(rule := metric.summary, masses)
+        met = (
+            rule.choose(found, len(masses), table.score_type).found
+            if isinstance(rule, Rule)
+            else True
+        )
+        return {"value": np.where(met, metric.values(found, len(masses)), np.nan)}
 
     return read

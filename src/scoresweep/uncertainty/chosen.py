@@ -34,9 +34,7 @@ def needs_plausible(rule: Rule) -> bool:
 
 @dataclass(frozen=True)
 class PlausibleThresholds(StepSummary):
-    """The counts at thresholds worth trying. A group that has been seen whole is *settled*: it
-    keeps four, the two first and the two last that are plausible.
-    """
+    """The counts at thresholds to try. A whole group is settled: it keeps the outermost four."""
 
     rule: Optimal
     confidence: Confidence
@@ -81,9 +79,8 @@ class PlausibleThresholds(StepSummary):
         found, ends = rate_interval(name, cells, self.confidence), self.finished(partial)
         estimate, reaches = found["estimate"], []
         rates = np.full((len(estimate), 4), np.nan)
-        rates[ends["group"][::4]] = confusion_metric(name, *map(ends.__getitem__, COUNTS)).reshape(
-            -1, 4
-        )
+        at_ends = confusion_metric(name, *(ends[count] for count in COUNTS))
+        rates[ends["group"][::4]] = at_ends.reshape(-1, 4)
         outer, inner = rates.T[[0, 3]], rates.T[[1, 2]]
         for end, sign in (("low", -1), ("high", 1)):
             own = sign * (found[end] - estimate)
@@ -124,10 +121,8 @@ class PlausibleThresholds(StepSummary):
             flagged, passed = cells[:2] / weights, cells[2:4] / weights
             fewer = wilson(flagged, passed, z) * (flagged + passed) - flagged
             more = passed - wilson(passed, flagged, z) * (flagged + passed)
-            changes = product(*zip(fewer, more, strict=True))
-            met = np.array(
-                [_meets(rule, _moved(cells, np.nan_to_num(c) * weights)) for c in changes]
-            )
+            corners = np.nan_to_num([*product(*zip(fewer, more, strict=True))])
+            met = np.array([_meets(rule, _moved(cells, corner * weights)) for corner in corners])
             possible, sure = possible & met.any(axis=0), sure & met.all(axis=0)
         best = rule._best(np.where(sure, merits, np.nan), offsets).repeat(sizes)
         # Give the rows between the two the share of positives that most favours this threshold.

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
 from scoresweep.engine.summary import Partial, RowSummary, take
-from scoresweep.inputs.column import Column
-from scoresweep.inputs.rows import Block, Groups, Rows
-from scoresweep.metrics.grouped import group_mass, group_sums
+from scoresweep.inputs.rows import Block
+from scoresweep.uncertainty.delong import auc_comparison
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
     NO_VARIANCE,
@@ -19,38 +18,12 @@ from scoresweep.uncertainty.intervals import (
     effective_rows,
     share_interval,
 )
-from scoresweep.uncertainty.paired import auc_comparison
 
 # For each class of a cluster. x is a row's placement, or the difference between its two.
 # By weight: the first model's placements, and x. By squared weight: 1, x and x².
 _SUMS = "members", "mass", "auc", "x", "squares", "squares_x", "squares_xx"
 _COLUMNS = [f"{name}_{side}" for name in _SUMS for side in (0, 1)]
 _MANY_CLUSTERS = 50  # from here on, the textbook's normal distribution stands in for Student's t
-
-
-def cluster_rows(
-    rows: Rows, clusters: Groups, ids: Array, confidence: Confidence, *placed: Array
-) -> Rows:
-    """What `Clustered` reads: a row for each cluster, whose score is its sums, and then its id.
-
-    No cluster spans groups, and `ids` are the same in every batch.
-    """
-    assert clusters.codes is not None
-    block, x = rows.block(), placed[0] - placed[1] if placed[1:] else placed[0]
-    codes = clusters.codes if block.lines is None else clusters.codes[block.lines]
-    cells = Groups(2 * codes + (block.target != 0), 2 * clusters.size)
-    counts = None if rows.trials is None else replace(rows, weight=None).block().weight
-    weights, squares = block.weight, confidence.squares(block.weight, block.squares())
-    members, mass, own = (group_mass(len(x), cells, w) for w in (counts, weights, squares))
-    by_weight = (group_sums(values, cells, weights) for values in (placed[0], x))
-    by_squares = (group_sums(values, cells, squares) for values in (x, x * x))
-    sums = [one.reshape(-1, 2) for one in (members, mass, *by_weight, own, *by_squares)]
-    examples = np.full(clusters.size, -1)
-    examples[clusters.codes] = np.arange(len(clusters.codes))
-    table = np.column_stack([*sums, ids.view(np.float64)])[examples >= 0]
-    target, score = (Column("cluster", v, v.dtype) for v in (np.zeros(len(table), bool), table))
-    groups = rows.groups.take(examples[examples >= 0])
-    return Rows(target, score, None, groups, rows.dropped, fractional=not rows.whole_counts)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
-
 import numpy as np
 
 from scoresweep.aliases import Array
@@ -13,19 +11,17 @@ from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.metrics.grouped import group_mass
 from scoresweep.metrics.metric import Metric
 from scoresweep.rules import Rule
-from scoresweep.uncertainty.bootstrap import noise_of, reading, table_for
-from scoresweep.uncertainty.cells import Cells
+from scoresweep.uncertainty.bootstrap import error_of, noise_of, reading, table_for
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
-    LEAST_EFFECT,
     NO_VARIANCE,
     Comparison,
     Confidence,
     difference_columns,
+    least_share,
     single,
 )
-from scoresweep.uncertainty.resampling import Draws, Read, Table
-from scoresweep.uncertainty.spread import error_of
+from scoresweep.uncertainty.resampling import Cells, Draws, Read, Table
 
 
 def metric_difference(
@@ -38,8 +34,7 @@ def metric_difference(
     estimates = [table.as_seen(reading(own))["value"] for table, own in sides]
     difference, rows = estimates[0] - estimates[1], tables[0].rows
     if rows <= FEWEST_ROWS or np.isnan(difference):
-        nothing = dict.fromkeys((field.name for field in fields(Comparison)), np.full(1, np.nan))
-        return single(Comparison, nothing | {"difference": difference})
+        return single(Comparison, {"difference": difference})
     values = _resampled_together(models, tables, [*map(reading, metrics)], draws, confidence)
     error = error_of(values[0] - values[1])
     # A few rows may well fall on the same side of a threshold, or be ranked perfectly, by luck.
@@ -53,14 +48,13 @@ def metric_difference(
         biases -= biases.min()
     tested = np.sqrt(error**2 + (effects**2).sum()) + biases[:, np.newaxis] / Confidence().z
     span, degrees = metric.high - metric.low, np.array([rows - 1])
-    return single(
-        Comparison, difference_columns(difference, error, tested, degrees, span, confidence)
-    )
+    columns = difference_columns(difference, error, tested, degrees, span, confidence)
+    return single(Comparison, columns)
 
 
 def _least_effects(table: Table, metric: Metric) -> Array:
     """For each class: how far the metric moves as a part of a row goes from top to bottom."""
-    shares = LEAST_EFFECT / table.cells.class_rows
+    shares = least_share(table.cells.class_rows)
     moved = table.with_more_rows(reading(metric), shares, metric.summary)["value"]
     return np.nan_to_num(moved[:2] - moved[2:4])
 

@@ -20,14 +20,13 @@ from scoresweep.inputs.options import check_choice, check_number
 from scoresweep.printing import Printed, in_full, rounded
 
 WeightsAre: TypeAlias = Literal["sampling", "counts"]
+_Values: TypeAlias = "Array | float"
 Method: TypeAlias = Literal["adjusted", "delong"]
 
 # A class needs about two rows, in effect, before its spread can be estimated.
 FEWEST_ROWS = 1.5
 # A variance below this is rounding noise: one swapped pair among 10**12 gives more.
 NO_VARIANCE = 1e-28
-# Two models are taken to differ by at least this share of one row's effect. Set by simulation.
-LEAST_EFFECT = 0.2
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,8 @@ Result = TypeVar("Result", Interval, Comparison)
 
 def single(kind: type[Result], columns: Partial) -> Result:
     """The result of ungrouped rows from its columns, with a warning if it is undefined."""
-    found = kind(*(float(next(np.ravel(columns[f.name]).flat, math.nan)) for f in fields(kind)))
+    values = (np.ravel(columns.get(field.name, ())) for field in fields(kind))
+    found = kind(*(float(next(own.flat, math.nan)) for own in values))
     if math.isnan(found.low):
         name = kind.__name__.lower()
         warn(f"The {name} is undefined, so it is NaN: it needs more rows of each class.")
@@ -92,7 +92,7 @@ class Confidence:
     def z(self) -> float:
         return -NormalDist().inv_cdf(self.tail)
 
-    def t(self, degrees: Array | float) -> Array:
+    def t(self, degrees: _Values) -> Array:
         """The quantile of Student's t, which is `z` at infinite degrees of freedom."""
         from scipy.special import stdtrit
 
@@ -119,14 +119,15 @@ def effective_rows(mass: Array, squares: Array) -> Array:
         return np.where(mass > 0, mass * (mass / squares), 0)
 
 
+def least_share(rows: Array) -> Array:
+    """Of a class, the least that two models are taken to rank differently. Set by simulation."""
+    return 0.25 / (rows + 20)
+
+
 def ends_within(
-    bounds: tuple[float, float],
-    estimate: Array,
-    error: Array,
-    unseen: tuple[Array, Array],
-    quantile: Array | float,
-) -> tuple[Array, Array]:
-    """Low and high, from a standard error and how far unseen rows would lower and raise a value.
+    bounds: tuple[float, float], estimate: Array, error: Array, unseen: Array, quantile: _Values
+) -> Partial:
+    """An `Interval`'s columns, from an error and how far unseen rows would lower and raise a value.
 
     Near a bound a value varies as a count does, so it is taken as normal on the arcsine scale, or
     as a square root if there is one bound.
@@ -144,8 +145,12 @@ def ends_within(
             seen = (most - least) * np.sin(angle) ** 2 - above
         flat = (error * error < NO_VARIANCE) | (above <= 0) | (below <= 0)
         # A little over the larger: for a count of rare rows, close to the exact bound.
-        fall, rise = np.cbrt(np.abs(np.where(flat, reach, seen)) ** 3 + np.array(unseen) ** 3)
-    return np.maximum(estimate - fall, least), np.minimum(estimate + rise, most)
+        fall, rise = np.cbrt(np.abs(np.where(flat, reach, seen)) ** 3 + unseen**3)
+    low, high = np.maximum(estimate - fall, least), np.minimum(estimate + rise, most)
+    # No variance is not certainty, so it gives way to the error that the interval implies.
+    implied = np.maximum(estimate - low, high - estimate) / quantile
+    error = np.where(error * error < NO_VARIANCE, implied, error)
+    return {"estimate": estimate, "low": low, "high": high, "std_error": error}
 
 
 def difference_columns(
@@ -181,23 +186,12 @@ def difference_columns(
 
 
 def share_interval(
-    estimate: Array, variance: Array, rows: Array, confidence: Confidence, quantile: Array | float
+    estimate: Array, variance: Array, rows: Array, confidence: Confidence, quantile: _Values
 ) -> Partial:
     """The columns of an `Interval`, for a mean of values in [0, 1] such as placements."""
     error = np.sqrt(np.where(rows > FEWEST_ROWS, variance, np.nan))
-    if confidence.method == "delong":
-        low, high = (estimate + quantile * error * [[-1], [1]]).clip(0, 1)
-    else:
-        share = confidence.unseen_share(rows)
-        unseen = share * estimate, share * (1 - estimate)
-        low, high = ends_within((0, 1), estimate, error, unseen, quantile)
-        error = error_or_reach(error, estimate, low, high, quantile)
+    if confidence.method == "adjusted":
+        unseen = confidence.unseen_share(rows) * np.array([estimate, 1 - estimate])
+        return ends_within((0, 1), estimate, error, unseen, quantile)
+    low, high = (estimate + quantile * error * [[-1], [1]]).clip(0, 1)
     return {"estimate": estimate, "low": low, "high": high, "std_error": error}
-
-
-def error_or_reach(
-    error: Array, estimate: Array, low: Array, high: Array, quantile: Array | float
-) -> Array:
-    """No variance is not certainty, so it gives way to the error that the interval implies."""
-    reach = np.maximum(estimate - low, high - estimate)
-    return np.where(error * error < NO_VARIANCE, reach / quantile, error)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,20 +14,19 @@ from scoresweep.engine.answering import answer_runs
 from scoresweep.engine.runs import MASS, SQUARE, Runs
 from scoresweep.engine.steps import steps_from_masses
 from scoresweep.engine.summary import Partial, RowSummary, StepSummary, Summary, concatenate
-from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_count
 from scoresweep.inputs.rows import Block, Groups
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.masses import Masses
 from scoresweep.rules import Budget, Fixed, Rule
 from scoresweep.threads import slices, thread_map
-from scoresweep.uncertainty.cells import Cells
-from scoresweep.uncertainty.intervals import Confidence
+from scoresweep.uncertainty.intervals import Confidence, effective_rows
 
 MAX_RESAMPLES = 1_000_000
 EXTREMES = 4  # each class, high and low
 # Fixed, not tuned: the batches decide which random numbers each resample gets.
 _BATCH_CELLS = 131_072
+_TABLE_ROWS, _TABLE_BITS = 32, 14
 _RUNGS = 0.5 ** np.arange(1, 17)  # shares of a class
 
 
@@ -58,6 +58,58 @@ class Draws:
         return concatenate(thread_map(run_part, parts, cells * self.count))
 
 
+class Cells:
+    """Each cell stands for some rows of one weight, with its true sums of weights and squares."""
+
+    def __init__(self, mass: Array, squares: Array, confidence: Confidence) -> None:
+        self.mass = mass
+        self.squares = confidence.squares(mass, squares)
+        effective_rows(mass.sum(keepdims=True), self.squares.sum(keepdims=True))  # checks the scale
+        with np.errstate(all="ignore"):
+            rows = np.where(self.squares > 0, mass * (mass / self.squares), mass > 0)
+            whole = np.rint(rows)
+            self.rows = np.where(np.abs(rows - whole) <= 1e-9 * whole, whole, rows)
+            self._row_weight = np.where(mass > 0, mass / self.rows, 0)
+        tabled = (self.rows == whole) & (whole <= _TABLE_ROWS)
+        self._table_starts = (np.where(tabled, whole, 0).astype(np.intp)) << _TABLE_BITS
+        self._others = (~tabled).nonzero()
+
+    @property
+    def class_rows(self) -> Array:
+        """Each class's effective rows, where the class is the first axis."""
+        return effective_rows(self.mass.sum(axis=1), self.squares.sum(axis=1))
+
+    @property
+    def class_weights(self) -> Array:
+        """What one of those rows weighs."""
+        return np.asarray(self.squares.sum(axis=1) / self.mass.sum(axis=1))
+
+    def redraw(self, generator: np.random.Generator, resamples: int) -> Array:
+        """The cells' masses in each resample, when each row is drawn Poisson(1) times."""
+        size = resamples * self.mass.size
+        bits = generator.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
+        places = self._table_starts + (bits >> (16 - _TABLE_BITS)).reshape(
+            resamples, *self.mass.shape
+        )
+        masses = _poisson_quantiles().take(places, mode="wrap") * self._row_weight
+        if len(self._others[0]):
+            means = self.rows[self._others]
+            drawn = generator.poisson(means, (resamples, len(means)))
+            masses[(slice(None), *self._others)] = drawn * self._row_weight[self._others]
+        return masses
+
+
+@cache
+def _poisson_quantiles() -> Array:
+    """Evenly spaced quantiles for each small whole mean: a lookup is far faster than a draw."""
+    levels = (np.arange(1 << _TABLE_BITS) + 0.5) / (1 << _TABLE_BITS)
+    table = []
+    for mean in range(_TABLE_ROWS + 1):
+        chances = np.exp(-mean) * np.append(1, mean / np.arange(1, 128)).cumprod()
+        table.append(chances.cumsum().searchsorted(levels).astype(np.uint8))
+    return np.concatenate(table)
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows in cells by class and step. The first step is the origin, which holds none."""
@@ -69,15 +121,6 @@ class Table:
     @staticmethod
     def of(runs: Runs, summary: Summary, confidence: Confidence) -> Table:
         """With as few steps as the summary can tell apart."""
-        if summary.spans_groups:
-            raise InputError(
-                f"{summary!r} is shared among groups, and resamples have none. Use Budget instead."
-            )
-        if isinstance(summary, Rule) and summary.needs_amounts:
-            raise InputError(
-                f"{summary!r} needs amounts, and resamples hold only counts. Choose its threshold "
-                "with best_cutoff and pass that, or use a rule on the counts."
-            )
         keys = _keys_for(runs, summary).astype(np.int64)
         marks = runs.marks_before(keys[:-1] + 1)
         mass, squares = (
@@ -124,10 +167,9 @@ class Table:
         return self.with_more_rows(read, share / (1 - share), summary)
 
     def with_more_rows(self, read: Read, shares: Array, summary: Summary) -> Partial:
-        """The results with one class grown by its share, and those rows put in each telling place.
+        """The results with negatives and then positives added, by turns, in each telling place.
 
-        They alternate between negatives and positives. The first `EXTREMES` are at the top and
-        then at the bottom.
+        The first `EXTREMES` are at the top and then at the bottom.
         """
         keys = np.concatenate([self.keys[:1], self.keys, self.keys[-1:]])
         mass = np.pad(self.cells.mass, ((0, 0), (1, 1)))  # room above and below every row
@@ -187,5 +229,4 @@ def _keys_for(runs: Runs, summary: Summary) -> Array:
     return keys
 
 
-# From a table and `masses[group, class, step]` to columns with a value for each group.
-Read: TypeAlias = Callable[[Table, Array], Partial]
+Read: TypeAlias = Callable[[Table, Array], Partial]  # of `masses[group, class, step]`

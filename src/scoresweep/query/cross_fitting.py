@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from scoresweep.aliases import Array
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial, concatenate
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_metric
 from scoresweep.rules import Rule
 from scoresweep.rules.optimal import Optimal
 from scoresweep.uncertainty.intervals import Confidence
-from scoresweep.uncertainty.resampling import Draws, Table
+from scoresweep.uncertainty.resampling import Cells, Draws, Table
 
 
 def held_out_metrics(
@@ -20,7 +21,7 @@ def held_out_metrics(
 
     def one_repeat(generator: np.random.Generator) -> Partial:
         pooled = np.zeros(4)
-        for held in cells.deal(generator, folds):
+        for held in _dealt(cells, generator, folds):
             # Scaled to the full size, so that a budget or a cost means what it did.
             training = np.maximum(cells.mass - held, 0) * (folds / (folds - 1))
             chosen = rule.choose(table.read(rule, training[np.newaxis]), 1, score_type)
@@ -41,3 +42,14 @@ def held_out_metrics(
             found["value"] = rule.value(rule.merit(*counts))
     found |= {name: confusion_metric(name, *counts) for name in CONFUSION_METRICS}
     return {name: float(values[0]) for name, values in found.items()}
+
+
+def _dealt(cells: Cells, generator: np.random.Generator, folds: int) -> Array:
+    """The cells' masses in each fold, when each row goes to a fold at random."""
+    rows = np.where(cells.mass > 0, np.maximum(np.rint(cells.rows), 1), 0).astype(np.int64)
+    shares = np.zeros((folds, *rows.shape))
+    single, several = (rows == 1).nonzero(), (rows > 1).nonzero()
+    shares[(generator.integers(folds, size=len(single[0])), *single)] = 1
+    dealt = generator.multinomial(rows[several], np.full(folds, 1 / folds))
+    shares[(slice(None), *several)] = dealt.T / rows[several]
+    return np.asarray(shares * cells.mass)
