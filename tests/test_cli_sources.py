@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import scoresweep as ss
 from command_line import refusal, rows_of, run
 from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.output import Destination
@@ -281,3 +282,10 @@ def test_apply_takes_chunks_that_fit_its_limit(monkeypatch):
         run(f"apply a {APPLY} --memory-limit 16MiB -o flagged.csv")
         assert sum(map(len, chunks)) == len(rows)
         assert max(map(len, chunks)) < len(rows) / 4
+
+
+def test_a_saved_sweep_at_a_url_is_not_taken_for_rows(store):
+    ss.sweep(FRAME["y"], FRAME["p"]).save("sweep")
+    put(store, "sweep.parquet", content=Path("sweep").read_bytes())
+    save("a", FRAME.rename({"p": "score"}))
+    assert "Copy it here" in refusal("drift a --score score --reference s3://lake/sweep.parquet")

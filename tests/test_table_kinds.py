@@ -113,3 +113,22 @@ def test_large_arrow_batches_reach_polars_in_small_chunks(monkeypatch):
     sizes = [chunk.estimated_size() for chunk in sources[0](None, None, None, None)]
     assert sum(sizes) == 16_000_000
     assert max(sizes) < 5_000_000
+
+
+def test_flags_of_a_relation_can_be_queried_on_its_connection():
+    connection = duckdb.connect()
+    relation = connection.sql("SELECT i % 2 AS y, i AS s FROM range(1000) t(i)")
+    connection.register("flagged", ss.apply_thresholds(relation, 900, "s"))
+    assert connection.sql("SELECT count(*) FROM flagged WHERE flag").fetchall() == [(100,)]
+    connection.register("kept", ss.downsample(relation, "y", keep=1.0))
+    assert connection.sql("SELECT count(*) FROM kept").fetchall() == [(1000,)]
+
+
+def test_a_dict_serves_as_reference_thresholds_and_rows_to_draw():
+    frame = pl.DataFrame(COLUMNS)
+    assert_frame_equal(ss.drift(COLUMNS, "s", COLUMNS), ss.drift(frame, "s", frame))
+    thresholds = {"y": [0, 1], "threshold": [0.3, 0.9]}
+    flagged = ss.apply_thresholds(COLUMNS, thresholds, "s", by="y")
+    assert flagged["flag"].to_list() == [False, False, True, False]
+    drawn, expected = (ss.plot.roc(data, "y", "s").to_dict() for data in (COLUMNS, frame))
+    assert drawn["datasets"] == expected["datasets"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import chain
 from queue import SimpleQueue
@@ -23,6 +23,7 @@ from scoresweep.inputs.arrow_types import frame_from_arrow
 _CHUNK_ROWS, _CHUNK_BYTES = 131_072, 4 << 20
 _CHUNKS_AHEAD = 2
 _USED_READERS: weakref.WeakSet[Any] = weakref.WeakSet()  # which would look like empty ones
+_OPEN_RESULTS: weakref.WeakValueDictionary[int, _Result] = weakref.WeakValueDictionary()
 
 
 def read_chunks(rows: pl.LazyFrame, progress: Progress) -> Generator[pl.DataFrame, None, None]:
@@ -81,9 +82,10 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
             return stream.project(", ".join('"{}"'.format(n.replace('"', '""')) for n in names))
 
         def query(names: list[str]) -> Iterator[Any]:
-            # Until it is closed, a reader keeps the connection from running anything else.
-            with _arrow().RecordBatchReader.from_stream(project(names)) as reader:
-                yield from reader
+            result = _Result(_arrow().RecordBatchReader.from_stream(project(names)))
+            _OPEN_RESULTS[id(stream)] = result
+            while (batch := result.read()) is not None:
+                yield batch
 
         return _scan_arrow(query, _arrow().table(project(columns).limit(0)).schema, columns)
 
@@ -101,6 +103,31 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
         return (batch.select(names) for batch in reader)
 
     return _scan_arrow(once, reader.schema, columns)
+
+
+class _Result:
+    """DuckDB's rows, which one of Polars' threads reads and another thread may close."""
+
+    def __init__(self, reader: Any) -> None:
+        self._reader, self._lock = reader, threading.Lock()
+
+    def read(self) -> Any:
+        with self._lock:
+            return next(self._reader, None)
+
+    def close(self) -> None:
+        with self._lock:
+            self._reader.close()
+
+
+@contextmanager
+def freeing_connection(data: Any) -> Iterator[None]:
+    """DuckDB runs nothing beside an open result, and Polars is slow to drop one after an error."""
+    try:
+        yield
+    finally:
+        if result := _OPEN_RESULTS.pop(id(data), None):
+            result.close()
 
 
 def _scan_arrow(

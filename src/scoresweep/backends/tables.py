@@ -25,7 +25,7 @@ from scoresweep.backends.sources import (
     run_in_memory,
     select_inputs,
 )
-from scoresweep.backends.streams import stored
+from scoresweep.backends.streams import freeing_connection, stored
 from scoresweep.backends.unions import job_of
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
@@ -112,7 +112,8 @@ class Table:
         frame = as_frame(self.data, [*keys, *plan.sources.values()])
         inputs = select_inputs(frame, keys, plan.sources)
         if isinstance(inputs, pl.LazyFrame):
-            return run_in_batches(plan, inputs, self.limits)
+            with freeing_connection(self.data):
+                return run_in_batches(plan, inputs, self.limits)
         if plan.unions is None:
             return run_in_memory(plan, inputs)
         return job_of(plan, inputs.clear(), self.limits).run_whole(inputs)
@@ -126,7 +127,8 @@ class Table:
         frame = as_frame(self.data, columns)
         if isinstance(frame, pl.LazyFrame):
             found = frame.collect_schema().names()
-            frame = stored(frame.select(resolve(names_in(columns, found), found)), self.limits)
+            with freeing_connection(self.data):
+                frame = stored(frame.select(resolve(names_in(columns, found), found)), self.limits)
         return replace(self, data=frame)
 
     def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:

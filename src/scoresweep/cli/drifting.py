@@ -42,10 +42,8 @@ def drift(call: Call) -> None:
 def saved_sweep(call: Call) -> ss.Sweep | None:
     """The reference, if it is one."""
     first, *others = call.files(call["reference"])
-    with first.path.open("rb") as stream:
-        stream.seek(max(first.path.stat().st_size - 2**16, 0))
-        if b"scoresweep.sweep" not in stream.read():
-            return None
+    if not first.is_saved_sweep():
+        return None
     if others or len(call.scores) > 1:
         raise InputError("A saved sweep is a reference on its own, for one --score.")
     return ss.Sweep.load(first.path)

@@ -58,7 +58,7 @@ class Program(click.Group):
             with _ending_on_signals(), spelling(self._flags()):
                 return super().invoke(ctx)
         except click.ClickException as error:
-            error.message = without_secrets(error.message)
+            error.message = without_secrets(error.message)  # type: ignore[misc]
             raise
         except click.exceptions.Exit:
             raise

@@ -109,9 +109,10 @@ def find_files(arguments: Sequence[str], check: Callable[[os.stat_result], None]
 
 def _at_url(url: str) -> File:
     name = without_secrets(url)
+    faults: tuple[type[BaseException], ...] = OSError, *polars_errors()
     try:
         rows, keys = scan_url(url)
-    except (OSError, *polars_errors()) as error:
+    except faults as error:
         raise InputError(f"Cannot read {name}: {first_line(error)}.") from None
     return File(name, Path(os.devnull), dict.fromkeys(keys), rows)
 

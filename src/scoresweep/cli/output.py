@@ -17,12 +17,12 @@ from scoresweep.backends.limits import DEFAULT_MEMORY_LIMIT, Limits
 from scoresweep.backends.progress import Progress
 from scoresweep.backends.streams import read_chunks
 from scoresweep.errors import InputError
+from scoresweep.policy.keys import CELL_START, FORMULA
 from scoresweep.printing import printable, text_table
 
 _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}
 _NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", ".feather", ".gz"
 _SCORES = "threshold", "min_score", "max_score"
-_START, _FORMULA = r"(^|[;\t\r\n])", r"""([\s"']*[=+\-@])"""
 _SIGNED_NUMBER = r"^ *([+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?|[+-](?i:inf|infinity)) *$"
 _SLICE_ROWS = 100_000
 _CHUNKS_OF_A_THREAD = 64  # about what Polars holds between a scan and a sink
@@ -154,20 +154,11 @@ def _csv_values(column: pl.Series) -> pl.Series:
 
 def _inert(text: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run, also where it may split a value."""
-    at = text.str.contains(f"{_START}{_FORMULA}").arg_true()
+    at = text.str.contains(f"{CELL_START}{FORMULA}").arg_true()
     at = at.filter(~text[at].str.contains(_SIGNED_NUMBER))
     if at.is_empty():
         return text
-    return text.clone().scatter(at, text[at].str.replace_all(f"{_START}{_FORMULA}", "${1}'${2}"))
-
-
-def without_apostrophes(table: pl.DataFrame) -> pl.DataFrame:
-    """The inverse of `_inert`, for a table that was written as CSV."""
-    before = f"{_START}'{_FORMULA}", "${1}${2}"
-    table = table.with_columns(pl.col(pl.String).str.replace_all(*before))
-    return table.rename(
-        dict(zip(table.columns, pl.Series(table.columns).str.replace_all(*before), strict=True))
-    )
+    return text.clone().scatter(at, text[at].str.replace_all(f"{CELL_START}{FORMULA}", "${1}'${2}"))
 
 
 def _aligned(table: pl.DataFrame, in_full: set[str]) -> str:
