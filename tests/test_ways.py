@@ -175,7 +175,10 @@ def test_perfect_precision_is_exactly_one_whatever_the_weights(by_class):
 
 
 @pytest.mark.parametrize("beta", [1e-7, 0.1, 1, 1e6])
-def test_the_best_cutoff_is_the_same_inside_a_stretch_of_positives(beta):
+def test_the_best_cutoff_is_the_same_inside_a_stretch_of_positives(beta, monkeypatch):
+    # One piece. With a tiny beta, thousands of thresholds are equally good to within rounding.
+    monkeypatch.setattr(tuning, "RANGE_ROWS", 2 * ROWS)
+    monkeypatch.setattr(tuning, "LOOKUP_KEYS", ROWS)
     score = np.random.default_rng(0).random(ROWS)
     y = (score > 0.6) | (score < 0.3)
     assert ss.best_fbeta(y, score, beta=beta) == ss.sweep(y, score).best_fbeta(beta=beta)

@@ -3,8 +3,8 @@
 They are read at each call, so that tests can shrink them and reach every path with small inputs.
 """
 
-# Up to here one fused kernel gives the areas: Python overhead would outweigh the work.
-FUSED_ROWS = 32_768
+# Up to here, or with weights up to an eighth of it, one fused kernel gives the areas.
+FUSED_ROWS = 262_144
 # Below this, waking a second thread costs more than it saves.
 THREADED_ROWS = 65_536
 # Rows converted or reduced at a time, so that temporaries stay in cache.
@@ -23,11 +23,16 @@ TALLY_REPEATS = 32.0
 TALLY_SCORES = 45_000
 # From this many rows, it pays to look for order, a rare class or weights by class.
 CHOOSING_ROWS = 16_384
-# Looking rows up among a rare class beats sorting them up to so many keys, and this share of the
-# rows: of all of them, or within a range.
+# The most keys that a piece sorts, to look the other class up among them. With no more than this
+# share of all the rows too, they are looked up where they lie.
 LOOKUP_KEYS = 80_000
 LOOKUP_SHARE = 0.04
-RANGE_LOOKUP_SHARE = 0.25
+# Groups are dealt and looked up if they have this many rows on average.
+LOOKUP_GROUP_ROWS = 512
+# Comparing each positive with its whole list beats a sort up to this many passes over 32-bit
+# scores, in lists that stay in cache.
+SELECTING_PASSES = 96
+SELECTED_LIST_ROWS = 32_768
 # A longer range is halved before it is sorted. An input this short is not worth cutting up.
 LONGEST_RANGE_ROWS = 393_216
 # NumPy sorts fewer keys than this sooner, and more without a copy.

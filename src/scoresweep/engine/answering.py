@@ -11,14 +11,16 @@ from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.class_weights import ScaledSteps, class_weights_of
 from scoresweep.engine.collecting import Collector
-from scoresweep.engine.gaps import unite_at_corners
-from scoresweep.engine.labelled import UnsortedRange, unsorted_ranges
+from scoresweep.engine.dealing import dealt
+from scoresweep.engine.labelled import unsorted_ranges
 from scoresweep.engine.lines import line_ranges, steps_of_lines
-from scoresweep.engine.lookup import CountedRange, look_up_parts, look_up_rows
+from scoresweep.engine.lookup import answer_by_kernels, step_batches, steps_in_place, steps_of_batch
 from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.pieces import cache_sized_pieces
-from scoresweep.engine.presorted import SortedRange, sorted_ranges
+from scoresweep.engine.presorted import sorted_ranges
 from scoresweep.engine.runs import Runs
+from scoresweep.engine.selecting import selected_steps
+from scoresweep.engine.slicing import MOST_ROWS, Sliced
 from scoresweep.engine.steps import Steps, steps_of
 from scoresweep.engine.summary import (
     Answers,
@@ -30,9 +32,9 @@ from scoresweep.engine.summary import (
     combine_answers,
 )
 from scoresweep.engine.tally import tallied_runs
-from scoresweep.engine.uniting import unite
+from scoresweep.engine.uniting import sliced_parts, unite
 from scoresweep.inputs.rows import Rows
-from scoresweep.kernels.labelled import CORNERS
+from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE
 from scoresweep.threads import slices, thread_map
 
 Piece = TypeVar("Piece")
@@ -55,10 +57,6 @@ def divide(summaries: Iterable[Summary]) -> tuple[list[RowSummary], list[StepSum
             assert isinstance(summary, StepSummary)
             from_steps.append(summary)
     return from_rows, from_steps
-
-
-def corners_suffice(summaries: Iterable[StepSummary]) -> bool:
-    return all(summary.corners_suffice for summary in summaries)
 
 
 def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
@@ -85,24 +83,53 @@ def runs_of(rows: Rows) -> Runs:
     return order_rows(rows) if runs is None else runs
 
 
+def notices_nan(rows: int) -> bool:
+    """Whether each way to the corners of so many plain rows of one group refuses a NaN score."""
+    least = max(tuning.CHOOSING_ROWS, tuning.LOOKUP_GROUP_ROWS)
+    return least < rows <= MOST_ROWS
+
+
 def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
     """The first of the ways that applies. Each is faster than those after it."""
+    depths = [None if summary.needs_squares else summary.depth for summary in summaries]
+    if None not in depths and (tasks := selected_steps(rows, max(filter(None, depths), default=0))):
+        return _sweep(tasks, lambda steps: [steps()], summaries, None, len(rows), None)
     if len(rows) < tuning.CHOOSING_ROWS:
         return answer_runs(runs_of(rows), summaries)
     if (class_weights := class_weights_of(rows)) is not None:
         rows = replace(rows, weight=None)
     if (runs := tallied_runs(rows)) is not None:
         return answer_runs(runs, summaries, class_weights)
-    if rows.weighted or rows.has_amounts or rows.groups.codes is not None:
+    size, grouped = len(rows), rows.groups.codes is not None
+    detail = min(summary.detail for summary in summaries)
+    if rows.plain and not grouped and (in_order := sorted_ranges(rows)) is not None:
+        return _sweep(in_order, lambda part: part.steps(detail), summaries, class_weights, size, 0)
+    long_groups = tuning.LOOKUP_GROUP_ROWS * rows.groups.size <= size <= MOST_ROWS
+    if rows.plain and detail >= CORNERS and long_groups:
+        if not grouped and (steps := steps_in_place(rows, detail)) is not None:
+            return _sweep([[steps]], iter, summaries, class_weights, size, 0)
+        sliced = dealt(rows)
+        sliced.plan(detail, is_sorted=False)
+        return _answer_sliced(sliced, summaries, detail, class_weights)
+    if rows.weighted or rows.has_amounts or grouped:
         return answer_runs(order_rows(rows), summaries, class_weights)
     if rows.trials is not None:
-        return _sweep(line_ranges(rows), steps_of_lines, summaries, None, len(rows), 0)
-    detail = min(summary.detail for summary in summaries)
-    ranges: Sequence[SortedRange | CountedRange | UnsortedRange] | None = sorted_ranges(rows)
-    if ranges is None:
-        counted = look_up_rows(rows, detail)
-        ranges = unsorted_ranges(rows) if counted is None else [counted]
-    return _sweep(ranges, lambda part: part.steps(detail), summaries, class_weights, len(rows), 0)
+        return _sweep(line_ranges(rows), steps_of_lines, summaries, None, size, 0)
+    ranges = unsorted_ranges(rows)
+    return _sweep(ranges, lambda part: part.steps(detail), summaries, class_weights, size, 0)
+
+
+def _answer_sliced(
+    sliced: Sliced, summaries: list[StepSummary], detail: int, class_weights: Array | None = None
+) -> Answers:
+    if class_weights is None and all(summary.needs_no_python for summary in summaries):
+        return answer_by_kernels(sliced, summaries, detail)
+
+    def steps_in(batch: slice) -> list[Steps]:
+        return [steps_of_batch(sliced, batch, detail)]
+
+    rows = int(sliced.rows().sum())
+    return _sweep(step_batches(sliced), steps_in, summaries, class_weights, rows, None)
 
 
 def answer_unordered(rows: Rows, summaries: Collection[RowSummary]) -> Answers:
@@ -155,11 +182,10 @@ def answer_parts(
     parts: Sequence[Runs], numbers: Sequence[Array], groups: int, summaries: list[StepSummary]
 ) -> Answers:
     """Of the runs that `unite` would give, which is not always worth the sort."""
-    if not corners_suffice(summaries):
-        return answer_runs(unite(parts, numbers, groups), summaries)
-    if groups == 1 and (counted := look_up_parts(parts)) is not None:
-        return _sweep([counted], lambda part: part.steps(CORNERS), summaries, None, 0, 0)
-    return answer_runs(unite_at_corners(parts, numbers, groups), summaries)
+    detail = min((summary.detail for summary in summaries), default=EVERY_SCORE)
+    if detail >= CORNERS and (sliced := sliced_parts(parts, numbers, groups, detail)) is not None:
+        return _answer_sliced(sliced, summaries, detail)
+    return answer_runs(unite(parts, numbers, groups), summaries)
 
 
 def _sweep(

@@ -1,4 +1,4 @@
-"""An index of the corners, a rare class's distinct keys, to count other rows against."""
+"""An index of the corners, one class's distinct keys, to place other rows among them."""
 
 from __future__ import annotations
 
@@ -7,51 +7,99 @@ from typing import NamedTuple
 import numpy as np
 
 from scoresweep.aliases import Array
-from scoresweep.engine.ordering import even_grid
 from scoresweep.engine.radix import sort_keys
+from scoresweep.engine.summary import Call, call_now
+from scoresweep.errors import InputError
+from scoresweep.inputs.rows import Rows
+from scoresweep.inputs.score_type import ScoreType
+from scoresweep.kernels.dealing import BATCH
 from scoresweep.kernels.intrinsics import WINDOW
-from scoresweep.kernels.lookup import count_between, find_corners, index_corners
+from scoresweep.kernels.lookup import (
+    CELL_BITS,
+    END,
+    FIELDS,
+    GRID_FIELDS,
+    MOST_BITS,
+    ROWS,
+    SIDE,
+    SIZE,
+    count_between,
+    index_corners,
+)
 
-_MAX_CROWDED_SHARE = 0.25
+_SAMPLE_PER_RANGE = 32
+_RANGE_CELL_BITS = 14
 
 
 class Corners(NamedTuple):
-    keys: Array  # with a window of the largest key after them
-    ends: Array  # of each among the sorted rows
-    grid: tuple[int, int, int]
+    """The arguments of `index_corners`. Pages that are never written take no memory."""
+
+    piece: Array
+    ceiling: int
+    most_bits: int
+    keys: Array
+    ends: Array
+    grid: Array
     cells: Array
+    words: Array
 
     @staticmethod
-    def of(rare: Array) -> Corners | None:
-        """Sorts the keys. None where they are so clustered that most lookups would be searches."""
-        if not len(rare):
-            return None
-        sort_keys(rare)
-        keys, ends = np.empty(len(rare) + WINDOW, rare.dtype), np.empty(len(rare), np.int64)
-        size = find_corners(rare, keys, ends)
-        keys[size : size + WINDOW] = 2 ** (8 * keys.itemsize - 1) - 1
-        grid, cell_count = _grid_over(keys[:size])
-        cells = np.zeros(cell_count, np.uint32)
-        if index_corners(keys[:size], grid, cells) > _MAX_CROWDED_SHARE * size:
-            return None
-        return Corners(keys[: size + WINDOW], ends[:size], grid, cells)
+    def with_room(rows: int, score_type: ScoreType, most_bits: int = MOST_BITS) -> Corners:
+        size, bits = rows + 1, min((rows + 1).bit_length() + CELL_BITS, most_bits)
+        keys, ends = np.empty(size + WINDOW, score_type.key_dtype), np.empty(size, np.int64)
+        grid, cells = np.empty(GRID_FIELDS, np.int64), np.empty(size, np.uint32)
+        words, piece = np.empty((2**bits + size) // 32 + 2, np.int64), np.zeros(FIELDS, np.int64)
+        return Corners(piece, first_corner(score_type), bits, keys, ends, grid, cells, words)
+
+    def fill(self, keys: Array, side: int) -> int:
+        """Sort and index the keys of one class. Returns how many are crowded."""
+        size = len(keys)
+        self.keys[1 : size + 1] = keys
+        sort_keys(self.keys[1 : size + 1])
+        self.piece[[SIDE, END, ROWS + side]] = side, size + 1, size
+        return index_corners(*self)
+
+    def rows(self) -> Array:
+        """At each corner."""
+        rows = self.ends[: self.piece[SIZE]].copy()
+        rows[1:] -= self.ends[: len(rows) - 1]
+        return rows
 
     def new_counts(self) -> Array:
-        """For the rows above each corner and below the last, then for the rows tied with each."""
-        return np.zeros(2 * (len(self.ends) + 1), np.uint32)
+        return np.zeros(2 * len(self.ends) + 3, np.uint32)
 
-    def count_rows(self, values: Array, flip: int, counts: Array) -> int:
-        """Add scores, or keys with a `flip` of -1, and return the key of the highest."""
-        scratch = np.empty((2, 1024), np.uint32)
-        return count_between(values, flip, self.keys, self.grid, self.cells, scratch, counts)
+    def count_rows(
+        self, scores: Array, flip: int, slices: Array, counts: Array, call: Call = call_now
+    ) -> object:
+        scratch = np.zeros(BATCH + 8, self.keys.dtype), *np.empty((2, BATCH + 8), np.uint32)
+        index = self.piece, self.keys, self.grid, self.words
+        return call(count_between, scores, flip, slices, *index, *scratch, counts)
 
 
-def _grid_over(corners: Array) -> tuple[tuple[int, int, int], int]:
-    """A few cells for each corner. Far outliers share the end cells, or they would stretch it."""
-    margin = len(corners) // 1024
-    first, low, high, last = map(corners.item, (0, margin, -1 - margin, -1))
-    bits = max(len(corners).bit_length() + 2, 13)
-    # The end cells are best left empty: very many rows can lie beyond the last corner.
-    reach, cell = (high - low) // 2, ((high - low) >> bits - 3) + 1
-    low, high = max(low - reach, first) - cell, min(high + reach, last) + cell
-    return even_grid(max(low, -(2**63)), min(high, 2**63 - 1), bits)
+def scores_changed() -> InputError:
+    """For a NaN or a disorder that a check had ruled out."""
+    return InputError("The scores changed during the call. Pass a copy that stays as it is.")
+
+
+def first_corner(score_type: ScoreType) -> int:
+    """The key of a score that no threshold lies above, or else the least key."""
+    return max(score_type.ceiling_key, -1 << 8 * score_type.key_dtype.itemsize - 1)
+
+
+def ranges_by_cell(rows: Rows, count: int) -> tuple[Array, Array]:
+    """A grid and, for each of its cells and each class, twice its range plus the class.
+
+    There are up to `count` ranges, of about equal rows. They end at the edges of cells, so ties
+    stay together, and a heavy tie gets a range to itself.
+    """
+    # Multiples of the golden ratio spread evenly, yet follow no period that the data might have.
+    spread = np.arange(count * _SAMPLE_PER_RANGE) * 0.6180339887498949 % 1
+    sample = rows.score.take((spread * len(rows)).astype(np.int64)).block()
+    corners = Corners.with_room(len(sample), rows.score_type, _RANGE_CELL_BITS)
+    corners.fill(rows.score_type.keys(sample), 0)
+    own = corners.rows()
+    inside = np.bincount(corners.cells[: len(own)], own, corners.grid[-1]).astype(np.int64)
+    middles = np.minimum((inside.cumsum() - inside // 2) // _SAMPLE_PER_RANGE, count - 1)
+    segments = np.repeat(2 * middles.astype(np.uint16), 2)
+    segments[1::2] += 1
+    return corners.grid, segments

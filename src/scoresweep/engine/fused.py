@@ -7,7 +7,8 @@ from scoresweep.aliases import Array
 from scoresweep.engine.radix import sort_keys
 from scoresweep.inputs.rows import MAX_WEIGHT, MIN_WEIGHT
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.kernels.fused import area_of_one_group, split_if_clean
+from scoresweep.kernels.areas import ROC_AREAS
+from scoresweep.kernels.fused import plain_area, split_if_clean, weighted_area
 from scoresweep.kernels.packing import pack
 
 LABEL_TYPES = {np.dtype(name) for name in ("bool", "int8", "uint8", "int32", "int64", "float64")}
@@ -28,19 +29,28 @@ def small_area(
         return None
     keys, mass = np.empty(size, key_type), _NO_MASS
     if weights is not None:
-        if weights.shape != scores.shape or weights.dtype.kind not in "biuf":
+        fits = weights.shape == scores.shape and weights.dtype.kind in "biuf"
+        if not fits or 8 * size > tuning.FUSED_ROWS:
             return None
         weights, mass = weights.astype(np.float64), np.empty((1, size))
-    # Copies this small cost less than a check of flags, and give the kernel one array layout.
-    negatives = split_if_clean(labels.copy(), scores.copy(), weights, _WEIGHT_LIMITS, keys, mass)
+    negatives = split_if_clean(
+        _frozen(labels), _frozen(scores), weights, _WEIGHT_LIMITS, keys, mass
+    )
     if not 0 < negatives < size:
         return None
     if weights is None:
-        sort_keys(keys[:negatives])
-        sort_keys(keys[negatives:])
-        return area_of_one_group(keys, negatives, None, None, area, max_fpr)
+        side = area >= len(ROC_AREAS) or size <= 2 * negatives
+        sort_keys(keys[negatives:] if side else keys[:negatives])
+        return plain_area(keys, negatives, 1 if side else 0, area, max_fpr)
     offsets, packed = np.array((0, negatives, size)), np.empty(size, np.int64)
     pack(keys, offsets[:2], offsets[1:], packed)
     packed.sort()
-    value = area_of_one_group(keys, negatives, mass[0], packed, area, max_fpr)
+    value = weighted_area(keys, negatives, mass[0], packed, area, max_fpr)
     return value if value == value else None
+
+
+def _frozen(values: Array) -> Array:
+    """In the one layout that the kernel is compiled for."""
+    values = np.ascontiguousarray(values)[:]
+    values.setflags(write=False)
+    return values

@@ -9,7 +9,6 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine.lookup import look_up_keys
 from scoresweep.engine.ordering import scatter_rows
 from scoresweep.engine.radix import sort_keys
 from scoresweep.engine.runs import Runs
@@ -63,9 +62,6 @@ class UnsortedRange:
         runs, (negatives, positives) = self._runs, self._sides
         if self._is_one_tie or not len(runs):
             yield steps_of(runs, corners_only=False, with_squares=True)
-            return
-        if counted := look_up_keys(runs, detail):
-            yield from counted.steps(detail)
             return
         keys, top_bit = np.empty(len(runs), runs.keys.dtype), -1 << 8 * runs.keys.itemsize - 1
         below_zero = attach_labels(negatives, positives, top_bit, keys)

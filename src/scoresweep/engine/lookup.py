@@ -1,116 +1,167 @@
-"""Where one class is rare, sort it alone, and count the other's rows between its scores."""
+"""Where only the corners count, sort one class alone and count the other's rows between its keys.
+
+Kernels take each piece from its keys to its steps and, where the summaries allow, on to those.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine.corners import Corners
-from scoresweep.engine.runs import Runs
-from scoresweep.engine.steps import Steps, steps_from_marks
+from scoresweep.engine.corners import Corners, scores_changed
+from scoresweep.engine.radix import sort_scratch
+from scoresweep.engine.segments import batches, offsets_of
+from scoresweep.engine.slicing import Sliced, corner_side
+from scoresweep.engine.steps import Steps
+from scoresweep.engine.summary import Answers, Call, StepSummary, call_now, merged
 from scoresweep.inputs.rows import Rows
-from scoresweep.kernels.labelled import CORNERS, TURNS
-from scoresweep.kernels.lookup import mark_corners
+from scoresweep.inputs.score_type import ScoreType
+from scoresweep.kernels.chaining import Chain
+from scoresweep.kernels.lookup import (
+    END,
+    ROWS,
+    SIDE,
+    SIZE,
+    SLOT,
+    START,
+    STOP,
+    TOP,
+    gather_side,
+    index_corners,
+    mark_corners,
+)
+from scoresweep.kernels.radix import sort_by_cells
+from scoresweep.kernels.steps import count_rows
 from scoresweep.threads import slices, thread_map, thread_shares, threads_for
 
-
-class CountedRange(NamedTuple):
-    runs: Runs  # for its bounds and what lies outside them; its keys are not read
-    side: int  # the rare class
-    corners: Corners
-    counts: Array
-    top: int
-
-    def steps(self, detail: int) -> Iterator[Steps]:
-        keys, ends, runs = self.corners.keys, self.corners.ends, self.runs
-        marks, origin = np.empty((3, 2 * len(ends) + 2), np.int64), not runs.above.any()
-        size = mark_corners(
-            keys, ends, self.counts, self.top, self.side, runs.bounds, origin, marks
-        )
-        yield steps_from_marks(runs, marks, np.array([0, size]), with_squares=True)
-
-    def if_exact(self) -> CountedRange | None:
-        """With no threshold above the top score, a rule needs that score's own counts."""
-        return None if self.top == self.runs.score_type.ceiling_key else self
+_MAX_CROWDED_SHARE = 0.25
 
 
-def _rare_class(negatives: int, positives: int, detail: int, share: float) -> int | None:
-    """The class to look the other up in, if it has at most this share and `detail` allows it."""
-    most = min(share * (negatives + positives), tuning.LOOKUP_KEYS)
-    if detail >= CORNERS and 0 < positives <= min(most, negatives):
-        return 1
-    return 0 if detail == TURNS and 0 < negatives <= most else None
+class _Marks:
+    """Room for the marks of some groups, which have so many corners in all."""
+
+    def __init__(self, corners: int, groups: int, score_type: ScoreType) -> None:
+        self.room, self._score_type = 2 * corners + 4 * groups + 1, score_type
+        self._marks, self._grains = np.empty((3, self.room), np.int64), np.empty(self.room)
+        self._offsets, self._outside = np.zeros(groups + 1, np.int64), np.empty((4, groups))
+        self._bounds = np.zeros((2, groups + 1), np.int64)
+
+    def add(self, corners: Corners, counts: Array, detail: int, call: Call) -> None:
+        own = self._marks, self._grains, self._offsets, self._bounds, self._outside
+        call(mark_corners, corners.piece, detail, corners.keys, corners.ends, counts, *own)
+
+    def steps(self, size: int | None = None, first_group: int = 0, call: Call = call_now) -> Steps:
+        """By default, as many as have been marked."""
+        size = int(self._offsets[-1]) if size is None else size
+        counts, offsets, above = np.empty((6, size)), self._offsets, self._outside[:2]
+        call(count_rows, self._marks, offsets, self._bounds, above, self._outside[2:], counts)
+        place = offsets, above, self._score_type, first_group
+        return Steps(self._marks[2, :size], counts, *place, counts[:2], grains=self._grains[:size])
 
 
-def look_up_rows(rows: Rows, detail: int) -> CountedRange | None:
-    """All the rows as one range, read in place. None unless the rare class would stay in cache."""
+def _corner_rows(pieces: Array) -> Array:
+    """The most keys that each copies. Only a tie has more rows, and one key stands for those."""
+    rows = np.where(pieces[:, SIDE], pieces[:, ROWS + 1], pieces[:, ROWS])
+    return np.minimum(rows, tuning.LOOKUP_KEYS)
+
+
+def _chain_to_marks(
+    sliced: Sliced, longest: int, marks: _Marks, detail: int
+) -> tuple[Chain, Array]:
+    """The calls for one piece, and the array in which they expect it."""
+    chain, corners = Chain(), Corners.with_room(longest, sliced.score_type)
+    piece, keys, counts = corners.piece, corners.keys, corners.new_counts()
+    span = piece[START : START + 1], piece[END : END + 1]
+    chain.add(gather_side, sliced.keys, sliced.slices, piece, keys)
+    chain.add(sort_by_cells, keys, *span, *sort_scratch(longest, keys.dtype))
+    chain.add(index_corners, *corners)
+    corners.count_rows(sliced.keys, -1, sliced.slices, counts, chain.add)
+    marks.add(corners, counts, detail, chain.add)
+    return chain, piece
+
+
+def _pieces_to_a_turn(pieces: Array) -> int:
+    return tuning.TASK_ROWS * len(pieces) // (int(pieces[:, ROWS : ROWS + 2].sum()) + 1) + 1
+
+
+def answer_by_kernels(sliced: Sliced, summaries: Sequence[StepSummary], detail: int) -> Answers:
+    """For summaries that need no Python. Each thread runs one chain, on whichever piece is next."""
+    filled = sliced.rows().any(axis=1)
+    pieces, groups, rows = sliced.pieces[filled], sliced.groups[filled], int(sliced.rows().sum())
+    longest, most = int(_corner_rows(pieces).max()), _pieces_to_a_turn(pieces)
+    edges = offsets_of(np.array([len(summary.kernel_columns) for summary in summaries])).tolist()
+    columns = dict(zip(summaries, map(slice, edges, edges[1:]), strict=True))
+    turns, outputs = np.zeros(1, np.int64), np.empty((len(pieces), edges[-1]), np.int64)
+
+    def work(_: int) -> None:
+        marks, found = _Marks(longest, 1, sliced.score_type), np.zeros((edges[-1], 1))
+        chain, piece = _chain_to_marks(sliced, longest, marks, detail)
+        steps = marks.steps(marks.room, call=chain.add)
+        for summary, own in columns.items():
+            summary.read_by_kernels(steps, found[own], chain.add)
+        chain.run(turns, most, pieces, piece, found.view(np.int64).ravel(), outputs)
+
+    thread_map(work, range(min(threads_for(rows), len(pieces))), rows)
+    found = outputs.T.copy().view(np.float64)
+    return {one: merged(one, one.partial_of(found[own], groups)) for one, own in columns.items()}
+
+
+def step_batches(sliced: Sliced) -> list[slice]:
+    """Pieces of consecutive groups, whose steps stay in cache together."""
+    costs = _corner_rows(sliced.pieces) + sliced.rows().sum(axis=1) // 16 + 2
+    edges = {batch.start for batch in batches(costs, tuning.STEP_ROWS)} | {len(costs)}
+    edges.update((np.flatnonzero(np.diff(sliced.groups) == 0) + 1).tolist())
+    return [slice(start, stop) for start, stop in pairwise(sorted(edges))]
+
+
+def steps_of_batch(sliced: Sliced, batch: slice, detail: int) -> Steps:
+    pieces = sliced.pieces[batch].copy()
+    pieces[:, SLOT], sizes = np.arange(len(pieces)), _corner_rows(pieces)
+    marks = _Marks(int(sizes.sum()), len(pieces), sliced.score_type)
+    chain, piece = _chain_to_marks(sliced, int(sizes.max()), marks, detail)
+    nothing = np.empty((len(pieces), 0), np.int64)
+    chain.run(np.zeros(1, np.int64), len(pieces), pieces, piece, nothing.ravel(), nothing)
+    return marks.steps(first_group=int(sliced.groups[batch.start]))
+
+
+def steps_in_place(rows: Rows, detail: int) -> Steps | None:
+    """Of one group, read where it lies. None unless the corners are few, and not too crowded."""
     size, score_type = len(rows), rows.score_type
     positives = int(np.count_nonzero(rows.target.block()))
-    side = _rare_class(size - positives, positives, detail, tuning.LOOKUP_SHARE)
-    if side is None:
+    side = int(corner_side((size - positives, positives), detail))
+    most = min(tuning.LOOKUP_SHARE * size, tuning.LOOKUP_KEYS)
+    if (positives if side else size - positives) > most:
         return None
 
-    def rare_keys(part: slice) -> Array:
+    def corner_keys(part: slice) -> Array:
         block = rows.block(part)
-        rare = block.target.view(bool) if side else block.target == 0
-        return score_type.keys(block.score.take(rare.nonzero()[0]))
+        own = block.target.view(bool) if side else block.target == 0
+        return score_type.keys(block.score.take(own.nonzero()[0]))
 
-    found = thread_map(rare_keys, slices(0, size, 8 * tuning.BLOCK_ROWS), size)
-    if (corners := Corners.of(np.concatenate(found))) is None:
+    keys = np.concatenate(thread_map(corner_keys, slices(0, size, 8 * tuning.BLOCK_ROWS), size))
+    corners = Corners.with_room(len(keys), score_type)
+    if corners.fill(keys, side) > _MAX_CROWDED_SHARE * len(keys):
         return None
+    corners.piece[[ROWS + 1 - side, STOP + 1 - side]] = size - len(keys), 1
 
-    def count(part: slice) -> tuple[Array, int]:
-        counts, blocks = corners.new_counts(), rows.score.blocks(part, 4 * tuning.BLOCK_ROWS)
-        scores = (score_type.for_kernels(rows.score.block(block)) for block in blocks)
-        return counts, min(corners.count_rows(some, score_type.flip, counts) for some in scores)
+    def count_part(part: slice) -> tuple[Array, int]:
+        own, counts = corners._replace(piece=corners.piece.copy()), corners.new_counts()
+        for block in rows.score.blocks(part, 8 * tuning.BLOCK_ROWS):
+            scores = score_type.for_kernels(rows.score.block(block))
+            if not own.count_rows(scores, score_type.flip, np.array([[0, len(scores)]]), counts):
+                raise scores_changed()
+        return counts, own.piece[TOP]
 
-    each, tops = zip(*thread_map(count, thread_shares(size), size), strict=True)
-    counts = np.add.reduce(each, dtype=np.int64)
-    # Counting the rare class too is cheaper than skipping it.
-    counts[len(corners.ends) + 1 : -1] -= np.diff(corners.ends, prepend=0)
-    offsets = np.array([0, size - positives, size])
-    runs = Runs.of(corners.keys, np.empty((0, 0)), offsets, score_type, weighted=False)
-    return CountedRange(runs, side, corners, counts, min(tops)).if_exact()
-
-
-def look_up_parts(parts: Sequence[Runs]) -> CountedRange | None:
-    """The same for the sorted pieces of one range, which pass through any index in order."""
-    negatives, positives = np.sum([part.class_sizes() for part in parts], axis=0).tolist()
-    plain = all(part.groups == 1 and not len(part.mass) for part in parts)
-    if not (plain and 0 < positives <= tuning.LOOKUP_SHARE * negatives and negatives < 2**32):
-        return None
-    if (corners := Corners.of(np.concatenate([part.side(1) for part in parts]))) is None:
-        return None
-    sides = [keys for part in parts if len(keys := part.side(0))]
-
-    def count(own: list[Array]) -> Array:
-        counts = corners.new_counts()
-        for keys in own:
-            corners.count_rows(keys, -1, counts)
-        return counts
-
-    threads = threads_for(negatives)
-    each = thread_map(count, [sides[at::threads] for at in range(threads)], negatives)
-    top = min(int(keys[0]) for keys in (corners.keys, *sides))
-    above, below = np.sum([(part.above, part.below) for part in parts], axis=0)
-    bounds = np.array([[0, negatives], [0, positives]])
-    runs = replace(parts[0], bounds=bounds, above=above, below=below, first_group=0)
-    return CountedRange(runs, 1, corners, np.add.reduce(each, dtype=np.int64), top).if_exact()
-
-
-def look_up_keys(runs: Runs, detail: int) -> CountedRange | None:
-    """The same for a range of unsorted keys, where it is the range that keeps the index small."""
-    side = _rare_class(*runs.class_sizes(), detail, tuning.RANGE_LOOKUP_SHARE)
-    if side is None:
-        return None
-    common, rare = runs.side(1 - side), runs.side(side)
-    if not len(common) or (corners := Corners.of(rare)) is None:
-        return None
-    counts = corners.new_counts()
-    top = min(corners.count_rows(common, -1, counts), int(corners.keys[0]))
-    return CountedRange(runs, side, corners, counts, top).if_exact()
+    (counts, *others), tops = zip(*thread_map(count_part, thread_shares(size), size), strict=True)
+    for other in others:
+        counts += other
+    # Counting the corners' own rows too is cheaper than skipping them.
+    count = int(corners.piece[SIZE])
+    counts[count + 1 : 2 * count + 1] -= corners.rows().astype(np.uint32)
+    corners.piece[TOP], marks = min(tops), _Marks(count, 1, score_type)
+    marks.add(corners, counts, detail, call_now)
+    return marks.steps()

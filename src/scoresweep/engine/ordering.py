@@ -8,10 +8,10 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine import recycling
+from scoresweep.engine.corners import ranges_by_cell, scores_changed
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
 from scoresweep.engine.sorting import sort_segments
-from scoresweep.errors import InputError
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.partition import (
@@ -24,8 +24,6 @@ from scoresweep.kernels.partition import (
 from scoresweep.threads import slices, thread_map, thread_shares
 
 _MAX_RANGES = 128  # a row's range and class are kept in a byte
-_GRID_BITS = 14
-_SAMPLE_PER_RANGE = 32
 
 
 class Scattered(NamedTuple):
@@ -102,7 +100,7 @@ def _check_order_at(offsets: Array, keys: Array) -> None:
         ends = offsets[:: len(offsets) // 2]
         seams = offsets[(offsets[:, np.newaxis] != ends).all(axis=1)]
         if (keys[seams - 1] > keys[seams]).any():
-            raise InputError("The scores changed during the call. Pass a copy that stays as it is.")
+            raise scores_changed()
 
 
 def order_rows(rows: Rows) -> Runs:
@@ -200,41 +198,18 @@ def _count_groups(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
     return segments, thread_map(count_part, parts or [slice(0)], len(rows))
 
 
-def even_grid(low: int, high: int, bits: int) -> tuple[tuple[int, int, int], int]:
-    """A grid of at most 2**bits cells from one key to another, and its number of cells."""
-    shift = max((high - low).bit_length() - bits, 0)
-    return (low, high, shift), ((high - low) >> shift) + 1
-
-
 def _count_ranges(rows: Rows, parts: list[slice]) -> tuple[Array, list[Array]]:
     size, score_type = len(rows), rows.score_type
-    range_count = _range_count(rows)
-    # Multiples of the golden ratio spread evenly, yet follow no period that the data might have.
-    spread = np.arange(range_count * _SAMPLE_PER_RANGE) * 0.6180339887498949 % 1
-    sample = score_type.keys(rows.score.take((np.sort(spread) * size).astype(np.int64)).block())
-    sample.sort()
-    # The grid leaves out the extremes, which would stretch it over empty keys.
-    margin = _SAMPLE_PER_RANGE // 2
-    grid, cells = even_grid(int(sample[margin]), int(sample[-margin]), _GRID_BITS)
-    pivots = sample[_SAMPLE_PER_RANGE::_SAMPLE_PER_RANGE].astype(np.int64)
-    pivot_cells = (pivots - np.int64(grid[0])).view(np.uint64) >> np.uint64(grid[2])
-    # Ranges end at the edges of cells, so ties stay together. A heavy tie gets a range to itself.
-    starts = np.zeros(cells + 1, np.uint8)
-    starts[pivot_cells] = 1
-    starts[pivot_cells[1:][pivot_cells[1:] == pivot_cells[:-1]] + np.uint64(1)] = 1
-    segment_of_cell = np.repeat(2 * starts.cumsum(dtype=np.uint8), 2)
-    segment_of_cell[1::2] += 1
+    grid, segment_of_cell = ranges_by_cell(rows, _range_count(rows))
     segments, flip = np.empty(size, np.uint8), score_type.flip
 
     def count_part(part: slice) -> Array:
-        scratch, counts = (
-            np.empty(1024, np.uint16),
-            np.zeros(int(segment_of_cell[-1]) + 1, np.int64),
-        )
+        keys, cells = np.empty(1024, score_type.key_dtype), np.empty(1024, np.uint16)
+        counts = np.zeros(int(segment_of_cell[-1]) + 1, np.int64)
         for block in rows.score.blocks(part, 4 * tuning.BLOCK_ROWS):
             labels, scores = _labels(rows, block), score_type.for_kernels(rows.score.block(block))
             find_ranges(
-                labels, scores, flip, grid, segment_of_cell, scratch, segments[block], counts
+                labels, scores, flip, grid, keys, segment_of_cell, cells, segments[block], counts
             )
         return counts
 

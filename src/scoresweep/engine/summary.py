@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias, final
 
@@ -16,6 +16,7 @@ from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE
 
 # Columns of one length, sorted by the column "group". A group without rows may be absent.
 Partial: TypeAlias = dict[str, Array]
+Call: TypeAlias = Callable[..., object]  # of a kernel and its arguments
 
 
 class Summary:
@@ -27,8 +28,8 @@ class Summary:
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         """Combine each group's rows, which stand from the highest scores down. Default: add."""
-        merged = {name: segment_sums(values, offsets) for name, values in partial.items()}
-        return {**merged, "group": partial["group"][offsets[:-1]]}
+        sums = {name: segment_sums(values, offsets) for name, values in partial.items()}
+        return {**sums, "group": partial["group"][offsets[:-1]]}
 
 
 class RowSummary(Summary):
@@ -42,9 +43,10 @@ class RowSummary(Summary):
 
 
 class StepSummary(Summary):
-    """Needs the counts at each threshold."""
+    """Needs the counts at each threshold. It defines `read_steps`, `read_by_kernels` or both."""
 
     needs_squares: ClassVar[bool] = False
+    kernel_columns: ClassVar[tuple[str, ...]] = ()
 
     @property
     def keeps_every_step(self) -> bool:
@@ -57,6 +59,11 @@ class StepSummary(Summary):
         return EVERY_SCORE
 
     @property
+    def depth(self) -> float | None:
+        """How many places it reads from the top of each group, if corners without keys suffice."""
+        return None
+
+    @property
     @final
     def corners_suffice(self) -> bool:
         """Whether the negatives between two positive scores may be taken as one step."""
@@ -67,7 +74,36 @@ class StepSummary(Summary):
         return ()
 
     def read_steps(self, steps: Steps) -> Partial:
+        found = np.empty((len(self.kernel_columns), len(steps.offsets) - 1))
+        self.read_by_kernels(steps, found, call_now)
+        return self.partial_of(found, steps.groups)
+
+    def read_by_kernels(self, steps: Steps, found: Array, call: Call) -> None:
+        """Have kernels write a row of `found` for each of `kernel_columns`, a column to a group.
+
+        `call` may note a call and repeat it for many pieces, in arrays longer than their steps.
+        So only the kernels may read the steps, and they take only arrays and integers.
+        """
         raise NotImplementedError
+
+    @property
+    @final
+    def needs_no_python(self) -> bool:
+        """Whether `read_by_kernels` serves plain rows: no subclass has replaced `read_steps`."""
+        nearest = next(
+            c for c in type(self).__mro__ if {"read_by_kernels", "read_steps"} & vars(c).keys()
+        )
+        return "read_by_kernels" in vars(nearest)
+
+    @final
+    def partial_of(self, found: Array, groups: Array) -> Partial:
+        """A column named "key" holds the bits of integers."""
+        partial = dict(zip(self.kernel_columns, found, strict=True), group=groups)
+        return partial | {"key": partial["key"].view(np.int64)} if "key" in partial else partial
+
+
+def call_now(kernel: Callable[..., object], *arguments: Array | int) -> object:
+    return kernel(*arguments)
 
 
 @dataclass(frozen=True)
@@ -94,8 +130,13 @@ def combine(summary: Summary, parts: Sequence[Partial]) -> Partial:
     groups = partial["group"]
     if (groups[1:] < groups[:-1]).any():
         partial = take(partial, groups.argsort(kind="stable"))
+    return merged(summary, partial)
+
+
+def merged(summary: Summary, partial: Partial) -> Partial:
+    """From rows in the order of their groups."""
     offsets = run_offsets(partial["group"])
-    return partial if len(offsets) > len(groups) else summary.merge(partial, offsets)
+    return partial if len(offsets) > len(partial["group"]) else summary.merge(partial, offsets)
 
 
 def combine_answers(parts: Iterable[Answers]) -> Answers:

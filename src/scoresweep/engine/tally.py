@@ -9,12 +9,15 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine.corners import scores_changed
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.sampling import sample_positions
 from scoresweep.engine.segments import run_offsets, sizes_of
+from scoresweep.inputs.column import to_numpy
 from scoresweep.inputs.rows import Block, Rows
-from scoresweep.kernels.tally import tally_rows
-from scoresweep.threads import slices, thread_map, threads_for
+from scoresweep.kernels.dealing import BATCH
+from scoresweep.kernels.tally import tally_patterns, tally_rows
+from scoresweep.threads import slices, thread_map, thread_shares, threads_for
 
 _SLOTS_PER_SCORE = 4
 _FEW_SCORES = 8
@@ -26,6 +29,8 @@ def tallied_runs(rows: Rows) -> Runs | None:
     size = len(rows)
     if size < tuning.TALLY_ROWS or (rows.weighted and rows.has_amounts):
         return None  # a slot has room for two sums
+    if rows.plain and rows.groups.codes is None and (dtype := _stored_type(rows)).itemsize <= 2:
+        return _by_pattern(rows, dtype)
     most = min(size / tuning.TALLY_REPEATS, tuning.TALLY_SCORES)
     expected = _distinct_scores(rows)
     if expected > most:
@@ -42,6 +47,35 @@ def tallied_runs(rows: Rows) -> Runs | None:
         return None
     columns = zip(*(table for tables in found for table in tables or ()), strict=True)
     return _in_order(rows, *(np.concatenate(column, axis=-1) for column in columns))
+
+
+def _stored_type(rows: Rows) -> np.dtype[Any]:
+    """That of the scores before they were widened."""
+    none = rows.score.values[:0]
+    dtype = (none if isinstance(none, np.ndarray) else to_numpy(none)).dtype
+    return dtype.newbyteorder("=") if dtype.kind in "biuf" else rows.score.dtype
+
+
+def _by_pattern(rows: Rows, dtype: np.dtype[Any]) -> Runs:
+    """The bits of narrow scores are their place in a table."""
+    column, unsigned = rows.score.cast(dtype), np.dtype(f"u{dtype.itemsize}")
+    patterns, copies = 256**dtype.itemsize, 4 if dtype.itemsize == 1 else 1
+
+    def count(part: slice) -> Array:
+        cells, counts = (
+            np.empty(BATCH + 8, np.uint32),
+            np.zeros(2 * copies * patterns + 1, np.uint32),
+        )
+        for block in column.blocks(part, 16 * tuning.BLOCK_ROWS):
+            bits, labels = column.block(block).view(unsigned), rows.target.block(block)
+            tally_patterns(bits, labels, copies - 1, cells, counts)
+        return counts[:-1].reshape(copies, patterns, 2)
+
+    counts = np.concatenate(thread_map(count, thread_shares(len(rows)), len(rows)))
+    used = np.bitwise_or.reduce(counts.view(np.uint64)[..., 0]).astype(bool).nonzero()[0]
+    scores = used.astype(unsigned).view(dtype).astype(rows.score.dtype)
+    mass = counts.take(used, axis=1).sum(axis=0, dtype=np.float64).T[np.newaxis]
+    return _in_order(rows, _words(scores), np.zeros(len(used), np.int32), mass)
 
 
 def _words(scores: Array) -> Array:
@@ -82,15 +116,18 @@ class _Tally:
     def __init__(self, rows: Rows, expected: int, most: float) -> None:
         self._rows, self._most, self._spread = rows, most, 3 if expected <= _FEW_SCORES else 0
         batch = min(1024, tuning.BLOCK_ROWS)
-        self._scratch = np.empty(batch, np.uint32), np.empty(batch // 8 + 1, np.int64)
+        cells, misses = np.empty(batch + 8, np.uint32), np.empty(batch // 8 + 1, np.int64)
+        self._scratch = np.empty(batch, np.uint32), cells, misses
         self._start_table(_SLOTS_PER_SCORE * (expected + batch))
 
     def _start_table(self, least: int) -> None:
         slots = 1 << least.bit_length()
-        sums = np.zeros(2 * slots, np.uint32) if self._rows.plain else np.zeros(8 * slots)
-        self._table = np.zeros(slots, np.int64), np.zeros(slots, np.int32), sums
-        self._table[1][: self._spread + 1] = 1
-        self._room = slots // 2
+        size = min(slots // 2, 2**16)
+        sums = np.zeros(2 * size + 1, np.uint32) if self._rows.plain else np.zeros(8 * size)
+        known, owners = np.empty(size, np.int64), np.empty(size, np.int32)
+        known[0], owners[0] = -1, 0
+        self._table = np.zeros(slots, np.uint16), known, owners, sums
+        self._used, self._room = 1, size - 1
 
     def count(self, part: slice) -> list[_Found] | None:
         found = []
@@ -106,26 +143,30 @@ class _Tally:
 
     def _add(self, columns: list[Any]) -> list[Any]:
         """Returns the rows for which there was no room."""
-        state = self._table, self._spread, self._room, self._scratch
-        done, self._room = tally_rows(*columns, *state)  # type: ignore[call-arg]
+        state = self._table, self._spread, self._used, self._room, self._scratch
+        done, self._used, self._room = tally_rows(*columns, *state)  # type: ignore[call-arg]
         return [None if column is None else column[done:] for column in columns]
 
     def _read_table(self) -> _Found:
-        """The word, group and mass of each class of each slot in use."""
-        known, owners, sums = self._table
-        used = (owners != 0).nonzero()[0]
-        mass = sums.reshape(len(known), 2, -1).take(used, axis=0).T
+        """The word, group and mass of each class of each entry in use."""
+        (_, known, owners, sums), depth = self._table, 1 if self._rows.plain else 4
+        entries = sums[: 2 * depth * self._used].reshape(self._used, 2, depth)
+        used = slice(0 if entries[0].any() else 1, self._used)
+        mass = entries[used].T
         if not self._rows.plain:
             with np.errstate(invalid="ignore"):  # the error of an infinite sum of squares is NaN
                 mass = np.fmin(mass[:2] + mass[2:], np.inf)
             mass = mass[: 1 + self._rows.weighted + self._rows.has_amounts]
-        return known.take(used), owners.take(used) - 1, mass.astype(np.float64)
+        return known[used], owners[used], mass.astype(np.float64)
 
 
 def _in_order(rows: Rows, words: Array, groups: Array, mass: Array) -> Runs:
     """`mass` has the axes (kind of sum, class, entry). Entries may repeat."""
     score_type, count = rows.score_type, rows.groups.size
-    keys = score_type.keys(words.astype(f"i{score_type.dtype.itemsize}").view(score_type.dtype))
+    scores = words.astype(f"i{score_type.dtype.itemsize}").view(score_type.dtype)
+    if np.isnan(scores).any():
+        raise scores_changed()
+    keys = score_type.keys(scores)
     order = keys.argsort()
     if count > 1:
         order = order[groups[order].astype(np.min_scalar_type(count)).argsort(kind="stable")]

@@ -17,6 +17,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine import recycling
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import batches, offsets_of
+from scoresweep.engine.slicing import MOST_ROWS, Sliced
 from scoresweep.engine.sorting import sort_segments
 from scoresweep.errors import InputError
 from scoresweep.inputs.score_type import ScoreType
@@ -91,6 +92,24 @@ def unite(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
     whole.above = _added([part.above for part in parts], number, groups)
     whole.below = _added([part.below for part in parts], number, groups)
     return whole
+
+
+def sliced_parts(
+    parts: Sequence[Runs], numbers: Sequence[Array], groups: int, detail: int
+) -> Sliced | None:
+    """The pieces that `unite` would give, unsorted. None for mass, or for short runs."""
+    rows, runs = sum(map(len, parts)), sum(part.groups for part in parts)
+    least = max(tuning.LOOKUP_GROUP_ROWS * max(groups, runs // 8), tuning.CHOOSING_ROWS)
+    if not least <= rows <= MOST_ROWS or any(len(part.mass) for part in parts):
+        return None
+    parts, number = _alike(parts), np.concatenate(numbers)
+    [keys], (starts, ends, segments) = _Bundle.of(parts, numbers, groups)
+    segments = 2 * (segments % groups) + segments // groups
+    slices = np.stack([starts, ends], axis=1)
+    sliced = Sliced.of(keys, slices, segments, np.arange(groups), parts[0].score_type)
+    outside = _added([np.vstack([part.above, part.below]) for part in parts], number, groups)
+    sliced.plan(detail, is_sorted=True, outside=outside)
+    return sliced
 
 
 def _ranges(bundles: list[_Bundle], segments: int, size: int) -> tuple[Array, Array]:

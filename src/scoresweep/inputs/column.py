@@ -88,9 +88,9 @@ class Column:
         if block.dtype == np.int64:
             return integer_extent(block)
         if block.dtype == np.float16:  # NumPy compares these one at a time, but not their bits
-            ordered = _flip_negatives(block.view(np.int16))
-            ends = _flip_negatives(np.array([ordered.min(), ordered.max()]))
-            block = ends.view(np.float16)
+            signed, unsigned = block.view(np.int16), block.view(np.uint16)
+            ends = [signed.min(), signed.max(), unsigned.max()]  # the extremes are among these
+            block = np.array(ends).astype(np.uint16).view(np.float16)
         if block.dtype.char not in "fd":
             return block.min().item(), block.max().item()
         low, high = float_extent(block)
@@ -130,9 +130,3 @@ def to_numpy(series: pl.Series) -> Array:
         return series.to_numpy()
     one, zero = (pl.Series([byte], dtype=pl.UInt8) for byte in (1, 0))
     return one.zip_with(series, zero).to_numpy().view(bool)
-
-
-def _flip_negatives(bits: Array) -> Array:
-    """Between the bits of half floats and integers in the same order."""
-    flipped: Array = bits ^ ((bits >> 15) & 0x7FFF)
-    return flipped

@@ -3,6 +3,7 @@
 import numpy as np
 
 from scoresweep.aliases import Array, Floats
+from scoresweep.kernels.areas import FN, FP, TN, TP
 from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.intrinsics import key_of, larger, score_of, smaller
 from scoresweep.kernels.partition import first_at_least
@@ -19,18 +20,21 @@ _fbeta = helper(fbeta)
 
 
 @kernel
-def fill_fbeta(tp: Array, fp: Array, fn: Array, beta: float, merits: Array) -> None:
+def fill_fbeta(tp: Array, fp: Array, fn: Array, offsets: Array, beta: Array, merits: Array) -> None:
     """The default cutoff reads every step, and NumPy would make several passes."""
-    for step in range(len(merits)):
-        merits[u(step)] = _fbeta(tp[u(step)], fp[u(step)], fn[u(step)], beta)
+    own = beta[0]
+    for step in range(offsets[len(offsets) - 1]):
+        merits[u(step)] = _fbeta(tp[u(step)], fp[u(step)], fn[u(step)], own)
 
 
 @kernel
-def first_best(merits: Array, offsets: Array, slack: float, floor: float, chosen: Array) -> None:
+def first_best(merits: Array, offsets: Array, tolerance: Array, chosen: Array) -> None:
     """Write each group's first step within `slack * max(|best|, floor)` of its best merit.
 
-    NaN never wins, unless a group has nothing else: then its last step is written.
+    `tolerance` has those two. NaN never wins, unless a group has nothing else: then its last step
+    is written.
     """
+    slack, floor = tolerance[0], tolerance[1]
     for group in range(len(chosen)):
         first, stop = offsets[group], offsets[group + 1]
         top = key_of(-np.inf)  # keys, and no early exit, let both loops vectorise
@@ -43,6 +47,18 @@ def first_best(merits: Array, offsets: Array, slack: float, floor: float, chosen
         for step in range(first, stop):
             at = smaller(at, step if merits[u(step)] >= best else stop)
         chosen[group] = at
+
+
+@kernel
+def take_steps(
+    counts: Array, keys: Array, merits: Array, chosen: Array, own_keys: Array, found: Array
+) -> None:
+    """Write the key, and the merit, tp, fp, fn and tn, of each chosen step."""
+    for group in range(len(chosen)):
+        step = chosen[group]
+        own_keys[group], found[0, group] = keys[step], merits[step]
+        found[1, group], found[2, group] = counts[TP, step], counts[FP, step]
+        found[3, group], found[4, group] = counts[FN, step], counts[TN, step]
 
 
 @kernel

@@ -62,17 +62,90 @@ def score_of(typing: Any, key: Any) -> Any:
 @intrinsic
 def count_less(typing: Any, keys: Any, start: Any, key: Any) -> Any:
     """How many of `keys[start : start + WINDOW]` are less than `key`, in one comparison."""
+    return _count_less(keys, WINDOW)
 
+
+@intrinsic
+def count_less_in_register(typing: Any, keys: Any, start: Any, key: Any) -> Any:
+    """The same for as many keys as fill 256 bits."""
+    return _count_less(keys, 256 // keys.dtype.bitwidth)
+
+
+def _count_less(keys: Any, size: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = vector_address(context, builder, keys, arguments[0], arguments[1], WINDOW)
+        address = vector_address(context, builder, keys, arguments[0], arguments[1], size)
         window = builder.load(address, align=4)
-        vector = window.type
-        single = builder.insert_element(vector(None), arguments[2], _I32(0))
-        repeated = builder.shuffle_vector(single, single, ir.VectorType(_I32, WINDOW)(None))
-        less = builder.bitcast(builder.icmp_signed("<", window, repeated), ir.IntType(WINDOW))
+        single = builder.insert_element(window.type(None), arguments[2], _I32(0))
+        repeated = builder.shuffle_vector(single, single, ir.VectorType(_I32, size)(None))
+        less = builder.bitcast(builder.icmp_signed("<", window, repeated), ir.IntType(size))
         return builder.ctpop(builder.zext(less, _I64))
 
     return types.int64(keys, types.int64, keys.dtype), generate
+
+
+@intrinsic
+def eight(typing: Any, values: Any, start: Any) -> Any:
+    """`values[start : start + 8]` as a tuple, for a loop that writes to the places that they hold.
+
+    On many cloud machines, a load waits until the address of every earlier store is known.
+    """
+    return _tuple_from(values, 8, types.int64)
+
+
+@intrinsic
+def four(typing: Any, values: Any, start: Any) -> Any:
+    return _tuple_from(values, 4, types.int64)
+
+
+@intrinsic
+def grid_in(typing: Any, grid: Any) -> Any:
+    """The fields that `cell_of` reads, as a tuple, which a loop keeps in registers."""
+    return _tuple_from(grid, 5)
+
+
+def _tuple_from(values: Any, size: int, *start_type: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, start = (*arguments, _I64(0))[:2]
+        row = vector_address(context, builder, values, array, start, size)
+        first = builder.bitcast(row, context.get_value_type(values.dtype).as_pointer())
+        items = [builder.load(builder.gep(first, [_I64(at)])) for at in range(size)]
+        return context.make_tuple(builder, signature.return_type, items)
+
+    return types.UniTuple(values.dtype, size)(values, *start_type), generate
+
+
+@intrinsic
+def cell_of(typing: Any, key: Any, grid: Any) -> Any:
+    """The cell of a key, in even cells over two spans of keys; the nearest if it is in neither.
+
+    The grid has the ends of each span, and the bits of a cell's width. Numba would widen 32-bit
+    keys, and so halve the rows in a vector register.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, fields = arguments[0], cgutils.unpack_tuple(builder, arguments[1])
+        *ends, shift = (context.cast(builder, field, types.int64, key) for field in fields)
+        total = cgutils.alloca_once_value(builder, value.type(0))
+        for low, high in (ends[:2], ends[2:]):
+            with builder.if_then(builder.icmp_signed("<", low, high)):
+                inside = builder.select(builder.icmp_signed("<", value, low), low, value)
+                inside = builder.select(builder.icmp_signed(">", inside, high), high, inside)
+                builder.store(builder.add(builder.load(total), builder.sub(inside, low)), total)
+        cell = builder.lshr(builder.load(total), shift)
+        return context.cast(builder, cell, types.Integer.from_bitwidth(key.bitwidth), types.uint32)
+
+    return types.uint32(key, grid), generate
+
+
+@intrinsic
+def float_of(typing: Any, count: Any) -> Any:
+    """A count below 2**52 as a float. Before AVX-512, a plain conversion does not vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shifted = builder.bitcast(builder.or_(arguments[0], _I64(1075 << 52)), ir.DoubleType())
+        return builder.fsub(shifted, ir.DoubleType()(2.0**52))
+
+    return types.float64(types.int64), generate
 
 
 @intrinsic
@@ -95,6 +168,14 @@ def bit_length(typing: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sub(_I64(64), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def bit_count(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate
 

@@ -1,114 +1,234 @@
-"""Counting rows between known keys, the corners, without sorting them."""
+"""Sorting one class alone, and counting the other's rows between its keys, the corners.
+
+The kernels run in the order of this file, with a sort after the first. They read a *piece*, a row
+of integers that describes one group or one range of scores.
+"""
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.compiling import kernel, u
-from scoresweep.kernels.intrinsics import WINDOW, count_less, key_of, prefetch, smaller
-from scoresweep.kernels.partition import cell_of
+from scoresweep.kernels.compiling import helper, kernel, u
+from scoresweep.kernels.dealing import BATCH, count_places
+from scoresweep.kernels.intrinsics import (
+    WINDOW,
+    bit_count,
+    bit_length,
+    cell_of,
+    count_less_in_register,
+    four,
+    grid_in,
+    key_of,
+    larger,
+    prefetch,
+    smaller,
+)
+from scoresweep.kernels.labelled import STRETCHES, TURNS
+
+# Fields of a piece; add the class to each. The first and the stop of its slices of keys, its rows,
+# and the rows of its group that lie above and below it.
+FIRST, STOP, ROWS, ABOVE, BELOW = range(0, 10, 2)
+# The class with the corners, and the start and end of its keys in their copy. The piece's place
+# among the groups of the steps. Its number of corners, and its least key.
+SIDE, START, END, SLOT, SIZE, TOP = range(10, 16)
+FIELDS = 16
+GRID_FIELDS = 6  # those of `cell_of`, and the number of cells
+CELL_BITS = 5  # up to 2**this cells for each corner
+MOST_BITS = 20  # of a grid whose words stay in cache
 
 
 @kernel
-def index_corners(corners: Array, grid: tuple[int, int, int], cells: Array) -> int:
-    """Fill zeroed `cells` with twice the corners before each, plus 1 if it holds any.
+def gather_side(keys: Array, slices: Array, piece: Array, corners: Array) -> None:
+    """Copy the keys of the class that has the corners. The first place stays free."""
+    out = piece[START] = 1
+    for at in range(piece[FIRST + piece[SIDE]], piece[STOP + piece[SIDE]]):
+        start, size = slices[at, 0], slices[at, 1] - slices[at, 0]
+        for row in range(size):
+            corners[u(out + row)] = keys[u(start + row)]
+        out += size
+    piece[END] = out
 
-    Returns how many corners lie beyond the first window of their cell.
+
+@helper
+def _dense_span(corners: Array, start: int, stop: int) -> tuple[int, int]:
+    """The keys from the first of these corners to the last, less any far outliers."""
+    if start == stop:
+        return 0, 0
+    margin = ((stop - start) >> 10) + (stop - start > 8)
+    low, high = corners[start + margin] + 0, corners[stop - 1 - margin] + 0
+    reach = (high - low) >> 1
+    return (
+        low - smaller(reach, low - corners[start]),
+        high + smaller(reach, corners[stop - 1] - high),
+    )
+
+
+@kernel
+def index_corners(
+    piece: Array,
+    ceiling: int,
+    most_bits: int,
+    corners: Array,
+    ends: Array,
+    grid: Array,
+    cells: Array,
+    words: Array,
+) -> int:
+    """Keep each sorted key once, with its rows so far and its cell in a grid of `most_bits`.
+
+    `ceiling` is always the first corner: with no threshold above it, a rule needs its own counts.
+    Each corner sets a bit of `words`: that of its cell, or the next that is free. A word has 32
+    bits, and above them the number of those before. Returns how many corners were moved far.
     """
-    low, high, shift = grid
-    for at in range(len(corners)):
-        cells[cell_of(corners[u(at)], low, high, shift)] += 1
-    before = crowded = 0
-    for cell in range(len(cells)):
-        inside = cells[u(cell)]
-        cells[u(cell)] = 2 * before + (inside > 0)
-        before += inside
-        crowded += inside - smaller(WINDOW, inside)
+    corners[0], ends[0] = ceiling, 0
+    last, below_zero, earlier = 0, 0, corners[0]
+    for at in range(1, piece[END]):
+        key = corners[u(at)]
+        last, earlier = last + (key != earlier), key
+        corners[u(last)], ends[u(last)] = key, at
+        below_zero = last if key < 0 else below_zero
+    size, ends[last] = last + 1, piece[ROWS + piece[SIDE]]  # one key may stand for a long tie
+    greatest = ~(-1 << 8 * corners.itemsize - 1)
+    for at in range(WINDOW):
+        corners[u(size + at)] = greatest
+    piece[SIZE], piece[TOP] = size, corners[0 + (ends[0] == 0)]
+
+    # Most of the keys between two floats of opposite signs are of tiny numbers that never occur.
+    grid[0], grid[1] = _dense_span(corners, 1, below_zero + 1)
+    grid[2], grid[3] = _dense_span(corners, below_zero + 1, size)
+    span = u(grid[1] - grid[0]) + u(grid[3] - grid[2])
+    shift = grid[4] = larger(bit_length(span) - smaller(bit_length(size) + CELL_BITS, most_bits), 0)
+    # The last cell is best left empty: very many rows can lie beyond the last corner.
+    end, limit = (1, -1) if 0 < below_zero == last else (3, greatest)
+    grid[end] += smaller(2 << shift, limit - grid[end])
+    count, fields = int(span >> u(shift) & u(2**32 - 1)) + 3, grid_in(grid)
+    grid[5], used = count, (count + size + 31) >> 5
+    for at in range(size):
+        cells[u(at)] = cell_of(corners[u(at)], fields)
+    for at in range(used):
+        words[u(at)] = 0
+    bit, word, crowded = -1, 0, 0
+    for at in range(size):
+        bit, before = larger(bit + 1, cells[u(at)]), bit
+        word = (word if bit >> 5 == before >> 5 else at << 32) | 1 << (bit & 31)
+        words[u(bit >> 5)] = word
+        crowded += bit - cells[u(at)] > WINDOW
+    word = size << 32
+    for at in range(used - 1, -1, -1):
+        word = words[u(at)] = words[u(at)] if words[u(at)] else word >> 32 << 32
     return crowded
+
+
+@helper
+def _rank(words: Array, cell: int) -> tuple[int, bool]:
+    """The bits up to that of a cell, and whether it is set. If not, these are the corners above."""
+    word = words[u(cell >> 5)]
+    bits = word << (63 - (cell & 31))
+    return (word >> 32) + bit_count(bits), bits < 0
 
 
 @kernel
 def count_between(
     scores: Array,
     flip: int,
+    slices: Array,
+    piece: Array,
     corners: Array,
-    grid: tuple[int, int, int],
-    cells: Array,
-    scratch: Array,
+    grid: Array,
+    words: Array,
+    batch: Array,
+    places: Array,
+    unsure: Array,
     counts: Array,
-) -> int:
-    """Count the rows just above each corner and, in the second half of `counts`, tied with it.
+) -> bool:
+    """Count the other class's rows just above each corner and then, further on, tied with each.
 
-    `flip` is that of the scores, or -1 for keys. `corners` ends with a window of the largest key.
-    Returns the least key met. Each loop does one lookup for a batch, so that cache misses overlap.
+    `flip` is that of the scores, or -1 for keys. False if a score is NaN.
     """
-    low, high, shift = grid
-    last, batch = len(corners) - WINDOW, scratch.shape[1]
-    least = key_of(scores[0]) ^ flip
-    for start in range(0, len(scores), batch):
-        size = smaller(batch, len(scores) - start)
-        for at in range(size):
-            key = key_of(scores[u(start + at)]) ^ flip
-            least = smaller(least, key)
-            scratch[0, u(at)] = cell_of(key, low, high, shift)
-        unsure = 0
-        for at in range(size):
-            entry = cells[scratch[0, u(at)]]
-            scratch[0, u(at)] = entry >> 1
-            scratch[1, u(unsure)] = at
-            unsure += entry & 1
-        for turn in range(unsure):
-            at = scratch[1, u(turn)]
-            key, place = key_of(scores[u(start + at)]) ^ flip, scratch[0, u(at)] + 0
-            less = count_less(corners, place, key)
-            place += less
-            if less == WINDOW:
-                span = WINDOW  # gallop, then bisect: a crowded cell costs log time
-                while place + span < last and corners[u(place + span)] < key:
-                    span *= 2
-                while span > 1:
-                    span >>= 1
-                    place += span * (corners[u(smaller(place + span - 1, last))] < key)
-                place += corners[u(place)] < key
-            scratch[0, u(at)] = place + (last + 1) * (corners[u(place)] == key)
-        for at in range(size):
-            prefetch(scores, start + size + at)
-            counts[scratch[0, u(at)]] += 1
-    top: int = least
-    return top
-
-
-@kernel
-def find_corners(positives: Array, corners: Array, ends: Array) -> int:
-    """Write the distinct keys of sorted positives and where each ends, and count them."""
-    size = 0
-    for at in range(len(positives)):
-        size += at == 0 or positives[u(at)] != positives[u(at - 1)]
-        corners[u(size - 1)], ends[u(size - 1)] = positives[u(at)], at + 1
-    return size
+    size, fields, other = piece[SIZE], grid_in(grid), 1 - piece[SIDE]
+    least, known = corners[size], True
+    for at in range(piece[FIRST + other], piece[STOP + other]):
+        end, following = slices[at, 1], slices[smaller(at + 1, len(slices) - 1), 0]
+        for start in range(slices[at, 0], end, BATCH):
+            rows = smaller(BATCH, end - start)
+            for row in range(rows):
+                score = scores[u(start + row)]
+                known &= score == score
+                batch[u(row)] = key_of(score) ^ flip
+                least = smaller(least, batch[u(row)])
+                places[u(row)] = cell_of(batch[u(row)], fields)
+            for row in range(4):
+                places[u(rows + row)] = grid[5] - 1
+            turns, row, ahead = 0, 0, start + rows if start + rows < end else following
+            while row < rows:  # all the loads of a round come first, as with `eight`
+                prefetch(scores, ahead + row)
+                a, b, c, d = four(places, row)
+                for place, is_set in (
+                    _rank(words, a),
+                    _rank(words, b),
+                    _rank(words, c),
+                    _rank(words, d),
+                ):
+                    places[u(row)], unsure[u(turns)] = place, row
+                    turns, row = turns + is_set, row + 1
+            for turn in range(turns):
+                row = unsure[u(turn)]
+                key, place = batch[u(row)], places[u(row)] - 1
+                place += count_less_in_register(corners, place, key)
+                if corners[u(place)] < key:
+                    span = 2  # gallop, then bisect: crowded corners cost log time
+                    while place + span < size and corners[u(place + span)] < key:
+                        span *= 2
+                    while span > 1:
+                        span >>= 1
+                        place += span * (corners[u(smaller(place + span, size))] < key)
+                    place += 1
+                places[u(row)] = place + (size + 1 if corners[u(place)] == key else 0)
+            count_places(places, rows, counts)
+    piece[TOP] = smaller(piece[TOP], least)
+    return known
 
 
 @kernel
 def mark_corners(
+    piece: Array,
+    detail: int,
     corners: Array,
     ends: Array,
     counts: Array,
-    top: int,
-    side: int,
-    bounds: Array,
-    with_origin: bool,
     marks: Array,
-) -> int:
-    """The marks that `merge` would write, if `side` has the corners; returns their number.
+    grains: Array,
+    offsets: Array,
+    bounds: Array,
+    outside: Array,
+) -> None:
+    """Add the piece's marks, as `merge` would write them, and leave `counts` at zero.
 
-    The other class's rows between two corners get the key just below the upper one.
+    The rows between two corners get the key just below the upper one. `bounds` and `outside`,
+    which holds the rows above and then those below, are for `count_rows`.
     """
-    own, others, keys = marks[side], marks[1 - side], marks[2]
-    rare, common, key, out = bounds[side, 0], bounds[1 - side, 0], top, 0 + with_origin
-    own[0], others[0], keys[0] = rare, common, top
-    for at in range(len(ends)):
-        common += counts[u(at)]
-        own[u(out)], others[u(out)], keys[u(out)] = rare, common, key
-        out += counts[u(at)] > 0
-        rare, common = bounds[side, 0] + ends[u(at)], common + counts[u(len(ends) + 1 + at)]
-        own[u(out)], others[u(out)], keys[u(out)] = rare, common, corners[u(at)]
-        key, out = corners[u(at)] + 1, out + 1
-    own[out], others[out], keys[out] = rare, bounds[1 - side, 1], key
-    return out + 1 if common < bounds[1 - side, 1] else out
+    side, slot, size, top = piece[SIDE], piece[SLOT], piece[SIZE], piece[TOP]
+    for label in range(2):
+        bounds[label, slot + 1] = bounds[label, slot] + piece[ROWS + label]
+        outside[label, slot], outside[2 + label, slot] = piece[ABOVE + label], piece[BELOW + label]
+    other, first, start = 1 - side, offsets[slot], bounds[side, slot]
+    rare, common, key = start, bounds[other, slot], top
+    marks[side, first], marks[other, first], marks[2, first], grains[first] = rare, common, top, 0
+    has_rows = piece[ROWS] + piece[ROWS + 1] > 0
+    out = first + (has_rows & (piece[ABOVE] + piece[ABOVE + 1] == 0))
+    # The most rows of a corner that may join a stretch. The top score never does.
+    most = 2**62 if detail == TURNS else 1 if detail == STRETCHES else -1
+    in_stretch = False
+    for at in range(size):
+        gap, tied, own = counts[u(at)], counts[u(size + 1 + at)], start + ends[u(at)] - rare
+        common += gap
+        marks[side, u(out)], marks[other, u(out)], marks[2, u(out)] = rare, common, key
+        grains[u(out)] = 0
+        joins = (tied == 0) & (own <= most)
+        out += (gap > 0) - (in_stretch & joins & (gap == 0))
+        rare, common = rare + own, common + tied
+        marks[side, u(out)], marks[other, u(out)], marks[2, u(out)] = rare, common, corners[u(at)]
+        grains[u(out)] = own
+        out += own + tied > 0
+        key, in_stretch = larger(corners[u(at)] + 1, top), joins & (out > first + 2)
+    marks[side, out], marks[other, out], marks[2, out] = rare, bounds[other, slot + 1], key
+    grains[out], offsets[slot + 1] = 0, out + (common < bounds[other, slot + 1])
+    for at in range(2 * size + 2):
+        counts[u(at)] = 0

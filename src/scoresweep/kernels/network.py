@@ -18,6 +18,11 @@ def _stages(size: int) -> Iterator[int]:
         yield from (2**bit for bit in reversed(range(level - 1)))
 
 
+def _register_bits(triple: str, cpu: str, features: str) -> int:
+    """It decides only the speed. A CPU may be named with no features, and x86 then has AVX2."""
+    return 512 if "+avx512f" in features else 256 if triple.startswith("x86") else 128
+
+
 @intrinsic
 def sort_by_network(typing: Any, source: Any, target: Any, start: Any, count: Any) -> Any:
     """Write `source[start : start + count]` in order to the same places of `target`."""
@@ -30,8 +35,7 @@ def sort_by_network(typing: Any, source: Any, target: Any, start: Any, count: An
             mask = ir.Constant(ir.VectorType(ir.IntType(32), size), places)
             return builder.shuffle_vector(first, second, mask)
 
-        register_bits = 512 if "+avx512f" in context.codegen().magic_tuple()[2] else 256
-        lanes = register_bits // source.dtype.bitwidth
+        lanes = _register_bits(*context.codegen().magic_tuple()) // source.dtype.bitwidth
         registers = size // lanes
         # Neighbouring ranks meet most often. In different registers, they need no shuffle.
         places = [rank % registers * lanes + rank // registers for rank in range(size)]

@@ -2,13 +2,7 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import key_of, larger, prefetch, smaller
-
-
-@helper
-def cell_of(key: int, low: int, high: int, shift: int) -> int:
-    """The cell of a key in an even grid from `low` to `high`; the end cells take the rest."""
-    return (u(smaller(larger(low, key), high)) - u(low)) >> u(shift)
+from scoresweep.kernels.intrinsics import cell_of, grid_in, key_of, prefetch, smaller
 
 
 @kernel
@@ -22,7 +16,8 @@ def find_ranges(
     labels: Array,
     scores: Array,
     flip: int,
-    grid: tuple[int, int, int],
+    grid: Array,
+    keys: Array,
     segment_of_cell: Array,
     cells: Array,
     segments: Array,
@@ -30,14 +25,14 @@ def find_ranges(
 ) -> None:
     """Write and count each row's segment. The table has an entry for each cell and class.
 
-    The scratch space `cells` lets the first loop vectorise.
+    The scratch space `keys` and `cells` lets the first loop vectorise.
     """
-    low, high, shift = grid
+    fields = grid_in(grid)
     for start in range(0, len(scores), len(cells)):
         size = smaller(len(cells), len(scores) - start)
         for at in range(size):
-            cell = cell_of(key_of(scores[u(start + at)]) ^ flip, low, high, shift)
-            cells[u(at)] = cell + cell + u(labels[u(start + at)] != 0)
+            keys[u(at)] = key_of(scores[u(start + at)]) ^ flip
+            cells[u(at)] = 2 * cell_of(keys[u(at)], fields) + (labels[u(start + at)] != 0)
         for at in range(size):
             prefetch(scores, start + size + at)
             segment = segment_of_cell[cells[u(at)]]

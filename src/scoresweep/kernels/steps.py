@@ -4,7 +4,7 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import WINDOW, count_less, larger, prefetch, smaller
+from scoresweep.kernels.intrinsics import WINDOW, count_less, float_of, larger, prefetch, smaller
 from scoresweep.kernels.sums import LANES, add, sum_lanes
 
 # Rows of the counts array; add the class to each. Flagged: fp, tp. Passed over: tn, fn.
@@ -104,13 +104,15 @@ def count_rows(
             if first == stop:
                 continue
             start, end = bounds[side, group], bounds[side, group + 1]
-            before, after = above[side, group] - start, below[side, group] + end
+            before, rest = above[side, group], below[side, group] + (end - start)
             counts[AT_STEP + side, first] = marks[side, first] - start
             for step in range(first + 1, stop):
-                counts[AT_STEP + side, u(step)] = marks[side, u(step)] - marks[side, u(step - 1)]
+                rows = marks[side, u(step)] - marks[side, u(step - 1)]
+                counts[AT_STEP + side, u(step)] = float_of(rows)
             for step in range(first, stop):
-                counts[FLAGGED + side, u(step)] = before + marks[side, u(step)]
-                counts[PASSED + side, u(step)] = after - marks[side, u(step)]
+                here = float_of(marks[side, u(step)] - start)
+                counts[FLAGGED + side, u(step)] = before + here
+                counts[PASSED + side, u(step)] = rest - here
 
 
 @helper

@@ -1,13 +1,15 @@
 """The class totals, and the areas under the curves."""
 
+import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from scoresweep.aliases import Array, Value
 from scoresweep.engine.segments import segment_sums
 from scoresweep.engine.steps import Steps
-from scoresweep.engine.summary import Partial, RowSummary, StepSummary
+from scoresweep.engine.summary import Call, Partial, RowSummary, StepSummary
 from scoresweep.inputs.rows import Block
 from scoresweep.kernels.areas import (
     AREAS,
@@ -42,6 +44,10 @@ class TurnSummary(CornerSummary):
 class Totals(TurnSummary, RowSummary):
     one_pass = True
 
+    @property
+    def depth(self) -> float | None:
+        return 1
+
     def columns_in(self, other: StepSummary) -> tuple[str, ...]:
         return ("group", "negatives", "positives") if isinstance(other, RocAreas) else ()
 
@@ -61,13 +67,17 @@ class Totals(TurnSummary, RowSummary):
 class RocAreas(TurnSummary):
     """The class totals, the ROC AUC and KS."""
 
+    kernel_columns: ClassVar[tuple[str, ...]] = ROC_AREAS
+
+    @property
+    def depth(self) -> float | None:
+        return math.inf
+
     def columns_in(self, other: StepSummary) -> tuple[str, ...]:
         return ("group", *ROC_AREAS) if type(self) is RocAreas and isinstance(other, Areas) else ()
 
-    def read_steps(self, steps: Steps) -> Partial:
-        areas = np.empty((len(ROC_AREAS), len(steps.offsets) - 1))
-        measure_roc(steps.counts, steps.offsets, areas)
-        return dict(zip(ROC_AREAS, areas, strict=True), group=steps.groups)
+    def read_by_kernels(self, steps: Steps, found: Array, call: Call) -> None:
+        call(measure_roc, steps.counts, steps.offsets, found)
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         return {
@@ -83,16 +93,16 @@ class RocAreas(TurnSummary):
 class Areas(RocAreas):
     """Those and the areas under the precision-recall curve, which depend on ties of positives."""
 
+    kernel_columns: ClassVar[tuple[str, ...]] = AREAS
+
     @property
     def detail(self) -> int:
         return STRETCHES
 
-    def read_steps(self, steps: Steps) -> Partial:
-        areas = np.empty((len(AREAS), len(steps.offsets) - 1))
-        measure_roc(steps.counts, steps.offsets, areas)
+    def read_by_kernels(self, steps: Steps, found: Array, call: Call) -> None:
+        super().read_by_kernels(steps, found, call)
         grains = steps.pos if steps.grains is None else steps.grains
-        measure_precision(steps.counts, grains, steps.offsets, steps.above, areas)
-        return dict(zip(AREAS, areas, strict=True), group=steps.groups)
+        call(measure_precision, steps.counts, grains, steps.offsets, steps.above, found)
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         return super().merge(partial, offsets) | {
@@ -106,6 +116,10 @@ class PartialArea(TurnSummary):
     """The area under the ROC curve up to `max_fpr`."""
 
     max_fpr: float
+
+    @property
+    def depth(self) -> float | None:
+        return math.inf
 
     def read_steps(self, steps: Steps) -> Partial:
         areas = np.empty(len(steps.offsets) - 1)

@@ -24,6 +24,7 @@ from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import class_arguments
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.scalars import EachClass, Measure
+from scoresweep.query.shortcuts import bare_area
 
 _AREAS = "roc_auc", "average_precision"
 
@@ -103,6 +104,8 @@ def measure_any(
 ) -> Any:
     """A metric of one score, of class scores or of many labels, as the columns' shapes say."""
     plain = type(y) is type(score) is np.ndarray and score.ndim == y.ndim == 1 and labels is None
+    if plain and not options and (area := bare_area(name, y, score, rows)) is not None:
+        return area
     if rows.axis is not None:
         if labels is not None:
             raise InputError("With axis, each slice is a binary problem. Leave labels out.")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
 from scoresweep import tuning
+from scoresweep.aliases import Array
 from scoresweep.catalogue import gini_of
-from scoresweep.engine.answering import answer
+from scoresweep.engine.answering import answer, notices_nan
 from scoresweep.engine.fused import small_area
 from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column
@@ -30,7 +32,8 @@ from scoresweep.rules import Fixed
 
 _SHOW_MISSING = AbsoluteError, SquaredError, ExplainedScatter, Fixed
 _FUSED = RocAreas, Areas, PartialArea
-_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.float16)
+_NO_OPTIONS = RowOptions()
 
 
 def take(question: Question, options: RowOptions, *data: Any) -> Any:
@@ -39,15 +42,21 @@ def take(question: Question, options: RowOptions, *data: Any) -> Any:
         scores = read_class_scores(options.reader(), *data)  # a sort for each class, not each pair
         weighted = question.metric.options.get("average") == "weighted"
         return question.checked(one_against_one(scores, weighted))
-    weight, missing, pos_label, direction, trials, amount, *_ = options
-    plain = pos_label is None and trials is None and amount is None and len(data) == 2
-    if not (plain and str(missing) == "raise" and str(direction) in DIRECTIONS):
+    plain = options.pos_label is options.trials is options.amount is None and len(data) == 2
+    if not (plain and str(options.missing) == "raise" and str(options.direction) in DIRECTIONS):
         return None
-    if type(question) is Measure and type(question.metric.summary) in _FUSED:
-        return (
-            None if direction == "lower" else _small_area(question.metric, data[0], data[1], weight)
-        )
-    return _unscanned(question, options, *data) if weight is None else None
+    fused = type(question) is Measure and type(question.metric.summary) in _FUSED
+    if fused and options.direction == "higher":
+        assert isinstance(question, Measure)
+        if (value := _small_area(question.metric, data[0], data[1], options.weight)) is not None:
+            return value
+    return _unscanned(question, options, *data) if options.weight is None else None
+
+
+def bare_area(name: str, y: Array, score: Array, options: RowOptions) -> float | None:
+    """Of two arrays and no option, before a question is even made."""
+    bare = name in AREAS and all(map(operator.is_, options, _NO_OPTIONS))
+    return small_area(y, score, None, AREAS.index(name), None) if bare else None
 
 
 def _small_area(metric: Metric, y: Any, score: Any, weight: Any) -> float | None:
@@ -74,12 +83,14 @@ def _small_array(data: Any) -> Any:
 
 
 def _unscanned(question: Question, options: RowOptions, y: Any, score: Any) -> Any:
-    """A sum that a NaN would spoil needs no scan for one, which would take as long as the sum."""
+    """What a NaN would spoil, or stop, needs no scan for one, which may take as long again."""
     [(view, summary), *more] = question.needs()
-    if more or type(summary) not in _SHOW_MISSING or isinstance(y, list | tuple):
+    if more or type(summary) not in _SHOW_MISSING + _FUSED or isinstance(y, list | tuple):
         return None
     target, scores = _plain(y), _plain(score)
     if not (target and scores and len(target) == len(scores) and scores.dtype in _FLOATS):
+        return None
+    if not (notices_nan(len(scores)) if type(summary) in _FUSED else scores.dtype.itemsize > 2):
         return None
     rows = Rows(target, scores, None, Groups(), direction=options.direction or "higher")
     if view is not TARGETS and target.dtype.kind in "biu":

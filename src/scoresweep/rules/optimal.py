@@ -9,13 +9,13 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.engine.runs import CELLS
 from scoresweep.engine.steps import Steps
-from scoresweep.engine.summary import Partial, by_group, take
+from scoresweep.engine.summary import Call, Partial, by_group, take
 from scoresweep.errors import InputError
 from scoresweep.inputs.options import check_number
 from scoresweep.inputs.score_type import ScoreType
-from scoresweep.kernels.choosing import fill_fbeta, first_best
+from scoresweep.kernels.choosing import fill_fbeta, first_best, take_steps
 from scoresweep.kernels.labelled import CORNERS, STRETCHES
-from scoresweep.metrics.formulas import AMOUNT_MEASURES, MEASURES
+from scoresweep.metrics.formulas import AMOUNT_MEASURES, COUNTS, MEASURES
 from scoresweep.rules.base import Ask, Chosen, Rule, named_cells
 from scoresweep.rules.given import Fixed
 
@@ -99,7 +99,7 @@ class Optimal(Rule):
 
     def _best(self, merits: Array, offsets: Array) -> Array:
         best = np.empty(len(offsets) - 1, np.int64)
-        first_best(merits, offsets, SLACK, self.least_scale, best)
+        first_best(merits, offsets, np.array([SLACK, self.least_scale]), best)
         return best
 
     def choose(self, partial: Partial, groups: int, score_type: ScoreType) -> Chosen:
@@ -119,6 +119,8 @@ class MaxFBeta(Optimal):
 
     beta: float = 1.0
 
+    kernel_columns = "key", "merit", *COUNTS
+
     def __post_init__(self) -> None:
         check_beta(self.beta)
 
@@ -133,8 +135,16 @@ class MaxFBeta(Optimal):
 
     def merit(self, *cells: Array) -> Array:
         merits = np.empty(len(cells[0]))
-        fill_fbeta(cells[0], cells[1], cells[2], float(self.beta), merits)
+        tp, fp, fn = cells[:3]
+        fill_fbeta(tp, fp, fn, np.array([len(merits)]), np.array([self.beta], float), merits)
         return merits
+
+    def read_by_kernels(self, steps: Steps, found: Array, call: Call) -> None:
+        """No origin need be ruled out: its merit is 0, and the rule needs a positive."""
+        merits, best = np.empty(len(steps.keys)), np.empty(found.shape[1], np.int64)
+        call(fill_fbeta, *steps.confusion[:3], steps.offsets, np.array([self.beta], float), merits)
+        call(first_best, merits, steps.offsets, np.array([SLACK, self.least_scale]), best)
+        call(take_steps, steps.counts, steps.keys, merits, best, found[0].view(np.int64), found[1:])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
