@@ -48,6 +48,14 @@ def payments(rows=3000):
     return scored(rows).with_columns(amount=amounts, w=weights)
 
 
+def unlike_segments(rows=20_000):
+    """The same score means more risk in some segments than in others."""
+    random = np.random.default_rng(2)
+    g, a = random.integers(0, 5, rows), random.random(rows)
+    y = random.random(rows) < a**4 * np.array([0.05, 0.1, 0.3, 0.6, 0.9])[g]
+    return pl.DataFrame({"y": y, "a": a, "g": np.array([*"vwxyz"])[g]})
+
+
 def figures_in(page):
     return json.loads(re.search(r'id="figures">(.*?)</script>', page)[1])
 

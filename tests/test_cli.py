@@ -220,7 +220,7 @@ def test_report_gets_every_option(monkeypatch):
     options = " ".join(f"--{name} {value}" for name, value in same.items())
     run(f"report {DATA} {options} --weights-are counts --reference rows.parquet -o page.html")
     assert given == given | same | {"weights_are": "counts", "source": "rows.parquet"}
-    assert given["reference"]["score"].rows == ROWS["n"].sum()
+    assert given["reference"].collect()["n"].sum() == ROWS["n"].sum()
 
 
 def test_report_needs_its_extra(monkeypatch):

@@ -66,7 +66,9 @@ def test_crowded_calibration_bins_get_square_roots_unless_told_otherwise(scale, 
 def test_no_option_is_ignored(draw):
     sweep = ss.sweep(Y, A)
     for data in ((sweep,), ({"a": sweep},), (FRAME, "y", "a")):
-        with pytest.raises(TypeError, match="plot got an unexpected keyword argument 'log'"):
+        with pytest.raises(
+            TypeError, match=rf"{draw.__name__}\(\) got an unexpected keyword argument 'log'"
+        ):
             draw(*data, log=True)
     for name, value in {"missing": "drop", "memory_limit": "1GB", "spill_dir": "."}.items():
         with pytest.raises(ss.InputError, match=f"{name} would have no effect"):
@@ -96,11 +98,12 @@ def test_thresholds_shows_true_rates_and_marks_the_exact_cutoff():
     assert {"F2", f"MaxFBeta(beta=2) chooses {best.threshold}"} <= set(drawn_text(chart))
 
 
-@pytest.mark.parametrize("rule", [ss.SharedBudget(rows=40), "table"], ids=repr)
+@pytest.mark.parametrize("rule", [ss.SharedBudget(rows=40), "table", "policy"], ids=repr)
 def test_thresholds_marks_each_groups_own_cutoff(rule):
     frame = FRAME.with_columns(g=pl.row_index().sqrt().cast(pl.Int32))
     expected = ss.evaluate(frame, "y", "a", by="g", cutoff=ss.SharedBudget(rows=40))
-    chart = plot.thresholds(frame, "y", "a", by="g", cutoff=expected if rule == "table" else rule)
+    given = {"table": {"cutoff": expected}, "policy": {"cutoff": ss.Policy(expected), "by": None}}
+    chart = plot.thresholds(frame, "y", "a", **{"by": "g"} | given.get(rule, {"cutoff": rule}))
     for name, threshold in points(chart, 1)["line", "threshold"].rows():
         assert threshold == expected.filter(g=int(name))["threshold"].item()
     assert points(chart, 1).height > 5
@@ -203,6 +206,7 @@ def test_every_way_of_giving_the_rows_draws_the_same(draw):
     for chart in (
         draw(ss.sweep(Y, A, weight=FRAME["w"])),
         draw(FRAME.to_pandas(), "y", "a", weight="w"),
+        draw(ss.score_counts(FRAME, "y", "a", by="g", weight="w")),
         draw(holed.lazy(), "y", pl.col("a"), weight="w", pos_label="bad", missing="drop"),
     ):
         np.testing.assert_allclose(points(chart).drop("line"), expected)
@@ -300,7 +304,7 @@ def test_learning_curve_skips_thins_and_marks_the_best_epoch():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: plot.roc(FRAME), "names of its label and score"),
+        (lambda: plot.roc(FRAME), "counts table"),
         (lambda: plot.roc(FRAME, "y", "nope"), "no column 'nope'"),
         (lambda: plot.roc(FRAME.clear(), "y", "a"), "no rows"),
         (lambda: plot.roc(ss.sweep(Y, A), by="g"), "Pass it alone"),

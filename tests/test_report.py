@@ -61,7 +61,7 @@ def test_every_stop_reproduces_its_counts(weight, monkeypatch):
         )
         thresholds = model["stops"]["threshold"]
         assert thresholds[model["presets"]["rule"]] == repr(chosen.threshold)
-        assert thresholds[model["presets"]["half"]] == "0.5"
+        assert np.float32(thresholds[model["presets"]["half"]]) == 0.5
         assert model["stops"]["tp"][0] == model["stops"]["fp"][0] == 0
         assert model["stops"]["fn"][-1] == model["stops"]["tn"][-1] == 0
         assert not model["complete"]
@@ -99,7 +99,7 @@ def test_figures_are_those_of_the_functions():
     )
     stop = {name: values[model["presets"]["rule"]] for name, values in model["stops"].items()}
     for name in ("roc_auc", "roc_auc_low", "ks", "recall_low", "precision_high", "fn_amount"):
-        assert (model | stop)[name] == pytest.approx(row[name], rel=1e-6)
+        assert (model | stop | model["chosen"]["rule"])[name] == pytest.approx(row[name], rel=1e-6)
     ap = ss.bootstrap(y, a, "average_precision", weight=weight, seed=0)
     ends = [model[f"average_precision_{end}"] for end in ("low", "high")]
     assert ends == pytest.approx([ap.low, ap.high], abs=0.3 * ap.std_error)
@@ -123,6 +123,18 @@ def test_trials_give_the_figures_of_the_rows_written_out():
     lines = rows.group_by("a", "g").agg(pl.sum("y"), n=pl.len())
     found = figures(lines, "y", "a", by="g", trials="n", reference=rows["b"])
     assert_same_figures(found, figures(rows, "y", "a", by="g", reference=rows["b"]))
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "amount": "amount", "direction": "lower"}])
+def test_a_counts_table_gives_the_figures_of_its_rows(options):
+    rows = payments().with_columns(score=pl.col("a").round(2))
+    counts = ss.score_counts(rows, "y", "score", by="g", **options)
+    given = {"by": "g", "cutoff": ss.Budget(share=0.1)}
+    expected = figures(rows, "y", "score", **given, **options)
+    expected["models"][0]["rows"] = None if options else rows.height
+    assert_same_figures(figures(counts.lazy(), **given), expected)
+    with pytest.raises(ss.InputError, match="cluster needs the rows"):
+        render_report(counts, cluster="g")
 
 
 def test_weights_that_are_counts_narrow_the_intervals():

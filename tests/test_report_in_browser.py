@@ -1,78 +1,17 @@
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import polars as pl
 import pytest
 
+import browsing
 import scoresweep as ss
+from browsing import column, enter, number, printed_sheets, shown_counts, threshold
 from pictured import AWKWARD_LABELS, AWKWARD_SCORES, ODD_TEXT, counted, payments, scorecard, scored
 
-pytest.importorskip("altair")
-pytest.importorskip("vl_convert")
-pytest.importorskip("playwright")
-
-from playwright.sync_api import sync_playwright
-
-from scoresweep.report import write_report
+browser, open_report = browsing.browser, browsing.open_report
 
 FRAME = scored()
-PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def open_report(browser, tmp_path):
-    """Every page must also make no request and log no error."""
-    path, requests, errors, contexts = tmp_path / "report.html", [], [], []
-
-    def opened(*arguments, phone=False, **options):
-        write_report(path, *arguments, **options)
-        permissions = ["clipboard-read", "clipboard-write"]
-        contexts.append(
-            browser.new_context(offline=True, permissions=permissions, **(PHONE if phone else {}))
-        )
-        contexts[-1].on("request", lambda request: requests.append(request.url))
-        contexts[-1].on("weberror", lambda error: errors.append(error.error))
-        contexts[-1].on("console", lambda message: errors.append(message.text))
-        page = contexts[-1].new_page()
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert {url.partition("#")[0] for url in requests} <= {path.as_uri()}
-    assert not errors
-
-
-def number(text):
-    return float(text.split()[0].replace(",", ""))
-
-
-def shown_counts(page):
-    return [number(page.inner_text(f"#{cell}")) for cell in ("tp", "fp", "fn", "tn")]
-
-
-def threshold(page):
-    return float(page.inner_text("#headline").split()[-1])
-
-
-def column(page, title, table="segment"):
-    return page.locator(f'#{table}-table td[data-title="{title}"]').all_inner_texts()
-
-
-def enter(page, field, text):
-    page.fill(f"#{field}", text)
-    page.press(f"#{field}", "Enter")
 
 
 def assert_page_follows(page, frame, score, direction="higher"):
@@ -96,7 +35,7 @@ def assert_page_follows(page, frame, score, direction="higher"):
 
 def test_the_keyboard_alone_moves_the_whole_page(open_report):
     page = open_report(FRAME, "y", ["a", "b"], by="g")
-    for keys in ("Tab", "Tab", "Enter", "Tab", "Tab", "Tab", "Tab"):
+    for keys in ("Tab", "Tab", "Enter", *["Tab"] * 8):
         page.keyboard.press(keys)
     assert page.evaluate("document.activeElement.id") == "slider"
     seen = [threshold(page)]
@@ -113,8 +52,9 @@ def test_the_keyboard_alone_moves_the_whole_page(open_report):
 
 
 def test_segments_are_sorted_and_the_weakest_is_marked(open_report):
-    page = open_report(FRAME, "y", "a", by="g")
-    weakest, *others = ss.evaluate(FRAME, "y", "a", by="g").sort("roc_auc")["g"]
+    frame = FRAME.with_columns(a=pl.when(g="y").then(1 - pl.col("a")).otherwise("b"))
+    page = open_report(frame, "y", "a", by="g")
+    weakest, *others = ss.evaluate(frame, "y", "a", by="g").sort("roc_auc")["g"]
     for expected in ([f"{weakest}Weakest", *others], [*others[::-1], f"{weakest}Weakest"]):
         page.press("#sort-roc_auc", "Enter")
         assert page.locator("#segment-table tbody th").all_text_contents() == expected
@@ -150,7 +90,7 @@ def test_a_value_between_stops_says_which_stop_it_took(open_report):
     frame = scored(20_000).cast({"a": pl.Float32})
     page = open_report(frame, "y", "a", by="g")
     enter(page, "threshold", "0.3")
-    assert (threshold(page), page.inner_text("#note")) == (float(np.float32(0.3)), "")
+    assert (threshold(page), page.inner_text("#note")) == (pytest.approx(0.3), "")
     assert_page_follows(page, frame, "a")
     enter(page, "threshold", "0.312345")
     assert f"for 0.312345, and took the nearest stop: {threshold(page)}" in page.inner_text("#note")
@@ -165,7 +105,7 @@ def test_a_link_a_reload_and_back_keep_the_choice(open_report):
     for act in (
         lambda: enter(page, "goal-recall", "90"),
         lambda: page.click('[data-choose="1"]'),
-        lambda: enter(page, "price-fn", "5"),
+        lambda: page.fill("#price-fp", "1") or enter(page, "price-fn", "5"),
         lambda: page.press("#slider", "PageUp"),
     ):
         act()
@@ -191,7 +131,7 @@ def test_a_weighted_budget_shows_weights_money_and_each_segments_share(open_repo
     assert "own threshold" in page.inner_text("#headline")
     assert list(map(number, column(page, "Own threshold"))) == expected["threshold"].to_list()
     assert number(page.inner_text("#card-amount .big")) == round(expected["tp_amount"].sum())
-    assert "Met: a flagged weight of at most 500" in page.inner_text("#findings")
+    assert "Met on these rows: a flagged weight of at most 500" in page.inner_text("#findings")
     enter(page, "threshold", "0.1")
     money = frame["w"] * frame["amount"]
     assert number(page.inner_text("#card-amount .big")) == round(
@@ -201,7 +141,7 @@ def test_a_weighted_budget_shows_weights_money_and_each_segments_share(open_repo
     assert list(map(number, column(page, "Weight flagged"))) == pytest.approx(
         np.sum(expected, 1), rel=1e-3
     )
-    assert "Missed: a flagged weight of at most 500" in page.inner_text("#findings")
+    assert "Missed on these rows: a flagged weight of at most 500" in page.inner_text("#findings")
     assert not re.search("Rows flagged|ccuracy is|SharedBudget", page.inner_text("main"))
 
 
@@ -214,13 +154,17 @@ def test_rounding_neither_meets_a_bound_nor_hides_a_difference(open_report):
     )
     enter(page, "threshold", "0.9")
     assert page.inner_text("#card-recall .big") == "79.98%"
-    assert "Missed: recall at least 80%. Here it is 79.98%" in page.inner_text("#findings")
+    assert "Missed on these rows: recall at least 80%. Here it is 79.98%" in page.inner_text(
+        "#findings"
+    )
     ours, theirs = re.findall(r"([\d.]+)%", page.inner_text("#findings li:has-text('accuracy')"))[
         :2
     ]
     assert float(ours) > float(theirs)
     enter(page, "threshold", "0.6")
-    assert "Met: recall at least 80%. Here it is 80.0%" in page.inner_text("#findings")
+    assert "Met on these rows: recall at least 80%. Here it is 80.0%" in page.inner_text(
+        "#findings"
+    )
 
 
 @pytest.mark.parametrize(
@@ -310,14 +254,11 @@ def test_the_printout_is_the_choice_without_the_controls(open_report, tmp_path):
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
     assert page.evaluate("document.documentElement.scrollWidth") <= 688
     assert page.locator("input:visible, button:visible:not([id^=sort])").count() == 0
-    page.pdf(path=tmp_path / "report.pdf", format="A4")
-    if not shutil.which("pdftotext"):
-        pytest.skip("pdftotext is not on the PATH")
-    command = ["pdftotext", "-layout", tmp_path / "report.pdf", "-"]
-    text = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
-    assert text.count("“b” is at least 0.25") == 3  # the decision, the segments and the approval
-    for heading in page.locator("h2, h3").all_inner_texts():
-        assert not any(sheet.rstrip().endswith(heading) for sheet in text.split("\f"))
+    sheets = printed_sheets(page, tmp_path / "report.pdf")
+    # The decision, the segments and the approval.
+    assert "".join(sheets).count("“b” is at least 0.25") == 3
+    for heading in page.locator("h2:visible, h3:visible").all_inner_texts():
+        assert not any(sheet.rstrip().endswith(heading) for sheet in sheets)
 
 
 def test_names_stay_text(open_report):

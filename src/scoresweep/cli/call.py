@@ -84,12 +84,15 @@ class Call:
             roles = self._count_roles(self.column_names(files), self.by)
         return over_files(work, files, roles, self.dialect)
 
-    def read_with_reference(self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Result]) -> Result:
-        """The reference has the same columns, or is a counts table. It may lack keys."""
+    def read_with_reference(
+        self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Result], *unused: str | None
+    ) -> Result:
+        """The reference is a counts table or has the same columns. It may lack keys or `unused`."""
         files = self.files(self["reference"])
         names = [name.strip() for name in self.column_names(files)]
         pooled = {*(self["window"] or ()), *(key for key in self.by if key not in names)}
-        roles = {name: role for name, role in self.roles().items() if name not in pooled}
+        absent = pooled | ({*unused} - {*names})
+        roles = {name: role for name, role in self.roles().items() if name not in absent}
         if is_counts_table(names, self["label"], self.scores[0]):
             roles = self._count_roles(names, [key for key in self.by if key not in pooled])
 

@@ -12,7 +12,6 @@ from scoresweep.cli import cutoffs
 from scoresweep.cli.call import Call, one_or_list
 from scoresweep.cli.drifting import saved_sweep
 from scoresweep.cli.exits import without_secrets
-from scoresweep.cli.reading import over_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.policy.keys import is_text, parsed
@@ -72,28 +71,18 @@ def report(call: Call) -> None:
     )
     options = {name: call[name] for name in ("title", "cluster")}
     options["source"] = textwrap.shorten(", ".join(names), 200)
-    options["reference"] = call["reference"] and _references(call)
 
-    def work(rows: pl.LazyFrame) -> str:
-        given = options | call.table_options(rows)
-        return render_report(rows, call["label"], call.scores, cutoff=cutoff(rows), **given)
+    def work(rows: pl.LazyFrame, reference: Any = None) -> str:
+        given = options | call.table_options(rows) | {"cutoff": cutoff(rows)}
+        return render_report(
+            rows, call["label"], one_or_list(call.scores), reference=reference, **given
+        )
 
-    page = call.read(work)
+    if not call["reference"]:
+        page = call.read(work)
+    elif (sweep := saved_sweep(call)) is not None:
+        page = call.read(lambda rows: work(rows, sweep))
+    else:
+        page = call.read_with_reference(work, call["label"], call["amount"], call["cluster"])
     with call.destination.open() as file:
         file.write(page.encode(errors="replace"))
-
-
-def _references(call: Call) -> dict[str, Any]:
-    """For each model, its earlier scores: a saved sweep, or its column in a file."""
-    if (sweep := saved_sweep(call)) is not None:
-        return {call.scores[0]: sweep}
-    files = call.files(call["reference"])
-    masses = {name: call[name] for name in ("weight", "trials") if isinstance(call[name], str)}
-    roles = dict.fromkeys([*call.scores, *masses.values()], Role.NUMBER)
-    rows = over_files(pl.LazyFrame.collect, files, roles, call.dialect)
-    if not masses:
-        return {score: rows[score] for score in call.scores}
-    options: dict[str, Any] = {name: rows[column] for name, column in masses.items()}
-    options |= {"missing": call["missing"], "direction": call["direction"] or "higher"}
-    unknown = pl.zeros(rows.height, pl.Int8, eager=True)
-    return {score: ss.sweep(unknown, rows[score], **options) for score in call.scores}

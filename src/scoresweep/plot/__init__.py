@@ -1,7 +1,7 @@
 """Plots as Altair charts: show one in a notebook, or `save` it as PNG, SVG, PDF or HTML.
 
-A plot of scores takes a table and column names as `evaluate` does, a `Sweep`, or a dict of named
-sweeps. Several score columns, and the groups of `by`, overlay with a legend.
+A plot of scores takes a table and column names as `evaluate` does, a counts table, a `Sweep`, or a
+dict of named sweeps. Several score columns, and the groups of `by`, overlay.
 """
 
 from importlib.util import find_spec

@@ -13,10 +13,12 @@ from scoresweep.inputs.options import check_count
 from scoresweep.metrics.bins import lift_bins, lift_columns
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import guide, layered, unit_axes
+from scoresweep.query.options import with_options
 
 _SHARE = "Share of rows flagged"
 
 
+@with_options
 def gain(
     data: Any,
     label: Label = None,
@@ -32,12 +34,12 @@ def gain(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
     bins : int, default 100
         The number of equal shares of the rows, up to 400. Tied scores stay in one share.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------
@@ -56,6 +58,7 @@ def gain(
     return layered([curve, guide("cumulative_share", "cumulative_capture")], "Gain", lines.notes)
 
 
+@with_options
 def lift(
     data: Any,
     label: Label = None,
@@ -71,12 +74,12 @@ def lift(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
     bins : int, default 100
         The number of equal shares of the rows, up to 400. Tied scores stay in one share.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------

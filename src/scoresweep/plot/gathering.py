@@ -19,7 +19,7 @@ from scoresweep.metrics.areas import Totals
 from scoresweep.metrics.masses import MASSES
 from scoresweep.metrics.metric import SCORES, Need, View
 from scoresweep.query.question import Columns, Findings, Question
-from scoresweep.rules import Recorded, Rule
+from scoresweep.rules import Rule
 from scoresweep.rules.base import Ask
 
 PREFIX = "__scoresweep_"  # keeps the table's columns apart from the user's keys
@@ -65,8 +65,8 @@ class Gather(Question):
         return [(self._view_of(one), one) for one in self.summaries]
 
     def _view_of(self, summary: Summary) -> View:
-        """A shared budget and a table of thresholds are for all the groups."""
-        return SCORES if summary.spans_groups or isinstance(summary, Recorded) else self.view
+        """A rule gives one row for a group, so it can afford all the groups, as some need."""
+        return SCORES if isinstance(summary, Rule) else self.view
 
     def value(self, found: Findings, ask: Ask) -> Found:
         answers = dict(zip(self.summaries, self._partials(found), strict=True))
@@ -93,6 +93,10 @@ class Gather(Question):
             for name, values in partial.items()
             if name != "group"
         ]
+
+    def adjusted(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The parts carry the direction already, and a key may have that name."""
+        return table.drop("direction", strict=False)
 
     def _partials(self, found: Findings) -> Iterator[Partial]:
         totals = found.of(Totals(), self.view)

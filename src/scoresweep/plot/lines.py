@@ -6,25 +6,24 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias
 
 import altair as alt
 import numpy as np
 import polars as pl
 
-from scoresweep.aliases import Array, IntoExpr, Missing, Number
-from scoresweep.api.signatures import Folder
-from scoresweep.backends import open_table
+from scoresweep.aliases import Array, IntoExpr, Number
+from scoresweep.api.signatures import IntoColumns
 from scoresweep.engine.summary import Partial, Summary, take
 from scoresweep.errors import InputError, UndefinedMetricWarning
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.score_type import Direction
 from scoresweep.plot.gathering import Found, Gather
-from scoresweep.plot.source import Source, check_agreement
+from scoresweep.plot.source import Source, check_agreement, of_model
 from scoresweep.plot.style import COLOURS, colour, group_name, legend_names, short_names
 from scoresweep.plot.tallies import Tallies
 from scoresweep.public import Sweep
-from scoresweep.query.plan import RowOptions
+from scoresweep.query.options import CutoffTableOptions
 from scoresweep.rules import Rule
 
 MAX_LINES = len(COLOURS)
@@ -36,18 +35,8 @@ Scores: TypeAlias = "IntoExpr | Sequence[IntoExpr] | None"
 Read: TypeAlias = Callable[[list[list[Summary]]], list[Found]]
 
 
-class Options(TypedDict, total=False):
-    """As in `evaluate`."""
-
-    by: IntoExpr | Sequence[IntoExpr] | None
-    direction: Direction
-    weight: IntoExpr | None
-    trials: IntoExpr | int | None
-    amount: IntoExpr | None
-    pos_label: Any
-    missing: Missing
-    memory_limit: int | str | None
-    spill_dir: Folder | None
+class Options(CutoffTableOptions, total=False):
+    by: IntoColumns | None
 
 
 @dataclass
@@ -104,8 +93,6 @@ def lines_of(
     thresholds: Callable[[Lines], Iterable[Number]] | None = None,
 ) -> Lines:
     """With these summaries. `thresholds` sees them, and says where the lines need counts too."""
-    for name in sorted(options.keys() - Options.__optional_keys__):
-        raise TypeError(f"This plot got an unexpected keyword argument {name!r}.")
     require_polars_threads()
     if sweeps := _sweeps_in(data):
         for name, value in {"label": label, "score": score, **options}.items():
@@ -124,13 +111,9 @@ def lines_of(
             return [one._ask(Gather(own)) for one, own in pairs]
 
         return _lines(read, [*sweeps], [*sweeps], summaries, thresholds)
-    if label is None or score is None:
-        raise InputError("Pass a table with the names of its label and score columns, or a Sweep.")
-    given: dict[str, Any] = {"direction": None, **options}
-    table = open_table(data, given.pop("memory_limit", None), given.pop("spill_dir", None))
-    by = given.pop("by", None)
-    rows = RowOptions(**given).following([one for one in summaries if isinstance(one, Rule)])
-    once = Source.of(table, label, score, by, rows)
+    given: dict[str, Any] = {**options}
+    rules = [one for one in summaries if isinstance(one, Rule)]
+    once = Source.of(data, label, score, given.pop("by", None), given, rules)
     check_line_count(len(once.scores))
     source = once.kept() if once.by or thresholds else once
     if source.by:
@@ -165,7 +148,7 @@ def _lines(
 ) -> Lines:
     """The lines go through the models once for each group."""
     asked = [
-        [one.for_model({"model": name}) if isinstance(one, Rule) else one for one in summaries]
+        [of_model(one, name) if isinstance(one, Rule) else one for one in summaries]
         for name in models
     ]
     lines = Lines(list(map(Line, legend_names(names), read(asked))))

@@ -28,6 +28,7 @@ from scoresweep.plot.extent import are_probabilities
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import GUIDE, guide, layered
 from scoresweep.plot.tallies import Landmarks
+from scoresweep.query.options import with_options
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 from scoresweep.uncertainty.rates import bin_interval
 
@@ -44,6 +45,7 @@ class _EqualWidthSteps(RankedBins):
         return starts_of(steps, steps.score_type.keys(edges).searchsorted(steps.keys, "right"))
 
 
+@with_options
 def calibration(
     data: Any,
     label: Label = None,
@@ -64,18 +66,16 @@ def calibration(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
     bins : int, default 10
         The number of bins, up to 400.
     strategy : {"quantile", "uniform"}, default "quantile"
         Bins of equal mass, or of equal width.
     scale : {"auto", "linear", "sqrt"}, default "auto"
         The scale of both axes. "auto" takes square roots if most bins would crowd into a corner.
-    weights_are : {"sampling", "counts"}, default "sampling"
-        Whether the intervals take a row of weight 3 as one row or as three.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------
@@ -125,6 +125,7 @@ def bins_of(summary: Bins, found: Partial, confidence: Confidence) -> Partial:
     return {name: columns[name] for name in BIN_COLUMNS}
 
 
+@with_options
 def decision_curve(
     data: Any,
     label: Label = None,
@@ -143,12 +144,12 @@ def decision_curve(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
     max_threshold : float, optional
         Where the axis ends, between 0 and 1. By default, at the top score.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------

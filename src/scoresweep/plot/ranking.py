@@ -15,11 +15,13 @@ from scoresweep.metrics.areas import Areas
 from scoresweep.metrics.points import Points, pr_points, roc_points
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import guide, layered, unit_axes
+from scoresweep.query.options import with_options
 
 _ROC, _PR = roc_points(MAX_POINTS), pr_points(MAX_POINTS)
 _LOG_POINTS = 50
 
 
+@with_options
 def roc(
     data: Any,
     label: Label = None,
@@ -35,12 +37,12 @@ def roc(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
     fpr_scale : {"linear", "log"}, default "linear"
         A logarithmic axis opens up the low rates at which a rare class is flagged.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------
@@ -68,6 +70,7 @@ def roc(
     return layered([curve, chance], "ROC curve", lines.notes)
 
 
+@with_options
 def pr(
     data: Any, label: Label = None, score: Scores = None, **options: Unpack[Options]
 ) -> alt.LayerChart:
@@ -78,10 +81,10 @@ def pr(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------

@@ -9,7 +9,8 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from scoresweep.aliases import Number
+from scoresweep.aliases import Array, Number
+from scoresweep.cutoff import Cutoff
 from scoresweep.engine.summary import Partial, take
 from scoresweep.inputs.options import check_count
 from scoresweep.kernels.choosing import fbeta
@@ -19,7 +20,9 @@ from scoresweep.plot.extent import Extent
 from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
 from scoresweep.plot.style import kind_channels, layered
 from scoresweep.plot.tallies import Landmarks
+from scoresweep.policy import Policy
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
+from scoresweep.query.options import with_options
 from scoresweep.rules import Fixed, MaxFBeta, Recorded, Rule, as_rule
 from scoresweep.rules.optimal import check_beta
 
@@ -29,12 +32,13 @@ _EVEN_POINTS = 60
 _MAX_BINS = 200
 
 
+@with_options
 def thresholds(
     data: Any,
     label: Label = None,
     score: Scores = None,
     *,
-    cutoff: Rule | float | None = DEFAULT_CUTOFF,
+    cutoff: Rule | float | Cutoff | pl.DataFrame | Policy | None = DEFAULT_CUTOFF,
     beta: float | None = None,
     **options: Unpack[Options],
 ) -> alt.LayerChart:
@@ -45,14 +49,14 @@ def thresholds(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
     cutoff : rule, number, Cutoff, table of thresholds, Policy or None, default MaxFBeta(1)
         The threshold to mark. A rule chooses it from all the scores, not from the points drawn.
     beta : float, optional
         How many times as much recall counts as precision. By default the cutoff's own, or else 1.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------
@@ -82,6 +86,7 @@ def thresholds(
     def rates(line: Line) -> Partial:
         both = line.found[_THINNED], line.counts
         found = {name: np.append(*(one[name] for one in both)) for name in ("threshold", *COUNTS)}
+        found["threshold"] = _on_scores(line, found["threshold"])
         at, rows = np.unique(found["threshold"].astype(np.float64), return_index=True)
         rows = rows[(at >= extent.low) & (at <= extent.high)]
         strictest_first = rows[:: 1 if lines.direction == "lower" else -1]
@@ -109,7 +114,7 @@ def thresholds(
     return layered([curves, rule], f"Precision, recall and F{beta:g} by threshold", lines.notes)
 
 
-def beta_of(cutoff: Rule | float | None) -> float:
+def beta_of(cutoff: object) -> float:
     return float(cutoff.beta) if isinstance(cutoff, MaxFBeta) else 1.0
 
 
@@ -119,14 +124,22 @@ def _mark(line: Line, rules: list[Rule], lines: Lines) -> Partial:
         chosen = line.found[rule]["threshold"]
         who = f"{line.name}: " * (len(lines.lines) > 1)
         if isinstance(rule, Recorded) or not isinstance(rule, Fixed):
-            chooser = "the table" if isinstance(rule, Recorded) else repr(rule)
+            chooser = "the policy" if isinstance(rule, Recorded) else repr(rule)
             said = chosen.item() if len(chosen) else "no threshold"
+            said = "to flag nothing" if said == line.found.score_type.strictest else said
             lines.notes.append(f"{who}{chooser} chooses {said}")
         elif line is lines.lines[0]:
             lines.notes.append(f"Marked: {rule!r}")
-    return {"threshold": chosen}
+    return {"threshold": _on_scores(line, chosen)}
 
 
+def _on_scores(line: Line, thresholds: Array) -> Array:
+    """That of a narrow float lies just short of its score, and so would miss an end of the axis."""
+    kind = line.found.score_type
+    return kind.narrowed(thresholds) if kind.dtype.kind == "f" else thresholds
+
+
+@with_options
 def distributions(
     data: Any,
     label: Label = None,
@@ -142,12 +155,12 @@ def distributions(
     data : table, Sweep or dict of Sweep
         The rows, as `evaluate` takes them. Each sweep of a dict is a line, named by its key.
     label, score : str or expression, optional
-        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps.
+        Columns of the table. A list of scores gives a line for each. Leave both out for sweeps,
+        or for a counts table from `score_counts`.
     bins : int, default 40
         The number of bins of equal width, up to 200.
-    **options
-        `by`, `direction`, `weight`, `trials`, `amount`, `pos_label`, `missing`, `memory_limit` and
-        `spill_dir`, as in `evaluate`. Each group of `by` is a line.
+    by : str, expression or list of them, optional
+        Group keys. Each group is a line.
 
     Returns
     -------

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,14 +11,17 @@ import numpy as np
 import polars as pl
 
 from scoresweep.aliases import Array
+from scoresweep.backends.calls import TableCall
 from scoresweep.backends.tables import Table
 from scoresweep.engine.summary import Summary
 from scoresweep.errors import InputError
 from scoresweep.inputs.groups import groups_among, number_groups
 from scoresweep.metrics.metric import SCORES
 from scoresweep.plot.gathering import PREFIX, Found, Gather, OnlyGroups, keys_in, unpack
+from scoresweep.policy import with_policy_keys
 from scoresweep.query.models import listed, paired
 from scoresweep.query.plan import Field, Model, Plan, RowOptions, column_name
+from scoresweep.rules import Recorded, Rule
 
 _ROUNDING = 1e-9
 
@@ -36,6 +39,11 @@ def changed() -> InputError:
     )
 
 
+def of_model(rule: Rule, name: str) -> Rule:
+    """A table may hold the thresholds of several score columns."""
+    return rule.for_model({"model": name}, name)
+
+
 @dataclass(frozen=True)
 class Source:
     """A table with its columns named. Its groups are numbered as the rows of `keys`."""
@@ -47,7 +55,13 @@ class Source:
     options: RowOptions
 
     @staticmethod
-    def of(table: Table, label: Any, score: Any, by: Any, options: RowOptions) -> Source:
+    def of(
+        data: Any, label: Any, score: Any, by: Any, given: Mapping[str, Any], rules: Sequence[Rule]
+    ) -> Source:
+        """From the arguments of a plot or a report; with no label and score, of a counts table."""
+        by = with_policy_keys(by, [one.given for one in rules if isinstance(one, Recorded)])
+        call, table, label, score = TableCall.of(by, given).opened(data, label, score)
+        options = call.options.following(rules)
         label, scores = table.resolve(label), listed(table.resolve(score), "score")
         column_name(label, "label")
         paired(label, scores)  # refuses two scores of one name
@@ -71,10 +85,15 @@ class Source:
     def keys(self) -> pl.DataFrame:
         return self._groups[0]
 
+    @cached_property
+    def by_size(self) -> Array:
+        """The groups that have some weight, the largest first."""
+        sizes = self._groups[1].sum(axis=(0, 1)) if self.by else np.zeros(0)
+        return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+
     def largest(self, limit: int | None = None) -> Array:
-        """Groups that have some weight, in their own order."""
-        sizes = self._groups[1].sum(axis=(0, 1))
-        return np.sort(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)][:limit])
+        """In their own order."""
+        return np.sort(self.by_size[:limit])
 
     def gather(
         self, asked: Sequence[Sequence[Summary]], groups: Array | None = None

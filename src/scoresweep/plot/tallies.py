@@ -106,7 +106,8 @@ class Tallies(StepSummary):
 
     def cells(self, partial: Partial, score_type: ScoreType) -> Partial:
         """`threshold` and the cells of each ledger. Each side is summed apart, to stay exact."""
-        added, found = self.added(partial), {"threshold": score_type.scores(self.keys)}
+        added = self.added(partial)
+        found = {"threshold": score_type.thresholds(score_type.scores(self.keys))}
         for (negatives, positives), names in _LEDGERS.items():
             if positives in added:
                 sides = np.array([added[positives], added[negatives]], np.float64)

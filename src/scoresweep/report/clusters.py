@@ -59,11 +59,17 @@ class Clustered:
         given, options = self._arguments(a, b)
         return asdict(compare(*given, **options)) | {"rows": np.nan}
 
+    def highest(self, name: str, group: int, level: float) -> float:
+        """The upper end of a segment's ROC AUC."""
+        given, options = self._arguments(name, group=group)
+        return float(roc_auc_ci(*given, level=level, **options).high)
+
     def widen(self, name: str, model: Figures, shown: Array) -> None:
         """The ROC AUCs get their intervals, and all else loses those that ignore the clusters."""
         for part in (model, model["stops"], model["calibration"], model["own"] or {}):
             for key in [key for key in part if key.endswith(("_low", "_high"))]:
                 del part[key]
+        model["chosen"] = {}
         for group, part in zip([None, *shown], [model, *model["segments"]], strict=True):
             given, options = self._arguments(name, group=group)
             found = roc_auc_ci(*given, **options)

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from scoresweep.errors import InputError, option
+from scoresweep.errors import InputError
 from scoresweep.plot.lines import MAX_LINES
 from scoresweep.plot.score_axis import beta_of
 from scoresweep.plot.source import Source
 from scoresweep.plot.style import group_name, short_names, shortened
-from scoresweep.public import drift
-from scoresweep.report import ranking, segments
+from scoresweep.report import alarms, drift, handover, ranking, segments
 from scoresweep.report.clusters import Clustered
 from scoresweep.report.models import Figures, Study, first_reading
-from scoresweep.report.policy import Policy
+from scoresweep.report.opening import Opening
+from scoresweep.report.segments import Segments
 from scoresweep.report.stops import Room
 from scoresweep.report.wording import MAX_NAME
 from scoresweep.rules import Rule
@@ -31,59 +30,83 @@ MAX_OTHER_MODELS = 100
 def figures_of(
     every: Source, rule: Rule, confidence: Confidence, cluster: Any, reference: Any
 ) -> Figures:
-    references, delong = _references(reference, every.names), DeLong(confidence)
+    references, delong = drift.references(reference, every), DeLong(confidence)
     clustered = None if cluster is None else Clustered(every, cluster, confidence)
     names = dict(zip(every.names, short_names(every.names, MAX_NAME), strict=True))
     source, others = _shown_in_full(every, delong)
-    policy = Policy(rule, source.keys.columns if source.by else [])
+    opening = Opening(rule, source.keys.columns if source.by else [], source.names[0])
     weighted = source.options.weight is not None
 
-    first = source.gather([first_reading(name, policy, confidence) for name in source.names])
+    first = source.gather([first_reading(name, opening, confidence) for name in source.names])
     for name, found in zip(source.names, first, strict=True):
         if not found.masses().any():
             raise InputError(
                 f"No row has a label, a score in {name!r} and a weight above zero, so there is "
                 "nothing to show. Fill the column, or leave it out."
             )
-    room = Room.of(first, source, len(policy.bounds))
+    lists_all, taken = segments.listing(source, opening.starts_by_segment)
+    room = Room.of(first, source, len(opening.bounds), taken)
     studies = [
-        Study(name, policy, confidence, found, room.stops)
+        Study(name, opening, confidence, found, room.stops)
         for name, found in zip(source.names, first, strict=True)
     ]
 
-    shown = source.largest(room.segments) if source.by else np.zeros(0, np.int64)
-    count = len(source.largest()) if source.by else 0
-    second = [[study.tallies] for study in studies]
-    by_segment = source.gather(list(map(segments.reading, studies)), shown) if count else None
-    whole = by_segment if by_segment and len(shown) == count else source.gather(second)
+    count, largest = len(source.by_size), source.by_size[: room.segments]
+    by_segment = source.gather(list(map(segments.reading, studies)), largest) if count else []
+    has_all = count and len(largest) == count
+    whole = by_segment if has_all else source.gather([[study.tallies] for study in studies])
+    parts = list(map(Segments, studies, by_segment))
+    shown, rows = segments.fitting(parts, largest, room.for_segments) if count else (largest, [])
+    listed = source.largest() if lists_all else shown
 
+    kinds = (len(studies) > 1) + (count > 1) + bool(references)
+    chance = alarms.FALSE_ALARMS / max(kinds, 1)
     models = []
     for at, study in enumerate(studies):
         model = {"name": names[study.name], **study.figures(whole[at]), "segments": [], "own": None}
-        if by_segment:
-            model |= segments.figures(study, by_segment[at], shown)
+        if weighted and source.table.counts:
+            model["rows"] = None  # it keeps only the sums of their weights
+        if count:
+            places = zip(shown.tolist(), listed.searchsorted(shown), strict=True)
+            model["segments"] = [rows[at][group] | {"place": place} for group, place in places]
+        if lists_all:
+            added = study.tallies.added(whole[at][study.tallies])
+            model |= parts[at].own(listed)
+            model["alone"] = parts[at].standing_alone(model["segments"], added)
+        if (given := handover.given_policy(study)) is not None:
+            model["given"] = handover.listing(given)
         if study.name in references:
-            model["drift"] = _drift(source, source.scores[at], references[study.name])
+            score, before = source.scores[at], references[study.name]
+            model["drift"] = drift.figures(
+                source, score, before, confidence, chance / len(references)
+            )
         if clustered:
             clustered.widen(study.name, model, shown)
+        if count:
+            highest = partial(clustered.highest, study.name) if clustered else parts[at].highest
+            model["weak"] = alarms.weak_segments(model, shown, highest, chance / len(studies))
         models.append(model)
     test = clustered.compare if clustered else partial(ranking.paired_test, source, confidence)
+    leaders = ranking.rank(models, lambda a, b: test(source.names[a], source.names[b]))
+    alarms.mark_worse(models, len(every.names), chance)
     return {
-        **ranking.rank(models, lambda a, b: test(source.names[a], source.names[b])),
+        **leaders,
         "models": models,
         "others": [
             other | {"name": names[other["name"]]} | ({"roc_auc_low": None} if clustered else {})
             for other in others[:MAX_OTHER_MODELS]
         ],
         "left_out": len(others[MAX_OTHER_MODELS:]),
-        "rule": policy.figures(weighted),
+        "rule": opening.figures(weighted),
         "beta": beta_of(rule),
         "weighted": weighted,
         "direction": source.options.direction,
         "segments": count,
-        "by": shortened(", ".join(policy.keys), MAX_NAME),
+        "lists_all": lists_all,
+        "templates": handover.packed_templates(studies, source.keys[listed] if lists_all else None),
+        "by": shortened(", ".join(opening.keys), MAX_NAME),
         "segment_names": short_names(
-            (group_name(source.keys.row(int(g))) for g in shown), MAX_NAME
+            map(group_name, source.keys[listed].rows() if count else []), MAX_NAME
         ),
     }
 
@@ -101,31 +124,3 @@ def _shown_in_full(source: Source, delong: DeLong) -> tuple[Source, list[Figures
         for at in rest[MAX_LINES - 1 :]
     ]
     return replace(source, scores=shown), others
-
-
-def _references(reference: Any, names: list[str]) -> Mapping[str, Any]:
-    if reference is None:
-        return {}
-    if not isinstance(reference, Mapping) and len(names) == 1:
-        return {names[0]: reference}
-    if isinstance(reference, Mapping) and set(reference) <= set(names):
-        return reference
-    raise InputError(
-        f"Each model drifts from its own scores, so {option('reference')} must say whose they are. "
-        f"Pass a dict whose keys are names of score columns, such as {names[0]!r}."
-    )
-
-
-def _drift(source: Source, score: Any, reference: Any) -> Figures:
-    table, options = source.table, source.options
-    found = drift(
-        table.data,
-        score,
-        reference,
-        direction=options.direction,
-        weight=options.weight,
-        trials=options.trials,
-        missing=options.missing,
-        **source.limits,
-    )
-    return table.collect(found).select("psi", "ks").row(0, named=True)

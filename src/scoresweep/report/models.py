@@ -5,7 +5,9 @@ The first reading finds the thresholds worth showing, and the second counts at t
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,18 +17,20 @@ from scoresweep.engine.summary import Partial, RowSummary, Summary, take
 from scoresweep.inputs.rows import Block
 from scoresweep.metrics.bins import EqualMassBins, lift_columns
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS
+from scoresweep.metrics.masses import MASSES
 from scoresweep.plot.extent import Extent, are_probabilities
 from scoresweep.plot.gathering import Found
 from scoresweep.plot.probability import bins_of
-from scoresweep.plot.source import check_agreement
+from scoresweep.plot.source import check_agreement, of_model
 from scoresweep.plot.tallies import Landmarks, Tallies, keys_of
 from scoresweep.report import ranking, stops
-from scoresweep.report.policy import Policy
+from scoresweep.report.opening import Opening
 from scoresweep.rules import MaxFBeta, Rule
-from scoresweep.rules.optimal import measure
+from scoresweep.rules.optimal import Optimal, measure
+from scoresweep.uncertainty.chosen import PlausibleThresholds
 from scoresweep.uncertainty.delong import DeLong
 from scoresweep.uncertainty.intervals import Confidence
-from scoresweep.uncertainty.rates import rate_interval
+from scoresweep.uncertainty.rates import RATES, rate_interval
 
 Figures: TypeAlias = dict[str, Any]
 
@@ -35,6 +39,7 @@ _GAINS_COLUMNS = (
     *("cumulative_share", "cumulative_capture", "cumulative_lift"),
 )
 _HISTOGRAM_BINS = 52
+_ENDS = "low", "high"
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class RowCount(RowSummary):
 @dataclass
 class Study:
     name: str
-    policy: Policy
+    opening: Opening
     confidence: Confidence
     found: Found  # of `first_reading`
     most_stops: int
@@ -71,11 +76,11 @@ class Study:
         self.extent = Extent.of([scores], score_type.direction)
         self.are_probabilities = are_probabilities(scores, score_type.direction)
         self.edges = self.extent.round_numbers(_HISTOGRAM_BINS)
-        own = self.policy.own
-        self.own_rule = own and own.for_model({"model": self.name})
+        own = self.opening.own
+        self.own_rule = own and of_model(own, self.name)
         self.presets: dict[str, Number] = {
             name: threshold
-            for name, rule in _presets(self.policy, self.name).items()
+            for name, rule in _presets(self.opening, self.name).items()
             for threshold in self.found[rule]["threshold"].tolist()
         }
         if self.are_probabilities and score_type.dtype.kind == "f":
@@ -98,27 +103,53 @@ class Study:
             **areas,
             **ranking.average_precision_ends(areas, added, self.confidence),
             "type": score_type.value,
+            "nothing": repr(score_type.strictest),
             "rows": found[RowCount()]["rows"].sum(),
             "dropped": found.dropped,
             "has_infinite": self.extent.has_infinite,
             "edges": list(map(repr, self.edges)),
             "complete": self.complete,
             "presets": dict(zip(self.presets, places, strict=True)),
-            "stops": {"threshold": as_text(cells["threshold"]), **self.measures(cells)},
+            "stops": {"threshold": as_text(cells["threshold"])}
+            | self.measures(cells)
+            | self.intervals(cells),
+            "chosen": self._chosen_intervals(),
+            "row_weights": {
+                side: found[DeLong(self.confidence)][f"{side}_mass"].sum() / mass
+                for side, [mass] in zip(MASSES, found.masses(), strict=True)
+            },
             "calibration": calibration if self.are_probabilities else {},
             "gains": {name: gains[name] for name in _GAINS_COLUMNS}
             | {name: as_text(gains[name]) for name in ("min_score", "max_score")},
         }
 
     def measures(self, cells: Partial) -> Partial:
-        """The cells, the intervals of the headline rates, and what the rule sets bounds on."""
+        """The cells, and what the rule sets bounds on."""
         shown = {name: cells[name] for name in (*COUNTS, *AMOUNTS) if name in cells}
         ledgers = tuple(shown.values())
-        for rate in ("recall", "precision"):
-            interval = rate_interval(rate, cells, self.confidence)
-            for end in ("low", "high"):
-                shown[f"{rate}_{end}"] = interval[end].round(7)
-        return shown | {one.metric: measure(one.metric, ledgers) for one in self.policy.bounds}
+        return shown | {one.metric: measure(one.metric, ledgers) for one in self.opening.bounds}
+
+    def intervals(self, cells: Partial) -> Partial:
+        """At thresholds that are taken as given."""
+        return self._ends(lambda rate: rate_interval(rate, cells, self.confidence))
+
+    def _chosen_intervals(self) -> Figures:
+        """For each preset that a rule chose from these rows."""
+        found = {}
+        for name, rule in _presets(self.opening, self.name).items():
+            if name in self.presets and isinstance(rule, Optimal):
+                summary, cells = PlausibleThresholds(rule, self.confidence), self.found[rule]
+                ends = self._ends(
+                    partial(summary.interval, partial=self.found[summary], cells=cells)
+                )
+                found[name] = {end: values[0] for end, values in ends.items()}
+        return found
+
+    def _ends(self, interval_of: Callable[[str], Partial]) -> Partial:
+        """Of the headline rates, and of those that the rule sets bounds on."""
+        bounded = (one.metric for one in self.opening.bounds if one.metric in RATES)
+        found = {rate: interval_of(rate) for rate in ("recall", "precision", *bounded)}
+        return {f"{rate}_{end}": found[rate][end].round(7) for rate in found for end in _ENDS}
 
     def _check(self, cells: Partial, curve: Partial) -> None:
         keys = keys_of(curve["threshold"].tolist(), self.found.score_type)
@@ -129,15 +160,17 @@ class Study:
             )
 
 
-def first_reading(name: str, policy: Policy, confidence: Confidence) -> list[Summary]:
+def first_reading(name: str, opening: Opening, confidence: Confidence) -> list[Summary]:
     own = DeLong(confidence), RowCount(), stops.CURVE, Landmarks(), _GAINS
-    return [*own, *_presets(policy, name).values()]
+    rules = _presets(opening, name).values()
+    doubts = (PlausibleThresholds(one, confidence) for one in rules if isinstance(one, Optimal))
+    return [*own, *rules, *doubts]
 
 
-def _presets(policy: Policy, name: str) -> dict[str, Rule]:
+def _presets(opening: Opening, name: str) -> dict[str, Rule]:
     rules: dict[str, Rule] = {"more": MaxFBeta(2), "fewer": MaxFBeta(0.5)}
-    overall = policy.overall
-    return rules if overall is None else rules | {"rule": overall.for_model({"model": name})}
+    overall = opening.overall
+    return rules if overall is None else rules | {"rule": of_model(overall, name)}
 
 
 def as_text(scores: Array) -> list[str]:

@@ -7,7 +7,7 @@ import hashlib
 import os
 from datetime import date
 from importlib.resources import files
-from typing import Any
+from typing import Any, Unpack
 
 import scoresweep.plot  # noqa: F401 (first, for its message when the extra is missing)
 
@@ -16,55 +16,74 @@ import jinja2
 import numpy as np
 
 from scoresweep import __version__
-from scoresweep.aliases import Missing
-from scoresweep.api.signatures import Folder, IntoColumn, IntoColumns
+from scoresweep.api.signatures import IntoColumn, IntoColumns
 from scoresweep.atomic import replacing
-from scoresweep.backends import open_table
+from scoresweep.errors import InputError, option
 from scoresweep.forking import require_polars_threads
-from scoresweep.inputs.score_type import Direction
 from scoresweep.plot.lines import quietly
 from scoresweep.plot.source import Source
 from scoresweep.plot.style import shortened
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
-from scoresweep.query.plan import RowOptions
-from scoresweep.report import wording
+from scoresweep.query.options import CutoffTableOptions, with_options
+from scoresweep.report import handover, wording
+from scoresweep.report.embedding import COMPACT, plain
 from scoresweep.report.figures import figures_of
 from scoresweep.rules import as_rule
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 # In this order they make one script, each using the names of those before it.
 _SCRIPTS = (
-    "data format elements choice decision findings models segments gains chart figures controls"
+    "data format elements sharing choice intervals decision findings handover models segments "
+    "gains chart figures controls"
 )
 
 
+@with_options
 def render_report(
     data: Any,
-    label: IntoColumn,
-    scores: IntoColumns,
+    label: IntoColumn | None = None,
+    scores: IntoColumns | None = None,
     *,
     by: IntoColumns | None = None,
     cutoff: Any = DEFAULT_CUTOFF,
-    direction: Direction | None = None,
-    weight: IntoColumn | None = None,
-    weights_are: WeightsAre = "sampling",
-    trials: IntoColumn | int | None = None,
-    amount: IntoColumn | None = None,
-    cluster: IntoColumn | None = None,
-    pos_label: Any = None,
-    missing: Missing = "raise",
     reference: Any = None,
+    cluster: IntoColumn | None = None,
     title: str | None = None,
     source: str | os.PathLike[str] | None = None,
-    memory_limit: int | str | None = None,
-    spill_dir: Folder | None = None,
+    weights_are: WeightsAre = "sampling",
+    **options: Unpack[CutoffTableOptions],
 ) -> str:
-    """The report as HTML text, under 3 MB, that makes no network request.
+    """Make the page on which a threshold is chosen, taken away and signed.
 
-    Most arguments are those of `evaluate`. `reference` is what `drift` takes, or a dict of those by
-    score name. `source` says on the page where the rows came from. `cluster` names a column whose
-    equal values mark rows that belong together; it needs the rows in memory.
+    Parameters
+    ----------
+    data : table
+        The rows, as `evaluate` takes them, or a counts table from `score_counts`.
+    label : str or expression, optional
+        The column of labels. Leave it and `scores` out for a counts table.
+    scores : str, expression or list of them, optional
+        A column of scores for each model. The page opens with the first.
+    by : str, expression or list of them, optional
+        The keys of the segments.
+    cutoff : rule, number, Cutoff, table of thresholds or Policy, default MaxFBeta(1)
+        The choice that the page opens with.
+    reference : data, Sweep, table or dict, optional
+        Earlier scores to measure drift from, as `drift` takes them, or a dict of those by the name
+        of the score.
+    cluster : str or expression, optional
+        A column whose equal values mark rows that belong together. It needs the rows in memory.
+    title : str, optional
+        The heading of the page and of its approval.
+    source : str or path, optional
+        Where the rows came from, to be shown under the title.
 
+    Returns
+    -------
+    str
+        One HTML page that makes no network request.
+
+    Examples
+    --------
     >>> import polars as pl
     >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
     >>> render_report(frame, "y", "p").startswith("<!doctype html>")
@@ -72,24 +91,26 @@ def render_report(
     """
     require_polars_threads()
     rule, confidence = as_rule(cutoff), Confidence(weights_are=weights_are)
-    options = RowOptions(weight, missing, pos_label, direction, trials, amount).following([rule])
-    once = Source.of(open_table(data, memory_limit, spill_dir), label, scores, by, options)
+    once = Source.of(data, label, scores, by, options, [rule])
+    if once.table.counts and cluster is not None:
+        raise InputError(f"{option('cluster')} needs the rows, and this is a counts table.")
     kept = once.kept() if cluster is None else once.kept(cluster)
     with quietly(), np.errstate(all="ignore"):
-        figures = _plain(figures_of(kept, rule, confidence, cluster, reference))
+        figures = plain(figures_of(kept, rule, confidence, cluster, reference))
 
     script = "\n".join(['"use strict";', *(_resource(f"scripts/{n}.js") for n in _SCRIPTS.split())])
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    compact = {"separators": (",", ":"), "allow_nan": False}
-    environment.policies["json.dumps_kwargs"] = compact
+    environment.policies["json.dumps_kwargs"] = COMPACT
     return environment.from_string(_resource("report.html")).render(
         title=shortened(str(title), 200) if title else "Model report",
         source=source and shortened(str(source), 300),
         date=date.today().isoformat(),
         version=__version__,
         columns=wording.columns(once, cluster, confidence),
+        computed=wording.computed(once),
+        dialects=handover.DIALECTS,
         clustered=cluster is not None,
         figures=figures,
         style=_resource("report.css"),
@@ -99,28 +120,30 @@ def render_report(
 
 
 def write_report(
-    path: str | os.PathLike[str], data: Any, label: IntoColumn, scores: IntoColumns, **options: Any
+    path: str | os.PathLike[str],
+    data: Any,
+    label: IntoColumn | None = None,
+    scores: IntoColumns | None = None,
+    **options: Any,
 ) -> None:
-    """Write what `render_report` gives. An existing file is replaced only by a whole report."""
+    """Write the page that `render_report` gives to a file.
+
+    Parameters
+    ----------
+    path : str or path
+        The HTML file. An existing one is replaced only by a whole report.
+    data, label, scores, **options
+        As in `render_report`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, polars as pl
+    >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.2, 0.4, 0.6, 0.8]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(pathlib.Path(folder, "report.html"), frame, "y", "p", title="Fraud")
+    """
     with replacing(path) as file:
         file.write(render_report(data, label, scores, **options).encode())
-
-
-def _plain(value: Any) -> Any:
-    """For JSON, which has no NaN. Fractions keep 13 digits, on which all back ends agree."""
-    if isinstance(value, np.ndarray) and ((value % 1 == 0) & (abs(value) <= 2**53)).all():
-        return value.astype(np.int64).tolist()
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {name: _plain(one) for name, one in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if not isinstance(value, float):
-        return value
-    if value.is_integer() and abs(value) <= 2**53:
-        return int(value)
-    return float(f"{value:.13g}") if abs(value) < 1e308 else None
 
 
 def _resource(name: str) -> str:

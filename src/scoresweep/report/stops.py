@@ -16,38 +16,46 @@ from scoresweep.plot.source import Source
 from scoresweep.plot.tallies import Landmarks
 
 MOST_STOPS, FEWEST_STOPS = 5_000, 300
-MAX_SEGMENTS, MAX_SEGMENT_ROWS = 300, 900  # the second over all the models
+MAX_SEGMENTS, MAX_SEGMENT_ROWS = 500, 1_000  # the second over all the models
 CURVE = Points(COUNTS, MOST_STOPS, with_origin=True)
 
 # Characters: for the stops of all the models, and the most that their parts can take.
-_BUDGET, _THRESHOLD, _INTERVALS, _FRACTION = 2_000_000, 28, 40, 20
+_BUDGET, _THRESHOLD, _INTERVALS, _FRACTION = 2_300_000, 28, 40, 20
+_ROW = 500  # a segment's other figures
 _ALWAYS = 60  # the presets and the edges of the histogram
 
 
 class Room(NamedTuple):
     stops: int
-    segments: int
+    segments: int  # the most that are worth reading
+    for_segments: int  # the bytes that the stops leave to them
 
     @staticmethod
-    def of(models: Sequence[Found], source: Source, bounds: int) -> Room:
-        """Every segment has counts at every stop, so more of one leaves room for fewer."""
+    def of(models: Sequence[Found], source: Source, bounds: int, taken: int) -> Room:
+        """Every segment has counts at every stop, so more of one leaves room for fewer.
+
+        `taken` is the bytes that the segments' names and thresholds need.
+        """
         whole, amounts = models[0].whole_counts, source.options.amount is not None
         rows = max(found.masses().sum() for found in models)
         total = len(str(int(rows))) + 1 if whole else _FRACTION
         # Whole counts that add up to `rows` are longest when they are all alike.
         part = len(str(int(rows / FEWEST_STOPS / 2))) + 2 if whole else _FRACTION
-        for_stop = _THRESHOLD + _INTERVALS + 4 * total + (4 * amounts + bounds) * _FRACTION
-        for_segment, budget = 2 * part + amounts * _FRACTION, _BUDGET // len(models)
-        fitting = (budget // (FEWEST_STOPS + _ALWAYS) - for_stop) // for_segment
-        limit = max(min(MAX_SEGMENTS, MAX_SEGMENT_ROWS // len(models), fitting), 1)
-        segments = len(source.largest(limit)) if source.by else 0
-        stops = budget // (for_stop + segments * for_segment) - _ALWAYS
-        return Room(min(stops, MOST_STOPS), segments)
+        for_stop = _THRESHOLD + _INTERVALS + 4 * total + (4 * amounts + 2 * bounds) * _FRACTION
+        for_segment, budget = 2 * (part + amounts * _FRACTION), max(_BUDGET - taken, _BUDGET // 2)
+        segments = min(MAX_SEGMENTS, MAX_SEGMENT_ROWS // len(models), len(source.by_size))
+        stops = (budget // len(models) - segments * _ROW) // (for_stop + segments * for_segment)
+        stops = min(max(stops - _ALWAYS, FEWEST_STOPS), MOST_STOPS)
+        return Room(stops, segments, budget - len(models) * (stops + _ALWAYS) * for_stop)
 
 
 def choose(found: Found, extent: Extent, most: int) -> tuple[list[Number], bool]:
     """About `most` thresholds, and whether every distinct score is among them."""
-    curve = found[CURVE]["threshold"]
+    curve = found[CURVE]["threshold"].copy()
+    # The first stop is to flag nothing on later rows too, unless a score here reaches that far.
+    kind = found.score_type
+    if not kind.flags(curve[1], kind.strictest):
+        curve[0] = kind.strictest
     curve = curve[curve == curve]  # no threshold is above infinity
     if found[CURVE]["steps"].sum() <= most:
         return curve.tolist(), True

@@ -72,10 +72,13 @@ def rule(one: Rule, weighted: bool) -> str:
     return f"{aim}, with {bounds}" if bounds else aim
 
 
+def sharing(aim: str, weighted: bool) -> str:
+    return f"shared among the segments for the highest {_measure(aim, weighted)}"
+
+
 def own_rule(one: Rule, weighted: bool) -> str:
     if isinstance(one, SharedBudget):
-        aim = f"for the highest {_measure(one.maximize, weighted)}"
-        return f"{rule(one, weighted)}, shared among the segments {aim}"
+        return f"{rule(one, weighted)}, {sharing(one.maximize, weighted)}"
     return f"{rule(one, weighted)}, in each segment"
 
 
@@ -83,7 +86,20 @@ def quoted(column: Any, role: str) -> str:
     return f"“{shortened(column_name(column, role), MAX_NAME)}”"
 
 
+def computed(source: Source) -> str:
+    """A policy names columns, so one that an expression made must be made again for it."""
+    names = [
+        quoted(one, "an expression")
+        for one in (*source.scores, *source.by)
+        if not (isinstance(one, str) or one.meta.is_column())
+    ]
+    said = f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} computed by an expression."
+    return f"{said} Compute the same before applying the policy." if names else ""
+
+
 def columns(source: Source, cluster: Any, confidence: Confidence) -> str:
+    if source.table.counts:
+        return "From a counts table."
     options, said = source.options, f"Label {quoted(source.label, 'label')}"
     if options.pos_label is not None:
         said += f", where {quoted(str(options.pos_label), '')} is positive"

@@ -36,19 +36,33 @@ function withRates(cells) {
 }
 
 // A segment holds what each stop adds. Summing each side apart keeps a small remainder exact.
+const SIDES = {
+  positives: ["tp", "fn"],
+  negatives: ["fp", "tn"],
+  positive_amount: ["tp_amount", "fn_amount"],
+  negative_amount: ["fp_amount", "tn_amount"],
+};
+function stopsOf(segment) {
+  if (segment.stops) return segment.stops;
+  const stops = segment.added.positives.slice(1).map((_, at) => ({ at }));
+  for (const [side, added] of Object.entries(segment.added)) {
+    const [flagged, passed] = SIDES[side];
+    stops.reduce((sum, stop) => (stop[flagged] = sum + added[stop.at]), 0);
+    stops.reduceRight((sum, stop) => (stop[passed] = sum + added[stop.at + 1]), 0);
+  }
+  return (segment.stops = stops);
+}
+
+// `stop` is one of the model's stops, or else has its `own` threshold and cells for each segment.
 function segmentAt(segment, stop) {
-  if (stop.own) return segment.own && withRates(segment.own);
-  const sum = (values) => values.reduce((a, b) => a + b, 0);
-  const split = (added = []) => [sum(added.slice(0, stop.at + 1)), sum(added.slice(stop.at + 1))];
-  const [[tp, fn], [fp, tn], [tp_amount, fn_amount]] = ["positives", "negatives", "positive_amount"].map((name) =>
-    split(segment.added[name]),
-  );
-  return withRates({ tp, fp, fn, tn, tp_amount, fn_amount });
+  const cells = stop.own ? stop.segments[segment.at] : stopsOf(segment)[stop.at];
+  return cells && withRates(cells);
 }
 
 // As the library does, a threshold is first rounded to the type of the scores.
 const ROUNDINGS = { float16: Math.f16round, float32: Math.fround, float64: Number };
-const roundingOf = ({ type }) => (type.includes("int") ? (lower ? Math.floor : Math.ceil) : ROUNDINGS[type]);
+const isWhole = ({ type }) => type.includes("int");
+const roundingOf = (model) => (isWhole(model) ? (lower ? Math.floor : Math.ceil) : ROUNDINGS[model.type]);
 
 // The last stop that a threshold reaches, if it reaches any.
 function stopAt(model, given) {
@@ -58,10 +72,12 @@ function stopAt(model, given) {
 
 for (const [at, model] of models.entries()) {
   model.colour = `model-${at}`;
-  model.stops = rowsOf(model.stops).map((stop, at) => ({ ...withRates(stop), at, score: asNumber(stop.threshold) }));
-  model.own &&= { ...withRates(rowsOf(model.own)[0]), own: true };
+  const score = ({ threshold }) => (roundingOf(model) ?? Number)(asNumber(threshold));
+  model.stops = rowsOf(model.stops).map((stop, at) => ({ ...withRates(stop), at, score: score(stop) }));
+  const segments = model.segments.map(({ own }) => own);
+  model.own &&= { ...withRates(rowsOf(model.own)[0]), own: true, segments, thresholds: model.thresholds };
   model.edges = model.edges.map(asNumber);
-  model.segments.forEach((segment, place) => (segment.name = report.segment_names[place]));
+  model.segments.forEach((segment, at) => Object.assign(segment, { at, name: report.segment_names[segment.place] }));
   model.all = model.stops.at(-1);
   for (const table of ["gains", "calibration"]) model[table] = rowsOf(model[table]);
 }

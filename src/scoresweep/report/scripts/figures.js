@@ -8,7 +8,7 @@ const DIAGONAL = [
 function showAlongScores({ model, stop }) {
   const { edges, stops } = model;
   const [low, high] = [edges[0], edges.at(-1)];
-  const x = axis("Score", low, high, { whole: model.type.includes("int") });
+  const x = axis("Score", low, high, { whole: isWhole(model) });
   const marker = (marks) =>
     !stop.own &&
     marks.line("marker", [

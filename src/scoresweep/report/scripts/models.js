@@ -8,7 +8,7 @@ function verdict({ behind, stops }) {
   if (!behind) return stops && "the leader";
   if (behind.low === null) return "too few rows to tell";
   const test = behind.p_value < 1e-4 ? "p < 0.0001" : `p = ${apart(pValue, behind.p_value, 0.05)}`;
-  return [behind.low > 0 ? "worse" : "no clear difference", small(`${signed(-behind.difference)}, ${test}`)];
+  return [behind.worse ? "worse" : "no clear difference", small(`${signed(-behind.difference)}, ${test}`)];
 }
 
 function showModels({ model: chosen, stop }) {

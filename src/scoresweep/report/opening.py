@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from scoresweep.metrics.formulas import AMOUNT_RATES, CONFUSION_METRICS
+from scoresweep.plot.source import of_model
 from scoresweep.report import wording
 from scoresweep.rules import Budget, Fixed, MinCost, Recorded, Rule, SharedBudget
 from scoresweep.rules.bounded import PRICES, Bound, Bounded
@@ -15,17 +17,21 @@ _WORKLOADS = {"flagged": "rows", "flag_rate": "share"}
 
 
 @dataclass(frozen=True)
-class Policy:
+class Opening:
+    """The choice that the page opens with."""
+
     rule: Rule
     keys: list[str]  # of the segments
+    model: str  # the first
 
     @property
     def starts_by_segment(self) -> bool:
         return self._lists_segments or (bool(self.keys) and self.rule.spans_groups)
 
-    @property
+    @cached_property
     def _lists_segments(self) -> bool:
-        return isinstance(self.rule, Recorded) and bool({*self.keys} & {*self.rule.table.columns})
+        rule = of_model(self.rule, self.model)
+        return isinstance(rule, Recorded) and bool(rule.keys_among(self.keys))
 
     @property
     def overall(self) -> Rule | None:
@@ -45,6 +51,11 @@ class Policy:
                 size: dict[str, Any] = {_WORKLOADS[name]: limit}
                 return SharedBudget(**size, maximize="tp_amount" if rule.needs_amounts else "tp")
         return rule if all(_is_rate(bound.metric) for bound in self.bounds) else None
+
+    @property
+    def aim(self) -> Literal["tp", "tp_amount"]:
+        """What a budget that the reader types is shared out for."""
+        return self.own.maximize if isinstance(self.own, SharedBudget) else "tp"
 
     @property
     def bounds(self) -> list[Bound]:
@@ -67,6 +78,10 @@ class Policy:
         return {
             "words": wording.rule(rule, weighted),
             "own_words": own and wording.own_rule(own, weighted),
+            "given": isinstance(rule, Fixed),
+            "shared": isinstance(own, SharedBudget),
+            "aim": self.aim,
+            "sharing_words": wording.sharing(self.aim, weighted),
             "start": "own" if self.starts_by_segment else "rule",
             "bounds": bounds,
             "prices": {name: float(getattr(rule, name)) for name in PRICES} if priced else None,
