@@ -17,6 +17,7 @@ import pytest
 import by_hand
 from inputs import inputs_of
 
+ROOT = Path(__file__).parents[1]
 FIRST_ROWS = """
 import numpy as np
 rng = np.random.default_rng(0)
@@ -63,7 +64,8 @@ AUCS = {
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     build = f"import hatch_build; hatch_build.build_wheel({str(folder)!r})"
-    subprocess.run([sys.executable, "-Bc", build], cwd=Path(__file__).parents[1], check=True)
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "src/building")}
+    subprocess.run([sys.executable, "-Bc", build], cwd=ROOT, env=environment, check=True)
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
     compileall.compile_dir(folder, quiet=1)
     return folder

@@ -54,9 +54,13 @@ def python(*arguments, folder=ROOT, **variables):
     return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
 
+def from_backend(call):
+    code = f"import hatch_build; print(hatch_build.{call})"
+    return python("-Bc", code, PYTHONPATH=ROOT / "src/building").strip()
+
+
 def built(kind, folder):
-    name = python("-Bc", f"import hatch_build; print(hatch_build.build_{kind}({str(folder)!r}))")
-    return folder / name.strip()
+    return folder / from_backend(f"build_{kind}({str(folder)!r})")
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +100,6 @@ scoresweep.cli.main(["evaluate", "rows.parquet", *options.split()])
 
 
 def test_an_editable_install_compiles_and_requires_nothing_more(tmp_path):
-    code = "import hatch_build as b; print(b.get_requires_for_build_editable())"
-    assert "numba" not in python("-Bc", code)
+    assert "numba" not in from_backend("get_requires_for_build_editable()")
     with zipfile.ZipFile(built("editable", tmp_path)) as wheel:
         assert not [name for name in wheel.namelist() if name.endswith(".kernel")]

@@ -18,7 +18,7 @@ import hatchling.build
 from hatchling.build import *  # noqa: F403
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-ROOT = Path(__file__).parent
+ROOT = Path(__file__).parents[2]
 
 
 def get_requires_for_build_wheel(config_settings=None):
