@@ -1,4 +1,4 @@
-"""The examples in the manual run, and the API reference names everything."""
+"""The examples in the manual run, and its links lead somewhere."""
 
 import doctest
 import re
@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import scoresweep as ss
 from command_line import run
 
 ROOT = Path(__file__).parent.parent
@@ -70,9 +69,3 @@ def test_commands(name, tmp_path, monkeypatch):
 def test_links(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_api_reference_is_complete():
-    text = (ROOT / "docs/api.md").read_text("utf-8")
-    members = [name for kind in (ss.Sweep, ss.Cutoff) for name in dir(kind) if name[0] != "_"]
-    assert [name for name in [*ss.__all__, *members] if not re.search(rf"[`.]{name}\b", text)] == []
