@@ -26,6 +26,8 @@ from scoresweep.inputs.audit import Audit
 from scoresweep.query.plan import Plan
 from scoresweep.threads import thread_map
 
+_OBJECT_BYTES = 2048  # of the Python objects of a part, and of each of its lanes
+
 
 def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataFrame:
     job = job_of(plan, pl.DataFrame(schema=inputs.collect_schema()), limits)
@@ -110,6 +112,24 @@ def _placed(
             yield spill.get(first).placed([spill.get(ticket) for ticket in others])
 
 
+class _Outlines:
+    """The first stay in memory: pickling one takes longer than sweeping thousands of rows."""
+
+    def __init__(self, spill: Spill, room: float) -> None:
+        self._spill, self._room = spill, room
+
+    def put(self, part: Part) -> Ticket | Part:
+        if self._room > 0:
+            self._room -= part.group_bytes() + _OBJECT_BYTES * (1 + len(part.runs))
+        return part.outline() if self._room > 0 else self._spill.put(part.outline())
+
+    def get(self, kept: Ticket | Part) -> Part:
+        return kept if isinstance(kept, Part) else self._spill.get(kept)
+
+    def pop(self, kept: Ticket | Part) -> Part:
+        return kept if isinstance(kept, Part) else self._spill.pop(kept)
+
+
 class Exchange:
     """Takes parts, and gives back the pieces of each range. A part's keys are written only once."""
 
@@ -117,12 +137,14 @@ class Exchange:
         limits, self._job = job.limits, job
         self._progress, self._spacing = progress, limits.room_for_parts / SAMPLE_PER_RANGE
         self._files = [Spill(limits.spill_dir) for _ in range(3)]
-        self._arrays, self._outlines, self._pieces = self._files
+        self._arrays, outlines, self._copies = self._files
+        self._outlines = _Outlines(outlines, limits.room_for_parts / 2)
+        self._pieces = _Outlines(self._copies, limits.room_for_parts / 2)
         self._sampler = np.random.default_rng(0)
         self._samples: list[pl.DataFrame] = []
         self._sizes: list[float] = []
         self._longest = 0
-        self.parts: list[tuple[Ticket, Ticket]] = []
+        self.parts: list[tuple[Ticket, Ticket | Part]] = []
 
     def send(self, part: Part) -> None:
         for outgoing in self._job.outgoing(part):
@@ -132,29 +154,29 @@ class Exchange:
         self._samples.append(part.sample(self._spacing, self._sampler))
         self._sizes.append(part.nbytes)
         self._longest = max(self._longest, len(part))
-        self.parts.append((self._arrays.put(part.arrays()), self._outlines.put(part.outline())))
+        self.parts.append((self._arrays.put(part.arrays()), self._outlines.put(part)))
 
     def ranges(self, lanes: int) -> Iterator[list[Part]]:
         """No range is much larger than the largest part."""
         count = math.ceil(sum(self._sizes) / max(*self._sizes, 1))
         across = self._job.cuts_across_groups
         cuts = Cuts.of(self._samples, lanes, count, across)
-        ranges: list[list[tuple[Ticket | None, Ticket]]] = [[] for _ in range(cuts.ranges)]
+        ranges: list[list[tuple[Ticket | None, Ticket | Part]]] = [[] for _ in range(cuts.ranges)]
         for done, (arrays, outline) in enumerate(reversed(self.parts)):
             self._progress.show(f"cutting, {done / len(self.parts):.0%}")
             content = self._arrays.pop(arrays) if across else self._arrays.view(arrays)
             part = self._outlines.pop(outline).with_arrays(content)
             for tickets, piece in zip(ranges, part.cut(cuts), strict=True):
                 if across:  # such a piece is a copy
-                    tickets.append((None, self._pieces.put(piece)))
+                    tickets.append((None, self._copies.put(piece)))
                 elif piece.groups or not tickets:
-                    tickets.append((arrays, self._pieces.put(piece.outline())))
+                    tickets.append((arrays, self._pieces.put(piece)))
         for done, tickets in enumerate(ranges):
             self._progress.show(f"sweeping, {done / len(ranges):.0%}")
             yield thread_map(self._piece, tickets[::-1], self._longest)
 
-    def _piece(self, tickets: tuple[Ticket | None, Ticket]) -> Part:
-        piece: Part = self._pieces.get(tickets[1])
+    def _piece(self, tickets: tuple[Ticket | None, Ticket | Part]) -> Part:
+        piece = self._pieces.get(tickets[1])
         if tickets[0] is not None:
             piece = piece.with_arrays(self._arrays.view(tickets[0]))
         return piece.own_copy()

@@ -66,9 +66,10 @@ class Part:
 
     @property
     def nbytes(self) -> float:
-        return self._group_bytes() + sum(_key_bytes(runs) for runs in self.runs if runs is not None)
+        return self.group_bytes() + sum(_key_bytes(runs) for runs in self.runs if runs is not None)
 
-    def _group_bytes(self) -> float:
+    def group_bytes(self) -> float:
+        """Of its `outline`."""
         arrays = [a for lane in self.answers for partial in lane.values() for a in partial.values()]
         arrays += [a for r in self.runs if r is not None for a in (r.bounds, r.above, r.below)]
         return bytes_of(self.keys) + sum(array.nbytes for array in arrays)
@@ -77,7 +78,7 @@ class Part:
         self, spacing: float, generator: np.random.Generator, with_groups: bool = True
     ) -> pl.DataFrame:
         """A row for about every `spacing` bytes, from which cuts are chosen."""
-        groups = evenly(self.groups, with_groups * self._group_bytes() / spacing, generator)
+        groups = evenly(self.groups, with_groups * self.group_bytes() / spacing, generator)
         found = [(-1, groups, groups)]  # of no lane: what each group costs, whatever its rows
         for lane, runs in enumerate(self.runs):
             if runs is not None:
