@@ -48,7 +48,7 @@ def _addresses(objects: Array) -> Array:
 def _from_examples(column: pd.Series, identities: Array) -> pl.Series:
     """Rows with the same identity hold the same value, so only one of them is converted."""
     examples, codes = number_array(identities)
-    return pandas_series(column.iloc[examples]).gather(codes.view(np.uint32))
+    return pandas_series(column.iloc[examples])[pl.Series(codes.view(np.uint32))]
 
 
 def with_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
