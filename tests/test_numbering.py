@@ -19,9 +19,9 @@ import scoresweep as ss
 from scoresweep import tuning
 from scoresweep.backends import disk, keybook
 from scoresweep.inputs.arrow import chunks_of
+from scoresweep.inputs.arrow_views import with_views
 from scoresweep.inputs.groups import key_columns
 from scoresweep.inputs.numbering import number_array, number_rows
-from scoresweep.inputs.text import with_views
 from scoresweep.kernels import numbering as kernels
 from sizes import sized
 
@@ -170,6 +170,23 @@ def test_arrow_text_becomes_views(kind, last):
     views.validate(full=True)
     assert views.type == pa.string_view()
     assert pl.Series(views).to_list() == column.to_pylist()
+
+
+@pytest.mark.parametrize("convert", [pa.table, pa.record_batch])
+def test_long_arrow_text_is_still_checked(convert):
+    def keys(text, offsets=(0, 1, 2, 4)):
+        buffers = [None, pa.py_buffer(np.array(offsets, np.int32)), pa.py_buffer(text)]
+        key = pa.Array.from_buffers(pa.string(), 3, buffers)
+        with sized("tiny"):
+            rows = convert({"g": key, "y": [0, 1, 1], "s": [1, 2, 3]})
+            return ss.evaluate(rows, "y", "s", by="g")["g"].to_list()
+
+    assert keys(b"baab") == ["a", "ab", "b"]
+    assert keys("baé".encode()) == ["a", "b", "é"]
+    with pytest.raises(ss.InputError, match="not UTF-8"):
+        keys("aéb".encode())
+    with pytest.raises(ss.InputError, match="outside its own memory"):
+        keys(b"baab", (0, 9, 2, 4))
 
 
 @pytest.mark.parametrize("kind", ["str", "string[python]", "category", object])

@@ -157,8 +157,8 @@ class Exchange:
         self.parts.append((self._arrays.put(part.arrays()), self._outlines.put(part)))
 
     def ranges(self, lanes: int) -> Iterator[list[Part]]:
-        """No range is much larger than the largest part."""
-        count = math.ceil(sum(self._sizes) / max(*self._sizes, 1))
+        """No range is much larger than the largest part, or than an eighth of the limit."""
+        count = math.ceil(sum(self._sizes) / max(*self._sizes, self._job.limits.memory // 8, 1))
         across = self._job.cuts_across_groups
         cuts = Cuts.of(self._samples, lanes, count, across)
         ranges: list[list[tuple[Ticket | None, Ticket | Part]]] = [[] for _ in range(cuts.ranges)]

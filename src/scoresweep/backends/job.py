@@ -16,7 +16,7 @@ from scoresweep.aliases import Array, pl
 from scoresweep.backends.keybook import ENTRY, KeyBook
 from scoresweep.backends.limits import Limits
 from scoresweep.backends.parts import Part, common_numbers, detached
-from scoresweep.backends.sources import split_keys
+from scoresweep.backends.sources import run_in_memory, split_keys
 from scoresweep.engine.answering import answer_parts, answer_unordered, divide, runs_of
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import (
@@ -91,6 +91,8 @@ class Job:
 
     def run_whole(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The table for a batch that is the whole input."""
+        if ENTRY not in batch.columns:
+            return run_in_memory(self.plan, batch)
         keys, groups = self._number(batch)
         return with_keys(keys, self.plan.run(batch, groups))
 

@@ -18,6 +18,7 @@ from scoresweep.inputs.groups import key_columns, number_groups, with_keys
 from scoresweep.inputs.rows import Groups
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.plan import FIELD_PREFIX, Plan
+from scoresweep.query.stacking import run_stacked
 
 _SHOWN_COLUMNS = 40
 
@@ -181,6 +182,7 @@ def split_keys(batch: pl.DataFrame) -> pl.DataFrame:
 
 def run_in_memory(plan: Plan, batch: pl.DataFrame) -> pl.DataFrame:
     if batch.width == len(plan.sources):
-        return with_keys(None, plan.run(batch, Groups()))
+        table = run_stacked(plan, batch)
+        return with_keys(None, plan.run(batch, Groups()) if table is None else table)
     keys, groups = number_groups(split_keys(batch))
     return with_keys(keys, plan.run(batch, groups))

@@ -7,6 +7,7 @@ from typing import Any
 
 from scoresweep.aliases import pl
 from scoresweep.errors import InputError
+from scoresweep.inputs.arrow_views import is_ascii, with_views
 
 
 def frame_from_arrow(table: Any) -> pl.DataFrame:
@@ -30,7 +31,9 @@ def readable(column: Any, name: str) -> Any:
             f"The {name} has the type {kind}, which Polars cannot hold. Cast it to a plain type "
             "such as float64 or text, or leave it out."
         )
-    if not pa.types.is_primitive(kind):
+    chunks = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    views = with_views(chunks)  # which checks the offsets
+    if not pa.types.is_primitive(kind) and (views is chunks or not is_ascii(chunks)):
         try:
             column.validate(full=True)
         except pa.ArrowInvalid as error:
@@ -40,7 +43,9 @@ def readable(column: Any, name: str) -> Any:
                 f"The {name} holds text that is not UTF-8. Read its file with the right encoding, "
                 "or cast it to binary."
             ) from None
-    return column
+    if views is chunks:
+        return column
+    return views if column is chunks else views.chunk(0)
 
 
 def _has_polars_type(empty: Any) -> bool:
