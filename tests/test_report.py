@@ -186,6 +186,16 @@ def test_last_months_thresholds_are_counted_in_every_segment(monkeypatch):
         assert [model["own"][cell][0] for cell in CELLS] == np.sum(cells, 0).tolist()
 
 
+@pytest.mark.parametrize("key", ["direction", "model"])
+def test_a_key_may_be_named_as_a_column_of_a_table_of_thresholds(key):
+    frame = FRAME.with_columns(pl.col("g").replace({"x": "lower", "y": "a"}).alias(key))
+    shipped = ss.evaluate(frame, "y", "a", by=key)
+    for cutoff, by in ((shipped, key), (ss.Policy(shipped, by=key), None), (ss.MaxFBeta(), key)):
+        [model] = figures(frame, "y", "a", by=by, cutoff=cutoff)["models"]
+        assert model["thresholds"] == list(map(repr, shipped["threshold"]))
+        assert model["own"]["tp"] == [shipped["tp"].sum()]
+
+
 def test_models_that_lack_different_rows_are_ranked_on_the_rows_they_share():
     """The worse model scores only the easy rows, and so has the higher AUC."""
     easy = (pl.col("b") > 0.3) == pl.col("y")
@@ -253,6 +263,12 @@ def test_dropped_rows_are_counted_and_keys_may_have_any_name():
     assert report["segment_names"][:2] == ["x, (null)", "x, nan"]
     with pytest.raises(ss.InputError, match="column 'a' has 7 null"):
         render_report(frame, "y", "a", **options)
+
+
+def test_ignored_rows_are_absent():
+    frame = FRAME.with_columns(y=pl.when(pl.col("w") > 0).then(pl.col("y") * 1).otherwise(255))
+    expected = figures(frame.filter(pl.col("w") > 0), "y", ["a", "b"], by="g")
+    assert_same_figures(figures(frame, "y", ["a", "b"], by="g", ignore=255), expected)
 
 
 def test_one_reference_for_several_models_is_refused():

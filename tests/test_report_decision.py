@@ -90,7 +90,7 @@ def test_segments_that_do_not_differ_share_one_threshold_under_a_changed_budget(
     page = open_report(frame, "y", "a", by="g", cutoff=ss.SharedBudget(rows=300))
     enter(page, "goal-rows", "500")
     assert len(set(browsing.column(page, "Own threshold"))) == 1
-    assert "40 of the 40 segments take one threshold together" in page.inner_text("#note")
+    assert "40 of the 40 segments take one threshold" in page.inner_text("#findings")
     assert page.inner_text("#card-flagged .big") == "500"
 
 
@@ -122,16 +122,18 @@ def test_a_given_policy_is_handed_back_whole(open_report, tmp_path):
     assert {"x 0.3", "gone 0.9", "Any other 0.2"} <= set(listed)
 
 
-def test_the_signed_pages_hold_every_threshold_and_the_numbers(open_report, tmp_path):
-    frame = payments(12_000).with_columns(g=pl.format("shop{}", pl.row_index() % 400))
+def test_the_signed_pages_hold_every_threshold_and_the_numbers(open_report, tmp_path, monkeypatch):
+    monkeypatch.setattr("scoresweep.report.stops.MAX_SEGMENTS", 5)  # the rest have no row
+    frame = payments(4000).with_columns(g=pl.format("shop{}", pl.row_index() % 400))
     options = {"by": "g", "amount": "amount", "title": "Card fraud", "source": "march.csv"}
-    page = open_report(frame, "y", ["a", "b"], cutoff=ss.SharedBudget(rows=1500), **options)
+    page = open_report(frame, "y", "a", cutoff=ss.SharedBudget(rows=1500), **options)
     enter(page, "goal-rows", "2000")
     policy = assert_hands_over_what_it_counts(page, frame, "a", tmp_path)
     sheets = printed_sheets(page, tmp_path / "report.pdf")
     listing = "".join(sheets).partition("threshold: Card fraud")[2]
     printed = dict(re.findall(r"(shop\d+) +(inf|[\d.]+)", listing.replace("flags nothing", "inf")))
     assert len(printed) == 400
+    assert page.inner_text("#card-flagged .big") == "2,000"
     limits = frame["g"].replace_strict(printed).cast(pl.Float64)
     assert (frame["a"] >= limits).equals(ss.apply_thresholds(frame, policy, "a")["flag"])
     numbers = page.locator("#cards .big").all_inner_texts()

@@ -43,6 +43,8 @@ def packed_templates(studies: list[Study], keys: pl.DataFrame | None) -> str:
 
     def forms(study: Study, keys: pl.DataFrame | None, given: Policy | None = None) -> Figures:
         kind = study.found.score_type
+        if keys is not None and "threshold" in keys.columns:
+            return {"refusal": "A policy cannot have a key that is named 'threshold'. Rename it."}
         try:
             if given is not None:
                 whole = {name: given.sql(study.name, name) for name in DIALECTS}

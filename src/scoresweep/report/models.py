@@ -85,7 +85,10 @@ class Study:
         }
         if self.are_probabilities and score_type.dtype.kind == "f":
             self.presets["half"] = 0.5
-        thresholds, self.complete = stops.choose(self.found, self.extent, self.most_stops)
+        rules = _presets(self.opening, self.name)
+        opened = self.found[rules["rule" if "rule" in self.presets else "more"]]
+        workload = opened["tp"].sum() + opened["fp"].sum()
+        thresholds, self.complete = stops.choose(self.found, self.extent, self.most_stops, workload)
         thresholds += [*self.presets.values(), *([] if self.complete else self.edges[1:-1])]
         self.tallies = Tallies.at(thresholds, score_type)
 

@@ -36,6 +36,8 @@ class Opening:
     @property
     def overall(self) -> Rule | None:
         """For one threshold on all the rows."""
+        if isinstance(self.rule, SharedBudget) and self.keys:
+            return Budget(rows=self.rule.rows, share=self.rule.share)
         return None if self._lists_segments else self.rule
 
     @property

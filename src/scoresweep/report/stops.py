@@ -49,8 +49,11 @@ class Room(NamedTuple):
         return Room(stops, segments, budget - len(models) * (stops + _ALWAYS) * for_stop)
 
 
-def choose(found: Found, extent: Extent, most: int) -> tuple[list[Number], bool]:
-    """About `most` thresholds, and whether every distinct score is among them."""
+def choose(found: Found, extent: Extent, most: int, workload: float) -> tuple[list[Number], bool]:
+    """About `most` thresholds, and whether every distinct score is among them.
+
+    A reader will try budgets near the `workload` that the page opens with.
+    """
     curve = found[CURVE]["threshold"].copy()
     # The first stop is to flag nothing on later rows too, unless a score here reaches that far.
     kind = found.score_type
@@ -59,8 +62,11 @@ def choose(found: Found, extent: Extent, most: int) -> tuple[list[Number], bool]
     curve = curve[curve == curve]  # no threshold is above infinity
     if found[CURVE]["steps"].sum() <= most:
         return curve.tolist(), True
-    landmarks = _evenly(found[Landmarks()]["score"], most // 3)
-    round_ones = extent.round_numbers(min(most // 3, 1_002))[1:-1]
+    marks = found[Landmarks()]
+    distances = np.abs(np.log((marks["tp"] + marks["fp"]) / workload))
+    nearest = marks["score"][distances.argsort(kind="stable")[: most // 4]].tolist()
+    landmarks = [*{*nearest, *_evenly(marks["score"], most // 4)}]
+    round_ones = extent.round_numbers(min(most // 4, 1_002))[1:-1]
     return [
         *landmarks,
         *round_ones,

@@ -60,11 +60,8 @@ function best(model, bounds, loss, words) {
 // `found` is the best single threshold for the same aim.
 function bySegment({ model }, found, aim, words, isTheRule) {
   const stop = isTheRule && model.own ? model.own : forEachSegment(model, found.stop, aim);
-  const notes = [
-    stop.together > 1 && `${count(stop.together)} of the ${count(report.segments)} segments take one threshold together.`,
-    stop !== model.own && !model.complete && `The thresholds are among the page’s ${count(model.stops.length)} stops.`,
-  ];
-  return { ...found, stop, words, note: present(notes).join(" ") };
+  const note = `The thresholds are among the page’s ${count(model.stops.length)} stops.`;
+  return { ...found, stop, words, note: stop === model.own || model.complete ? "" : note };
 }
 
 function atLeast(measure, other) {

@@ -65,13 +65,22 @@ function weakestSegment(choice) {
   const ends = range(decimal, segment.roc_auc_low, segment.roc_auc_high);
   const recall = figure(choice, segmentAt(segment, choice.stop) ?? {}, "recall", percent);
   const among = report.segments > segments.length ? " of those shown" : "";
-  const more = weak.length > 1 ? ` The table marks ${count(weak.length - 1)} more that chance cannot explain.` : "";
+  const more = weak.length > 1 ? ` The table marks ${count(weak.length - 1)} more as weak.` : "";
   return {
     lead: `The weakest segment${among} is ${quoted(segment.name)}.`,
     text:
       `Its ROC AUC is ${decimal(segment.roc_auc)} (${ends}), against ${decimal(roc_auc)} overall, ` +
       `and its recall here is ${recall}.${more}`,
   };
+}
+
+function commonThreshold({ model, stop }) {
+  if (!stop.own) return;
+  const takers = new Map();
+  for (const threshold of stop.thresholds) takers.set(threshold, (takers.get(threshold) ?? 0) + 1);
+  const [threshold, most] = least([...takers], ([, segments]) => -segments);
+  const share = threshold === model.nothing ? "flag nothing" : `take one threshold, ${threshold}`;
+  return most > 1 && { signed: true, text: `${count(most)} of the ${count(report.segments)} segments ${share}.` };
 }
 
 function fitted({ model, stop }) {
@@ -114,7 +123,8 @@ function accuracy({ model, stop, prices, bounds }) {
 }
 
 function findingsOf(choice) {
-  const topics = [unmetRule, backwards, droppedSegments, bounds, fitted, bestModel, weakestSegment, drift, accuracy];
+  const ofChoice = [droppedSegments, bounds, commonThreshold, fitted];
+  const topics = [unmetRule, backwards, ...ofChoice, bestModel, weakestSegment, drift, accuracy];
   return present(topics.map((topic) => topic(choice)));
 }
 

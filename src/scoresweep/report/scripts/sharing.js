@@ -67,6 +67,5 @@ function forEachSegment(model, common, { limit, worth, spendsAll }) {
     own: true,
     thresholds,
     segments: model.segments.map((one) => ({ ...stopsOf(one)[stopIn(one.place)], threshold: thresholds[one.place] })),
-    together: report.segments - alone.length,
   };
 }
