@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-import click
 import polars as pl
 
 from scoresweep.atomic import replacing
-from scoresweep.backends.limits import DEFAULT_MEMORY_LIMIT, Limits
 from scoresweep.backends.progress import Progress
 from scoresweep.backends.streams import read_chunks
+from scoresweep.cli.chunks import within_limit
 from scoresweep.errors import InputError
 from scoresweep.policy.keys import CELL_START, FORMULA
 from scoresweep.printing import printable, text_table
@@ -25,8 +24,6 @@ _NOT_WRITTEN = ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".arrow", ".ipc", "
 _SCORES = "threshold", "min_score", "max_score"
 _SIGNED_NUMBER = r"^ *([+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?|[+-](?i:inf|infinity)) *$"
 _SLICE_ROWS = 100_000
-_CHUNKS_OF_A_THREAD = 64  # about what Polars holds between a scan and a sink
-_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES, _CELL_BYTES = 2**18, 2**22, 16
 # A spreadsheet takes -inf for a formula. Parsers read these as infinite.
 _INFINITIES = {"inf": "1e999", "-inf": "-1e999"}
 
@@ -80,7 +77,8 @@ class Destination(NamedTuple):
                 self._write_text(file, table.columns, table.iter_slices(_SLICE_ROWS))
 
     def write_rows(self, rows: pl.LazyFrame) -> None:
-        with self.open() as file, closing(Progress()) as progress, _within_limit(rows):
+        columns = len(rows.collect_schema())
+        with self.open() as file, closing(Progress()) as progress, within_limit(columns):
             if self.form == "parquet":
                 rows.sink_parquet(file, engine="streaming")
                 return
@@ -92,28 +90,6 @@ class Destination(NamedTuple):
         if file.isatty():
             pieces = ("\n".join(map(printable, piece.split("\n"))) for piece in pieces)
         file.writelines(piece.encode() for piece in pieces)
-
-
-@contextmanager
-def _within_limit(rows: pl.LazyFrame) -> Iterator[None]:
-    """Polars holds a number of chunks for each thread, so --memory-limit sets their size."""
-    given = click.get_current_context().params.get("memory_limit")
-    memory = Limits.of(given or DEFAULT_MEMORY_LIMIT, None).memory
-    size = memory // (_CHUNKS_OF_A_THREAD * pl.thread_pool_size())
-    size = min(max(size, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
-    settings = {
-        "POLARS_CSV_CHUNK_SIZE": size,
-        "POLARS_NDJSON_CHUNK_SIZE": size,
-        "POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET": max(memory // 4, size) // 1024,
-        "POLARS_RECORD_BATCH_PREFETCH_KBYTES_BUDGET": max(memory // 4, size) // 1024,
-    }
-    chunk_rows = max(size // (_CELL_BYTES * len(rows.collect_schema())), 256)
-    with ExitStack() as stack:
-        stack.enter_context(pl.Config(streaming_chunk_size=chunk_rows))
-        for name in settings.keys() - os.environ.keys():
-            os.environ[name] = str(settings[name])
-            stack.callback(os.environ.pop, name)
-        yield
 
 
 def _json(chunks: Iterable[pl.DataFrame]) -> Iterator[str]:

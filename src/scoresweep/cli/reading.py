@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from scoresweep.backends.progress import Progress
+from scoresweep.cli.chunks import within_limit
 from scoresweep.cli.delimited import Dialect
 from scoresweep.cli.exits import polars_errors
 from scoresweep.cli.files import File
@@ -45,7 +46,7 @@ def scan_files(
 ) -> pl.LazyFrame:
     """The columns that `roles` names, each in one type that holds every file's values."""
     scans, readings = [], []
-    with closing(Progress()) as progress:
+    with closing(Progress()) as progress, within_limit(len(roles)):
         for number, file in enumerate(files, 1):
             progress.show(f"checking file {number:,} of {len(files):,}")
             scans.append(scan_file(file, list(roles), dialect, thorough))
