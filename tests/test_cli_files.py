@@ -213,7 +213,7 @@ def test_files_that_differ_in_order_type_and_format():
     save("d.jsonl", f'{{"p":2.5,"y":1,"g":"{day}"}}\n')
     save("e.csv", "y,p,g\n")
     found = picked("* --by g", "g", "rows", "roc_auc", "threshold")
-    assert found == [(str(day), 4, 0.75, 1.0)]
+    assert found == [(str(day), 4, 0.75, pytest.approx(1.0, abs=1e-7))]  # as float32, like c
 
 
 def test_files_that_cannot_share_a_type():

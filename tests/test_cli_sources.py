@@ -285,7 +285,8 @@ def test_apply_takes_chunks_that_fit_its_limit(monkeypatch):
 
 
 def test_a_saved_sweep_at_a_url_is_not_taken_for_rows(store):
-    ss.sweep(FRAME["y"], FRAME["p"]).save("sweep")
+    ss.sweep([0, 0, 0, 1], [0.2, 0.2, 0.2, 0.8]).save("sweep")
     put(store, "sweep.parquet", content=Path("sweep").read_bytes())
     save("a", FRAME.rename({"p": "score"}))
-    assert "Copy it here" in refusal("drift a --score score --reference s3://lake/sweep.parquet")
+    command = "drift a --score score --reference"
+    assert rows_of(f"{command} s3://lake/sweep.parquet") == rows_of(f"{command} sweep")

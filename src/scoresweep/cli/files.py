@@ -40,22 +40,17 @@ class File(NamedTuple):
 
     def open(self) -> IO[bytes]:
         if self.rows is not None:
-            raise self._not_here()
+            raise InputError(f"{self.name} must be a file on this machine. Copy it here first.")
         with self.path.open("rb") as stream:
             zipped = stream.read(2) == b"\x1f\x8b"
         return gzip.open(self.path) if zipped else self.path.open("rb")  # type: ignore[return-value]
 
     def is_saved_sweep(self) -> bool:
-        if self.rows is not None:
-            if self.rows.collect_schema().names()[:3] == ["score", "negatives", "positives"]:
-                raise self._not_here()
+        if self.rows is not None:  # one at a URL is read as the counts table that it also is
             return False
         with self.path.open("rb") as stream:
             stream.seek(max(self.path.stat().st_size - 2**16, 0))
             return b"scoresweep.sweep" in stream.read()
-
-    def _not_here(self) -> InputError:
-        return InputError(f"{self.name} must be a file on this machine. Copy it here first.")
 
     def chunks(self) -> Iterator[bytes]:
         """The content, cut at line ends."""
