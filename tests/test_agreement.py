@@ -126,3 +126,13 @@ def test_the_mean_iou_of_several_classes():
 
 def test_labels_may_be_bytes():
     assert ss.roc_auc(pl.Series([b"no", b"yes"]), [1, 2], pos_label=b"yes") == 1
+
+
+def test_confusion_takes_a_threshold_that_was_chosen():
+    y, score = [1, 0, 1], [1, 3, 2]
+    chosen = ss.best_fbeta(y, score, direction="lower")
+    for threshold in (chosen, ss.Policy(chosen)):
+        assert ss.confusion(y, score, threshold=threshold).tp == 2
+    for wrong in (False, ss.MaxFBeta()):
+        with pytest.raises(ss.InputError, match="threshold"):
+            ss.confusion(y, score, threshold=wrong)

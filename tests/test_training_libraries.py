@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import sklearn
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, ndcg_score
 from sklearn.model_selection import GridSearchCV
@@ -120,3 +121,10 @@ def test_a_list_metric_is_the_mean_over_the_queries(library):
 def test_a_metric_with_no_better_end_is_refused():
     with pytest.raises(ss.InputError, match="Neither a high nor a low"):
         ss.xgboost_metric("mean_score")
+
+
+@pytest.mark.parametrize("name", ["precision", "mcc"])
+def test_a_model_that_flags_nothing_scores_zero(name):
+    """Early stopping and `TunedThresholdClassifierCV` would take a NaN for the best value."""
+    assert ss.lightgbm_metric(name)(Y, np.full(600, 0.1))[1] == 0
+    assert ss.scorer(name)(DummyClassifier().fit(X, Y), X, Y) == 0

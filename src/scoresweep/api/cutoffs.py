@@ -7,8 +7,9 @@ from typing import Unpack
 from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import on_scores
 from scoresweep.cutoff import Cutoff
-from scoresweep.inputs.options import check_number
+from scoresweep.errors import InputError
 from scoresweep.metrics.metric import DECISIONS, SCORES
+from scoresweep.policy import Policy
 from scoresweep.query.asking import choose
 from scoresweep.query.options import (
     CutoffOptions,
@@ -21,7 +22,7 @@ from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
 def best_cutoff(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
-    rule: Rule | Cutoff | float,
+    rule: Rule | Cutoff | Policy | float,
     **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
     """Choose a threshold, or operating point, by a rule.
@@ -34,7 +35,7 @@ def best_cutoff(
         The true labels. An array of any shape, such as a batch of masks, is pooled.
     score : array, column name or expression
         The scores, with the shape of `y`.
-    rule : Rule, Cutoff or float
+    rule : Rule, Cutoff, Policy or float
         What to choose by, such as `MinCost(fp=1, fn=20)`, `Budget(rows=500)` or
         `Maximize("sensitivity", at_least={"specificity": 0.9})`. To use a threshold that you
         already have, pass the number or the `Cutoff`.
@@ -106,7 +107,7 @@ def confusion(
     y: Data | IntoExpr,
     score: Data | IntoExpr,
     *,
-    threshold: float = _HALF,
+    threshold: float | Cutoff | Policy = _HALF,
     **options: Unpack[CutoffOptions],
 ) -> Cutoff | pl.Expr:
     """Count the true and false positives and negatives at one threshold.
@@ -118,7 +119,7 @@ def confusion(
     score : array, column name or expression
         The scores, with the shape of `y`. Without a `threshold` they may be predicted labels: those
         equal to `pos_label` are flagged, and read as scores of 1.
-    threshold : float, default 0.5
+    threshold : float, Cutoff or Policy, default 0.5
         Rows with `score >= threshold` are flagged.
 
     Returns
@@ -134,7 +135,11 @@ def confusion(
     >>> confusion(["ok", "fraud"], ["fraud", "fraud"], pos_label="fraud").fp
     1
     """
-    rule = Fixed(check_number("threshold", threshold))
+    if not isinstance(rule := as_rule(threshold), Fixed):
+        raise InputError(
+            "confusion takes one threshold. Pass a rule to best_cutoff, and a threshold for each "
+            "group to evaluate."
+        )
     return choose(
         rule,
         "confusion",
