@@ -46,6 +46,16 @@ CALLS = {
         ["clicks", "q"],
         {"metrics": ["ndcg", ss.metric("ndcg", k=5, alias="top")]},
     ),
+    "unranked": (
+        "evaluate",
+        ["clicks", "gaps"],
+        {"metrics": ["recall@5", "ndcg@5", "hit_rate@1"], "missing": "unranked", "ignore": 2},
+    ),
+    "agreement": (
+        "evaluate",
+        ["clicks", "trials"],
+        {"metrics": ["mcc", ss.metric("kappa", penalty="linear")], "ignore": 3},
+    ),
     "labels": ("evaluate", [["y", "clicks"], ["p", "q"]], {"trials": "trials"}),
     "scorecard": ("evaluate", ["y", "points"], {"direction": "lower", "amount": "money"}),
     "budget": ("evaluate", ["y", "p"], {"cutoff": ss.SharedBudget(rows=40)}),

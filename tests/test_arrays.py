@@ -14,7 +14,9 @@ from sklearn import metrics
 
 import contract
 import scoresweep as ss
+from command_line import rows_of
 from scoresweep import catalogue
+from scoresweep.inputs.masks import rows_in, without
 from sizes import SIZES, sized
 
 OPTIONS = {name: {} for name, one in catalogue.METRICS.items() if one.task == "binary"}
@@ -80,6 +82,20 @@ def test_areas_of_slices_are_scikit_learns(dtype, share):
         assert ours(y, 250 - score, axis=-1, direction="lower") == expected
 
 
+def test_long_slices_with_ignored_rows_and_one_class():
+    y, score = sample((3, 20_000))
+    y = np.where(score == 0.5, 255, y * [[1], [0], [1]])
+    with pytest.warns(ss.UndefinedMetricWarning):
+        found, expected = (
+            ss.roc_auc(y, score, axis=1, ignore=255),
+            by_loop(ss.roc_auc, [1], y, score),
+        )
+    np.testing.assert_allclose(found, expected, 1e-12)
+    score[2, 7], y[2, 7] = np.nan, 0
+    with pytest.raises(ss.InputError, match=r"index \[2, 7\]"):
+        ss.roc_auc(y, score, axis=1, ignore=255)
+
+
 def test_each_column_of_features_in_any_container():
     y, x = sample(3000)[0], np.random.default_rng(0).random((3000, 70))
     expected = pytest.approx([metrics.roc_auc_score(y, column) for column in x.T], 1e-12)
@@ -138,6 +154,7 @@ WITH_NAN = np.where(np.arange(16).reshape(4, 4) % 7 == 6, np.nan, SCORE)
     ("call", "message"),
     [
         (lambda: ss.ndcg(Y, SCORE, 2), "axis=1 rates each row"),
+        (lambda: ss.ndcg(sparse.csr_array(Y), SCORE, 2), "axis=1 rates each row"),
         (lambda: ss.roc_auc(Y[None], SCORE[None]), r"axis=\(0, 1, 2\)"),
         (lambda: ss.roc_auc(Y[:, 0], SCORE), "axis=0"),
         (lambda: ss.roc_auc(Y[:, :1], SCORE), "axis=0"),
@@ -183,3 +200,22 @@ def test_an_ignored_row_is_absent_everywhere(ignored):
         yield ss.log_loss(rows["y"], np.column_stack([1 - rows["s"], rows["s"]]), **options)
 
     assert [*results(frame, ignore=ignored)] == [*results(clean)]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", ">f4", "float64"])
+def test_many_absent_rows_leave_the_others_in_order(dtype):
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 200, 2 * 300_001).astype(dtype)[::2]
+    for share in (0, 0.05, 0.6, 1):
+        absent = rng.random(len(values)) < share
+        assert np.array_equal(without(values, absent), values[~absent])
+        assert np.array_equal(rows_in(absent), np.flatnonzero(absent))
+
+
+def test_ignored_and_unranked_rows_on_the_command_line(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("y,s\n0,1\n-100,\n2,3\n1,\n-100,9\n")
+    call = f"evaluate {path} --label y --score s --ignore -100"
+    [found] = rows_of(f"{call} --missing unranked --metrics recall@1,hit_rate(k=[1,2])")
+    assert found == {"rows": 3, "positives": 2, "recall@1": 0.5, "hit_rate@1": 1, "hit_rate@2": 1}
+    [found] = rows_of(f"{call} --missing drop --pos-label 2 --fail-under auroc=1")
+    assert (found["rows"], found["dropped"], found["auroc"]) == (2, 1, 1)

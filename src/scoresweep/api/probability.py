@@ -47,7 +47,7 @@ def log_loss(
 ) -> Any:
     """The log loss, or cross-entropy: the mean of -ln(the probability of the true class).
 
-    That probability is clipped to [2**-52, 1 - 2**-52], so one row costs at most 36.04.
+    That probability is clipped to `[2**-52, 1 - 2**-52]`, so one row costs at most 36.04.
 
     Parameters
     ----------

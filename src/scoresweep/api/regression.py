@@ -134,9 +134,9 @@ def mape(
     predicted: Data | IntoExpr,
     **options: Unpack[LabelMetricOptions],
 ) -> float | pl.Expr:
-    """The mean absolute percentage error, as a share: the mean of |error| / |y|.
+    """The mean absolute percentage error, as a share: the mean of `|error| / |y|`.
 
-    As in scikit-learn, |y| counts as at least 2**-52, so a true value of 0 makes it huge.
+    As in scikit-learn, `|y|` counts as at least `2**-52`, so a true value of 0 makes it huge.
 
     Parameters
     ----------

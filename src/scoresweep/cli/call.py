@@ -116,12 +116,11 @@ class Call:
 
     def row_options(self, rows: pl.LazyFrame) -> dict[str, Any]:
         options = {name: self[name] for name in _PASSED_ON if self[name] is not None}
-        if self["pos_label"] is not None and self["label"] is None:
-            options["pos_label"] = self["pos_label"]  # for the library to refuse
-        elif self["pos_label"] is not None:
-            options["pos_label"] = as_label(
-                self["pos_label"], rows.collect_schema()[self.labels[0]]
-            )
+        for name in ("pos_label", "ignore"):
+            if self[name] is not None and self["label"] is None:
+                options[name] = self[name]  # for the library to refuse
+            elif self[name] is not None:
+                options[name] = as_label(self[name], rows.collect_schema()[self.labels[0]])
         return options
 
     def table_options(self, rows: pl.LazyFrame) -> dict[str, Any]:

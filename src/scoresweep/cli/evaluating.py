@@ -90,7 +90,7 @@ def compare(call: Call) -> None:
         raise InputError("--metric takes one binary metric, such as average_precision.")
     if not others:
         raise InputError("compare needs two models. Give --score once for each.")
-    is_auc = name == "roc_auc" and options.keys() <= {"alias"}
+    is_auc = metric.name == "roc_auc" and options.keys() <= {"alias"}
     if not is_auc and (call["cluster"] or call["method"]):
         raise InputError("--cluster and --method work only for roc_auc. Leave out --metric.")
     method = {name: call[name] for name in ("method", "cluster") if call[name]}

@@ -199,14 +199,13 @@ _labels = many(
 _scored = together(
     many("--score", "scores", metavar="COLUMN", help="Scores; repeat for each model."),
     one("--pos-label", metavar="VALUE", help="The positive label, unless it is 1 or true."),
+    one("--ignore", metavar="VALUE", help="Leave out the rows with this label, such as -100."),
     trials,
     weight,
-    missing("raise", "drop"),
-    _any_rows,
 )
 labelled_rows, multilabel_rows = (
-    together(files, _one_label, _scored),
-    together(files, _labels, _scored),
+    together(files, _one_label, _scored, missing("raise", "drop"), _any_rows),
+    together(files, _labels, _scored, missing("raise", "drop", "unranked"), _any_rows),
 )
 unlabelled_rows = together(
     files,

@@ -10,7 +10,8 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.steps import Steps
-from scoresweep.inputs.rows import Rows
+from scoresweep.inputs.masks import rows_in
+from scoresweep.inputs.rows import EqualGroups, Rows
 from scoresweep.kernels.areas import POS
 from scoresweep.kernels.selecting import count_at_positives, find_lists
 from scoresweep.kernels.steps import accumulate
@@ -39,15 +40,18 @@ def selected_steps(rows: Rows, depth: float) -> list[Callable[[], Steps]] | None
         lost = positives - int(np.count_nonzero(is_positive))
         rest = size - len(rows) - lost, lost
     lists = np.zeros((4, groups), np.int64)
-    if rows.groups.codes is None:
+    if isinstance(rows.groups, EqualGroups):
+        lists[:2] = np.add.outer([0, 1], np.arange(groups)) * rows.groups.length
+    elif rows.groups.codes is None:
         lists[1] = len(rows)
     elif not find_lists(rows.groups.codes, lists[0], lists[1]):
         return None
-    places = is_positive.nonzero()[0]
+    places = rows_in(is_positive, positives)
     lists[2:] = places.searchsorted(lists[:2])
     lengths, counts = lists[1::2] - lists[::2]
     # Finding the next positive costs as much as comparing about this many scores.
-    if (np.minimum(counts, depth) * (lengths + 12 * counts + 100)).sum() > budget + 2**16:
+    work = size + (np.minimum(counts, depth) * (lengths + 12 * counts + 100)).sum()
+    if work > budget + 2**16:
         return None
     kind, scores = rows.score_type, rows.score.block()
     keys = kind.keys(scores[places]).astype(np.int64)
@@ -71,7 +75,7 @@ def selected_steps(rows: Rows, depth: float) -> list[Callable[[], Steps]] | None
         )
         return replace(steps, _amounts=amounts) if rows.has_amounts else steps
 
-    per_task = max(8 * tuning.BLOCK_ROWS * groups // size, 1)
+    per_task = max(256 * tuning.BLOCK_ROWS * groups // int(work), 1)
     return [partial(steps_of, part) for part in slices(0, groups, per_task)]
 
 

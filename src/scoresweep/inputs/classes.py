@@ -13,7 +13,8 @@ from scoresweep.aliases import Array
 from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
-from scoresweep.inputs.labels import either, ignored_rows
+from scoresweep.inputs.labels import ignored_rows
+from scoresweep.inputs.masks import either
 from scoresweep.inputs.numbering import number_array, number_rows
 from scoresweep.inputs.options import described, shown
 from scoresweep.inputs.reader import Reader

@@ -96,6 +96,8 @@ def as_column(data: Any, role: str) -> Column:
         return column
     if hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__"):
         return _from_series(pl.Series(readable(data, name)), name)
+    if hasattr(type(data), "tocsr"):
+        raise InputError(f"The {name} is a sparse matrix. {_which_axes(2)}")
     like_array = hasattr(data, "__array__") or hasattr(data, "__getitem__")
     if like_array and (array := as_array(data)).ndim:
         return _from_array(array, name)
@@ -108,11 +110,13 @@ def as_column(data: Any, role: str) -> Column:
 def _from_array(array: Array, name: str) -> Column:
     if array.ndim != 1:
         if array.ndim != 2 or array.shape[1] != 1:
-            one_column = "Pass one column, such as probabilities[:, 1]. " * (array.ndim == 2)
+            one_column = "Pass one column, such as probabilities[:, 1]. " * (
+                array.shape[1:] == (2,)
+            )
             raise InputError(
-                f"The {name} must have one dimension, but its shape is {array.shape}. {one_column}"
-                "For a metric, say which axes to pool: axis=1 rates each row of a matrix, axis=0 "
-                f"each column, and axis={tuple(range(array.ndim))} all the values together."
+                f"The {name} must have one dimension, but its shape is {array.shape}. "
+                + one_column
+                + _which_axes(array.ndim)
             )
         array = array[:, 0]
     array = as_array(array) if array.dtype.kind == "V" else array
@@ -130,6 +134,13 @@ def _from_array(array: Array, name: str) -> Column:
             array = array.astype(f"{dtype.kind}8[ms]")  # Polars has no coarser unit
         return _from_series(pl.Series(array), name)
     raise InputError(f"The {name} has type {dtype}, which cannot be used. Pass real numbers.")
+
+
+def _which_axes(count: int) -> str:
+    return (
+        "For a metric, say which axes to pool: axis=1 rates each row of a matrix, axis=0 each "
+        f"column, and axis={tuple(range(count))} all the values together."
+    )
 
 
 def _from_list(values: list[Any] | tuple[Any, ...], name: str) -> Column:

@@ -76,14 +76,6 @@ def _present(column: Column) -> Column:
     return column.take(np.flatnonzero(~column.nulls)[:1])
 
 
-def either(first: Array | None, second: Array | None) -> Array | None:
-    """Of two masks, where None has no row."""
-    if first is None or second is None:
-        return second if first is None else first
-    both: Array = first | second
-    return both
-
-
 def equals(values: Array | pl.Series, label: Any) -> Array:
     if isinstance(values, np.ndarray):
         return np.asarray(values == label)

@@ -16,11 +16,11 @@ from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.coercion import as_column, too_precise
 from scoresweep.inputs.column import TEXT, Column
-from scoresweep.inputs.labels import binary_labels, either, ignored_rows
+from scoresweep.inputs.labels import binary_labels, ignored_rows
+from scoresweep.inputs.masks import either, without
 from scoresweep.inputs.options import check_choice
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
-from scoresweep.threads import thread_map
 
 
 @dataclass(slots=True)
@@ -71,10 +71,10 @@ class Reader:
             fractional = "f" in (label.dtype.kind, sizes["trials"].dtype.kind)
             columns = quantities.comparable(label), *columns[1:]
         found = [*columns, *map(quantities.comparable, sizes.values())]
-        if self.groups.codes is not None and len(self.groups.codes) != size:
+        if self.groups.rows not in (None, size):
             raise InputError(
                 f"The {found[0].name} has {size:,} rows but the group keys have "
-                f"{len(self.groups.codes):,}. Pass columns of the same length."
+                f"{self.groups.rows:,}. Pass columns of the same length."
             )
         for column in found:
             if len(column.values) != size:
@@ -110,9 +110,9 @@ class Reader:
         for mask in empty:
             absent = either(absent, mask)
         if absent is not None:
-            kept = ~absent
-            found = thread_map(lambda column: column.take(kept), found, size)
-            groups = groups.take(kept)
+            found = [_without(column, absent) for column in found]
+            if groups.codes is not None:
+                groups = Groups(without(groups.codes, absent), groups.size, groups.keys)
         if finite:
             for column in found[: len(columns)]:
                 _check_finite(column)
@@ -186,6 +186,12 @@ def check_probabilities(column: Column) -> None:
             f"Probabilities must lie in [0, 1], but the {column.name} runs from {low} to {high}. "
             "Pass probabilities, not margins or percentages."
         )
+
+
+def _without(column: Column, absent: Array) -> Column:
+    if not isinstance(column.values, np.ndarray):
+        return column.take(~absent)
+    return Column(column.name, without(column.values, absent), column.dtype)
 
 
 def _check_finite(column: Column) -> None:

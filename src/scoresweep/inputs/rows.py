@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,38 @@ class Groups:
     size: int = 1
     keys: pl.DataFrame | None = None  # the distinct keys, a row for each group
 
+    @property
+    def rows(self) -> int | None:
+        """How many rows have a code."""
+        return None if self.codes is None else len(self.codes)
+
     def take(self, rows: Array | slice) -> Groups:
         return self if self.codes is None else Groups(self.codes[rows], self.size, self.keys)
+
+
+class EqualGroups(Groups):
+    """Groups of one `length` that lie in order, so that their codes may never be needed."""
+
+    length: int
+
+    def __init__(self, size: int, length: int) -> None:
+        for name, value in {"size": size, "keys": None, "length": length}.items():
+            object.__setattr__(self, name, value)
+
+    @cached_property
+    def codes(self) -> Array:  # type: ignore[override]
+        codes = np.empty((self.size, self.length), np.int32)
+        codes[:] = np.arange(self.size, dtype=np.int32)[:, np.newaxis]
+        return codes.reshape(-1)
+
+    @property
+    def rows(self) -> int:
+        return self.size * self.length
+
+    def take(self, rows: Array | slice) -> Groups:
+        if isinstance(rows, slice) or rows.dtype == bool:
+            return Groups.take(self, rows)
+        return Groups((rows // self.length).astype(np.int32), self.size)
 
 
 class Split(NamedTuple):

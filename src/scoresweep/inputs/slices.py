@@ -6,7 +6,8 @@ import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
+from functools import cache
+from itertools import product, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,8 @@ from scoresweep.aliases import Array
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.options import described
-from scoresweep.inputs.rows import Groups
-from scoresweep.threads import slices, thread_map, threads_for
+from scoresweep.inputs.rows import EqualGroups, Groups
+from scoresweep.threads import slices, thread_map, thread_shares, threads_for
 
 _TILE = 16_384  # values that are transposed at a time, within the cache
 
@@ -86,7 +87,24 @@ class Slices:
     def cells(self) -> int:
         return math.prod(self.shape) * self.length
 
-    def batches(self) -> list[Batch]:
+    def _can_be_read_in_place(self) -> bool:
+        """Whether listing the positives of all slices at once takes far less room than a copy."""
+        label, score = self.arrays["label"], self.arrays["score"]
+        if len(self.arrays) > 2 or type(score) is not np.ndarray or not score.flags.c_contiguous:
+            return False
+        if isinstance(label, SparseRows):
+            values = label.matrix.data
+            few = len(values) < self.cells / 32 and _narrowed(values).itemsize == 1
+        else:
+            few = (
+                type(label) is np.ndarray
+                and label.flags.c_contiguous
+                and label.dtype.kind in "biuf"
+            )
+            few = few and (label.reshape(-1)[:: self.cells // 1024 | 1] != 0).mean() < 1 / 32
+        return bool(few and score.dtype in (np.float32, np.float64))
+
+    def batches(self, top_only: bool = False) -> list[Batch]:
         """In the order of the result. Those that threads hold at once are a part of the whole."""
         count, score = math.prod(self.shape), self.arrays["score"]
         if not self.shape or not count:
@@ -96,6 +114,8 @@ class Slices:
             most = max(most, 64 // score.itemsize)  # these share their cache lines
         if self.cells > tuning.BLOCK_ROWS:
             most = min(most, count // (4 * threads_for(self.cells)))
+            if top_only and self._can_be_read_in_place():
+                most = -(-count // len(thread_shares(self.cells)))
         most = max(most, 1)
         cut = next(at for at in range(len(self.shape)) if math.prod(self.shape[at + 1 :]) <= most)
         each, first, found = math.prod(self.shape[cut + 1 :]), 0, []
@@ -114,23 +134,27 @@ class Slices:
         return f"[{', '.join(index[at] for at in np.argsort(self.order))}]"
 
     def map(
-        self, work: Callable[[dict[str, Array], Groups, Audit], Array], together: bool = False
+        self,
+        work: Callable[[dict[str, Array], Groups, Audit], Array],
+        together: bool = False,
+        top_only: bool = False,
+        quick: Callable[[dict[str, Array], int], list[float | None]] | None = None,
     ) -> Array:
         """What `work` gives for each slice, from the columns of a few at a time.
 
         A long slice comes alone, since one group has faster ways, unless they are to be `together`.
+        `quick` then sees its whole batch first, and `work` only the slices that it leaves as None.
+        If `work` reads the `top_only` and leaves no row out, a thread may take its share at once.
         """
-        batches, length = self.batches(), self.length
+        batches, length = self.batches(top_only), self.length
         alone = not together and length >= tuning.CHOOSING_ROWS
         most = 1 if alone else max(batch.size for batch in batches)
-        codes = np.empty((most, length * (most > 1)), np.int32)
-        codes[:] = np.arange(most, dtype=np.int32)[:, np.newaxis]
+        groups_of = cache(lambda size: Groups() if size == 1 else EqualGroups(size, length))
 
         def of_some(columns: dict[str, Array], first: int, size: int) -> tuple[Array, Audit]:
-            groups = Groups() if size == 1 else Groups(codes[:size].reshape(-1), size)
             audit = _IndexAudit(True, first * length, slices=self)
             try:
-                return work(dict(columns), groups, audit), audit
+                return work(dict(columns), groups_of(size), audit), audit
             except InputError as error:
                 if size == 1 and self.shape:
                     raise InputError(f"In the slice {self._name(first)}: {error}") from None
@@ -143,9 +167,12 @@ class Slices:
 
         def of_batch(batch: Batch) -> list[tuple[Array, Audit]]:
             columns, parts = self.columns(batch), slices(0, batch.size, max(most, 1))
+            known = quick(columns, batch.size) if quick and alone and batch.size else [None]
             return [
                 of_some(within(columns, part), batch.first + part.start, part.stop - part.start)
-                for part in parts or [slice(0, 0)]
+                if value is None
+                else (np.array([value]), Audit())
+                for part, value in zip_longest(parts or [slice(0, 0)], known)
             ]
 
         found = [one for some in thread_map(of_batch, batches, self.cells) for one in some]

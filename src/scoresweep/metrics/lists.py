@@ -14,6 +14,7 @@ from scoresweep.engine.summary import Partial, by_group
 from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import TEXT, Column
+from scoresweep.inputs.masks import rows_in
 from scoresweep.inputs.reader import Reader, as_scores, numeric
 from scoresweep.inputs.rows import MAX_WEIGHT, Rows
 from scoresweep.kernels.areas import POS
@@ -134,7 +135,7 @@ def _read_graded(reader: Reader, relevance: Any, score: Any) -> Rows:
 
 def _in_ideal_order(rows: Rows) -> Rows:
     assert rows.amount is not None
-    kept = np.flatnonzero(rows.target.block().view(bool))
+    kept = rows_in(rows.target.block())
     weight = None if rows.weight is None else rows.weight.take(kept)
     return Rows(rows.target.take(kept), rows.amount.take(kept), weight, rows.groups.take(kept))
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.answering import answer, answer_one, answer_runs
@@ -17,10 +19,14 @@ from scoresweep.engine.summary import Partial, Summary
 from scoresweep.errors import InputError, warn_undefined
 from scoresweep.inputs.alignment import check_row_order
 from scoresweep.inputs.audit import Audit
+from scoresweep.inputs.coercion import as_column
+from scoresweep.inputs.labels import ignored_rows
+from scoresweep.inputs.masks import without
 from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.inputs.slices import Slices
+from scoresweep.kernels.areas import AREAS
 from scoresweep.metrics.areas import Areas, RocAreas
-from scoresweep.metrics.lists import ListMetric
+from scoresweep.metrics.lists import OfPlaces
 from scoresweep.metrics.metric import SCORES, Metric, Need, View
 from scoresweep.multiclass.multilabel import any_array, paired_arrays
 from scoresweep.query import shortcuts
@@ -115,15 +121,41 @@ def _slices(options: RowOptions, y: Any, score: Any) -> Slices:
 
 def slice_values(question: Measure | Measures, options: RowOptions, *data: Any) -> Array:
     """An array over the axes that are not pooled, with NaN where undefined."""
+    Plan([], options)  # a wrong option is no slice's fault
 
     def values(columns: dict[str, Any], groups: Groups, audit: Audit) -> Array:
         own = columns.pop("label"), columns.pop("score"), *data[2:]
         found, _ = findings_of(question, options._replace(**columns), own, groups, audit)
         return question.values(found)
 
-    slices = _slices(options, *data[:2])
-    found = slices.map(values, together=isinstance(question.metric, ListMetric))
+    slices, metric = _slices(options, *data[:2]), question.metric
+    depths = [summary.depth for _, summary in question.needs() if isinstance(summary, OfPlaces)]
+    if depths:
+        keeps_all = options.ignore is None and options.missing == "raise"
+        shallow = max(depths) <= tuning.SELECTING_PASSES / 4
+        found = slices.map(values, together=True, top_only=keeps_all and shallow)
+    elif metric.name in AREAS and not (metric.options or options.columns()) and slices.shape:
+        found = slices.map(values, quick=partial(_clean_areas, metric.name, options))
+    else:
+        found = slices.map(values)
     return found.reshape(slices.shape + found.shape[1:])
+
+
+def _clean_areas(
+    name: str, options: RowOptions, columns: dict[str, Array], count: int
+) -> list[float | None]:
+    """The shortcut that a call on one slice would take; None where that needs the plan."""
+    y, score = columns["label"], columns["score"]
+    if not (type(y) is type(score) is np.ndarray and y.dtype.kind in "biuf"):
+        return [None] * count
+    sizes = np.full(count, len(y) // count)
+    if (absent := ignored_rows(as_column(y, "label"), options.ignore)) is not None:
+        sizes -= [np.count_nonzero(own) for own in absent.reshape(count, -1)]
+        y, score = without(y, absent), without(score, absent)
+    bare, ends = options._replace(axis=None, ignore=None), pairwise([0, *sizes.cumsum().tolist()])
+    return [
+        shortcuts.bare_area(name, y[start:stop], score[start:stop], bare) for start, stop in ends
+    ]
 
 
 def pooled(options: RowOptions, y: Any, score: Any) -> tuple[RowOptions, Any, Any]:

@@ -152,7 +152,13 @@ def evaluation_plan(
             question = Evaluation(view, [*map(Measure, of_lists_alone)], has_positives=not graded)
             found = [Model(question, (y, Field(one, "score")), tags) for y, one, tags in pairs]
             return Plan(found, plain.following([]))
-        return _binary_plan(pairs, options, [*of_lists_alone], cutoff, None, RELEVANT)
+        if not of_lists_alone[0].unranked:
+            return _binary_plan(pairs, options, [*of_lists_alone], cutoff, None, RELEVANT)
+    if str(options.missing) == "unranked":
+        raise InputError(
+            f"{option('missing', 'unranked')} is for list metrics alone, such as ndcg@10. Leave "
+            "out other metrics, cutoffs and intervals."
+        )
     if meant == "binary":
         return _binary_plan(pairs, options, asked, cutoff, confidence)
 

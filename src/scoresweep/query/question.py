@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     def of(rows: Rows, answers: Answers, groups: int | None = None) -> Outcome:
         """`rows` are any of the lane's rows, for their types."""
         size = rows.groups.size if groups is None else groups
-        grouped = rows.groups.codes is not None
+        grouped = rows.groups.rows is not None
         return Outcome(answers, size, grouped, rows.score_type, rows.whole_counts)
 
 
