@@ -62,11 +62,13 @@ AUCS = {
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
+    """SCORESWEEP_WHEEL may name a wheel of this source, to spare building one."""
     folder = tmp_path_factory.mktemp("installed")
     build = f"import hatch_build; hatch_build.build_wheel({str(folder)!r})"
     environment = os.environ | {"PYTHONPATH": str(ROOT / "src/building")}
-    subprocess.run([sys.executable, "-Bc", build], cwd=ROOT, env=environment, check=True)
-    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
+    if not (wheel := os.environ.get("SCORESWEEP_WHEEL")):
+        subprocess.run([sys.executable, "-Bc", build], cwd=ROOT, env=environment, check=True)
+    zipfile.ZipFile(wheel or next(folder.glob("*.whl"))).extractall(folder)
     compileall.compile_dir(folder, quiet=1)
     return folder
 

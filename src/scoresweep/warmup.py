@@ -18,7 +18,7 @@ from scoresweep.kernels import cache
 from scoresweep.kernels.processors import environment_for, own_family
 from scoresweep.metrics.metric import SCORES
 
-_ROWS = 4 * tuning.RANGE_ROWS
+_ROWS = max(4 * tuning.RANGE_ROWS, 2 * tuning.FUSED_ROWS)
 
 
 def warm_up() -> Path:
@@ -73,6 +73,7 @@ def _ask_for_tables(frame: pl.DataFrame, by: str | list[str] | None) -> None:
 def _run_nightly_job(frame: pl.DataFrame) -> None:
     by = ["text", "day"]
     public.evaluate(frame, "y", "score", by=by, totals="cube")
+    public.evaluate(frame.with_columns(~pl.col("y")), "y", "score", by="text", totals="cube")
     counts = public.score_counts(frame, "y", "score", by=by, digits=3)
     public.evaluate(counts, by=by, totals="rollup", window={"day": "3d"})
 
@@ -103,6 +104,8 @@ def make_all_calls() -> None:
         public.evaluate(frame.with_columns(pl.col("g").cast(str)).to_pandas(), "y", "w", by="g")
     for dtype in (np.float64, np.float32):
         _ask_along_axes((draws < 0.01).reshape(128, -1), scores.astype(dtype).reshape(128, -1))
+    for narrow in (scores.astype(np.float16), (255 * scores).astype(np.uint8)):
+        public.roc_auc(draws < 0.2, narrow)
     public.confusion_matrix([0, 1], [0, 1])
     public.class_weights(np.array(["a", "b"]))
 
