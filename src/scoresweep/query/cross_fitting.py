@@ -1,5 +1,7 @@
 """Judging a rule on rows that did not choose its threshold."""
 
+from typing import Any
+
 import numpy as np
 
 from scoresweep.aliases import Array
@@ -47,7 +49,7 @@ def held_out_metrics(
 def _dealt(cells: Cells, generator: np.random.Generator, folds: int) -> Array:
     """The cells' masses in each fold, when each row goes to a fold at random."""
     rows = np.where(cells.mass > 0, np.maximum(np.rint(cells.rows), 1), 0).astype(np.int64)
-    shares = np.zeros((folds, *rows.shape))
+    shares: Any = np.zeros((folds, *rows.shape))
     single, several = (rows == 1).nonzero(), (rows > 1).nonzero()
     shares[(generator.integers(folds, size=len(single[0])), *single)] = 1
     dealt = generator.multinomial(rows[several], np.full(folds, 1 / folds))

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
+from typing import TypeGuard
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from scoresweep.uncertainty.rates import rate_interval, wilson
 _POINTS_PER_ROOT = 8  # thresholds are tried about a fifth of a standard error apart
 
 
-def needs_plausible(rule: Rule) -> bool:
+def needs_plausible(rule: Rule) -> TypeGuard[Optimal]:
     return isinstance(rule, Optimal)
 
 

@@ -89,7 +89,7 @@ class _Design:
         self.groups, self.totals = partial["group"][self._offsets[:-1]], self._sum(mass)
         self.auc, self.mean = (self._sum(values[1]) / self.totals[1] for values in (auc, x))
         self.rows, self.sizes = effective_rows(self.totals, squares), self._effective(mass)
-        self.present = self._sum(members.any(axis=0).astype(np.float64))
+        self.present = self._sum(np.where(members.any(axis=0), 1.0, 0.0))
         pulls = (x - self._each(self.mean) * mass) / self._each(self.totals)
         self._together, self._across = self._sum(pulls * pulls), self._sum(pulls.prod(axis=0))
         scatter = squares_xx - self.mean * (2 * squares_x - self.mean * squares)

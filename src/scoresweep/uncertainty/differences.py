@@ -56,7 +56,7 @@ def _least_effects(table: Table, metric: Metric) -> Array:
     """For each class: how far the metric moves as a part of a row goes from top to bottom."""
     shares = least_share(table.cells.class_rows)
     moved = table.with_more_rows(reading(metric), shares, metric.summary)["value"]
-    return np.nan_to_num(moved[:2] - moved[2:4])
+    return np.asarray(np.nan_to_num(moved[:2] - moved[2:4]))
 
 
 def _bias(table: Table, metric: Metric, draws: Draws, confidence: Confidence) -> float:

@@ -121,7 +121,7 @@ def effective_rows(mass: Array, squares: Array) -> Array:
 
 def least_share(rows: Array) -> Array:
     """Of a class, the least that two models are taken to rank differently. Set by simulation."""
-    return 0.25 / (rows + 20)
+    return np.asarray(0.25 / (rows + 20))
 
 
 def ends_within(
