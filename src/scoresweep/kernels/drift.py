@@ -7,6 +7,7 @@ from scoresweep.kernels.intrinsics import smaller
 from scoresweep.kernels.partition import first_at_least
 
 _NEAR = 8
+_SPARSE, _BLOCK = 256, 16  # steps
 
 
 @helper
@@ -24,6 +25,22 @@ def _advance(keys: Array, at: int, stop: int, key: int) -> int:
     return first_at_least(keys, at, smaller(at + reach, stop), key)
 
 
+@helper
+def _share(shares: Array, start: int, stop: int, at: int) -> float:
+    """Of the reference, before this place."""
+    if at == start:
+        return 0.0
+    share: float = shares[u(at - 1)] if len(shares) else (at - start) / (stop - start)
+    return share
+
+
+@helper
+def _past_tie(keys: Array, at: int, stop: int, key: int) -> int:
+    if at == stop or keys[u(at)] != key:
+        return at
+    return stop if keys[u(stop - 1)] == key else _advance(keys, at, stop, key + 1)
+
+
 @kernel
 def widest_gaps(
     keys: Array, counts: Array, offsets: Array, ends: Array, past: Array, shares: Array, gaps: Array
@@ -37,21 +54,31 @@ def widest_gaps(
         start, stop, first = ends[0, group], ends[1, group], offsets[group]
         if start == stop or first == offsets[group + 1]:
             continue
-        total, size = counts[FP, first] + counts[TN, first], float(stop - start)
+        total, after = counts[FP, first] + counts[TN, first], offsets[group + 1]
         at, widest = start, 0.0
-        for step in range(first, offsets[group + 1]):
-            key = keys[u(step)]
-            at = end = _advance(past, at, stop, key)
-            if at < stop and past[u(at)] == key:
-                end = stop if past[u(stop - 1)] == key else _advance(past, at, stop, key + 1)
-            if len(shares):
-                before = shares[u(at - 1)] if at > start else 0.0
-                up_to = shares[u(end - 1)] if end > start else 0.0
-            else:
-                before, up_to = (at - start) / size, (end - start) / size
-            # The rows lead most just after one of their scores, and trail most just before one.
-            reached, own = counts[FP, u(step)], counts[NEG, u(step)]
-            widest = max(widest, max(reached / total - up_to, before - (reached - own) / total))
+        # The rows lead most just after one of their scores, and trail most just before one.
+        for step in range(first, after, _SPARSE):  # a first guess lets most blocks be skipped
+            at = _advance(past, at, stop, keys[u(step)])
+            lead = counts[FP, u(step)] / total
+            up_to = _share(shares, start, stop, _past_tie(past, at, stop, keys[u(step)]))
+            if counts[NEG, u(step)] > 0:  # an origin has the top key, but not its rows
+                widest = max(widest, abs(lead - up_to))
+        at = start
+        for block in range(first, after, _BLOCK):
+            last = smaller(block + _BLOCK, after) - 1
+            end = _advance(past, at, stop, keys[u(last)])
+            earlier = (counts[FP, u(block)] - counts[NEG, u(block)]) / total
+            lead = counts[FP, u(last)] / total - _share(shares, start, stop, at)
+            if max(lead, _share(shares, start, stop, end) - earlier) > widest:
+                for step in range(block, last + 1):
+                    key, reached = keys[u(step)], counts[FP, u(step)]
+                    at = _advance(past, at, stop, key)
+                    lead = reached / total - _share(
+                        shares, start, stop, _past_tie(past, at, stop, key)
+                    )
+                    earlier = (reached - counts[NEG, u(step)]) / total
+                    widest = max(widest, max(lead, _share(shares, start, stop, at) - earlier))
+            at = end
         gaps[group] = widest
 
 

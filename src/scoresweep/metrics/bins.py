@@ -183,7 +183,7 @@ def starts_of(steps: Steps, bins: Array) -> tuple[Array, Array, Array]:
 
 
 def lift_bins(bins: Binning) -> RankedBins:
-    if isinstance(bins, Sized) and getattr(bins, "ndim", 1):  # before a range is written out
+    if isinstance(bins, Sized) and getattr(bins, "ndim", None) != 0:  # before it is listed
         size = len(bins[:MAX_BINS] if isinstance(bins, range) else bins)
         if not 0 < size < MAX_BINS:
             raise InputError(

@@ -141,9 +141,8 @@ class Shift:
         bins = sizes_of(self._offsets) + count
         williams = 1 + (bins + 1) * (1 / n + 1 / m - 1 / (n + m)) / 6  # for bins of few rows
         of_bins = np.where(bins > 1, chdtrc(bins - 1, np.maximum(g, 0) / williams), 1)
-        return np.minimum(
-            2 * np.minimum(kolmogorov(self.ks() / np.sqrt(1 / n + 1 / m)), of_bins), 1
-        )
+        of_distance = kolmogorov(self.ks() / np.sqrt(1 / n + 1 / m))
+        return np.asarray(np.minimum(2 * np.minimum(of_distance, of_bins), 1))
 
     @cached_property
     def _over_empty_bins(self) -> Array:

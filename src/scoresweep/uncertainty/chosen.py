@@ -59,9 +59,8 @@ class PlausibleThresholds(StepSummary):
             moved[offsets[:-1]] = places[offsets[:-1]] != _place(above[side], rest, scale)
             kept |= moved & ((steps.neg if side else steps.pos) > 0)
         kept[steps.origins()] = True
-        chosen = kept.nonzero()[0]
-        at = offsets.searchsorted(chosen, "right") - 1
-        _, _, fn, tn = (cell[offsets[1:] - 1] for cell in steps.confusion)
+        at = offsets.searchsorted(chosen := kept.nonzero()[0], "right") - 1
+        fn, tn = (cell[offsets[1:] - 1] for cell in steps.confusion[2:])
         whole = (above.sum(axis=0) + fn + tn == 0)[at]
         points = {"group": groups[at], "settled": np.zeros(len(at), bool)}
         return self._settled(points | named_cells(steps.cells_at(chosen)), whole)

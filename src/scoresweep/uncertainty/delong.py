@@ -6,8 +6,9 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.steps import Steps
-from scoresweep.engine.summary import Partial, RowSummary
+from scoresweep.engine.summary import Call, Partial, RowSummary
 from scoresweep.inputs.rows import Block
+from scoresweep.kernels.areas import AREAS
 from scoresweep.kernels.placements import PAIRED_SUMS, placement_moments, sum_pairs
 from scoresweep.metrics.areas import Areas
 from scoresweep.metrics.grouped import merged_moments
@@ -30,17 +31,16 @@ class DeLong(Areas):
     """The areas, and the moments of each class's placements."""
 
     needs_squares = True
+    kernel_columns = (*AREAS, *(f"{side}_{name}" for side in MASSES for name in MOMENTS))
     confidence: Confidence
 
-    def read_steps(self, steps: Steps) -> Partial:
+    def read_by_kernels(self, steps: Steps, found: Array, call: Call) -> None:
         assert steps.squares is not None
+        super().read_by_kernels(steps, found, call)
         squares = self.confidence.squares(steps.counts[:2], steps.squares)
-        moments = np.zeros((2, len(MOMENTS), len(steps.offsets) - 1))
-        placement_moments(steps.counts, squares, steps.offsets, moments)
-        partial = super().read_steps(steps)
-        for side, rows in zip(MASSES, moments, strict=True):
-            partial.update(zip((f"{side}_{name}" for name in MOMENTS), rows, strict=True))
-        return partial
+        moments = found[len(AREAS) :].reshape(2, len(MOMENTS), found.shape[1])
+        moments[:] = 0
+        call(placement_moments, steps.counts, squares, steps.offsets, moments)
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         return super().merge(partial, offsets) | _merged_sides(partial, offsets)
