@@ -10,6 +10,7 @@ from sklearn import metrics
 import contract
 import oracle
 import scoresweep as ss
+from command_line import rows_of
 from scoresweep.catalogue import CATALOGUE
 from scoresweep.metrics.formulas import CONFUSION_METRICS
 
@@ -320,6 +321,14 @@ def test_compare_by_group_equals_each_group_alone(weight, cluster, every_size):
             assert table.row(group)[5:] == near(alone)
             areas = [metrics.roc_auc_score(y, score, sample_weight=w) for score in (a, b)]
             assert table.row(group)[3:5] == pytest.approx(areas, rel=1e-12)
+
+
+def test_tables_and_the_command_give_the_textbook_interval(tmp_path):
+    SMALL.write_parquet(path := tmp_path / "rows.parquet")
+    [row] = rows_of(f"evaluate {path} --label y --score a --ci 0.95 --method delong")
+    assert row == ss.evaluate(SMALL, "y", "a", ci=0.95, method="delong").row(0, named=True)
+    error = math.sqrt(oracle.delong_variance(oracle.rows_of(SMALL["y"], SMALL["a"], None)))
+    assert row["roc_auc_low"] == pytest.approx(row["roc_auc"] - stats.norm.ppf(0.975) * error)
 
 
 def test_the_default_comparison_is_the_documented_formula():

@@ -64,6 +64,11 @@ def main() -> None:
     "--class-scores", is_flag=True, help="Multiclass, with a --score named after each class."
 )
 @click.option("--ci", type=float, metavar="LEVEL", help="Add intervals at this level, as 0.95.")
+@one(
+    "--method",
+    type=click.Choice(["adjusted", "delong"]),
+    help="For the AUC's interval: allow for few rows, or the textbook's.  [default: adjusted]",
+)
 @options.weights_are
 @options.rules
 @click.option("--no-cutoff", is_flag=True, help="Leave out the threshold and its counts.")
@@ -118,7 +123,7 @@ def lift(**given: Any) -> None:
 def compare(**given: Any) -> None:
     """Test whether one model ranks better than another.
 
-    The difference is the first --score minus each of the others, on the same rows: by DeLong's
+    The difference is the first --score minus each of the others, on the same rows: by a paired
     test for roc_auc, and by a paired bootstrap for other metrics.
     """
     _run("evaluating", "compare", given)

@@ -41,6 +41,7 @@ def evaluate(call: Call) -> None:
         chosen = [*rules, thresholds(rows)] if call["thresholds"] else rules or [DEFAULT_CUTOFF]
         options: dict[str, Any] = {"label": call["label"], "score": one_or_list(call.scores)}
         options |= {"metrics": metrics, "task": task, "ci": call["ci"], **call.table_options(rows)}
+        options["method"] = call["method"] or "adjusted"
         options["cutoff"] = None if call["no_cutoff"] else one_or_list(chosen)
         if call["class_scores"]:
             options |= _classes(call, rows)
