@@ -10,7 +10,7 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.steps import Steps
-from scoresweep.inputs.masks import rows_in
+from scoresweep.inputs.masks import ListedFlags, rows_in
 from scoresweep.inputs.rows import EqualGroups, Rows
 from scoresweep.kernels.areas import POS
 from scoresweep.kernels.selecting import count_at_positives, find_lists
@@ -30,12 +30,13 @@ def selected_steps(rows: Rows, depth: float) -> list[Callable[[], Steps]] | None
         return None
     budget = tuning.SELECTING_PASSES * size * 4 // rows.score_type.key_dtype.itemsize
     is_positive = rows.target.block().view(bool)
-    positives = int(np.count_nonzero(is_positive))
+    known = rows.target.rows if isinstance(rows.target, ListedFlags) else None
+    positives = int(np.count_nonzero(is_positive)) if known is None else len(known)
     if depth == math.inf and positives * size > budget * groups:
         return None
     rest = 0, 0
     if groups == 1 and size > 16 * tuning.SELECTED_LIST_ROWS:
-        rows = _top(rows, is_positive, depth)
+        rows, known = _top(rows, is_positive, depth), None
         is_positive = rows.target.block().view(bool)
         lost = positives - int(np.count_nonzero(is_positive))
         rest = size - len(rows) - lost, lost
@@ -46,9 +47,11 @@ def selected_steps(rows: Rows, depth: float) -> list[Callable[[], Steps]] | None
         lists[1] = len(rows)
     elif not find_lists(rows.groups.codes, lists[0], lists[1]):
         return None
-    places = rows_in(is_positive, positives)
+    places = rows_in(is_positive, positives) if known is None else known
     lists[2:] = places.searchsorted(lists[:2])
     lengths, counts = lists[1::2] - lists[::2]
+    if positives == size and len(set(rows.score.extent())) == 1:  # the ideal order of one grade
+        depth = 1
     # Finding the next positive costs as much as comparing about this many scores.
     work = size + (np.minimum(counts, depth) * (lengths + 12 * counts + 100)).sum()
     if work > budget + 2**16:

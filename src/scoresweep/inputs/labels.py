@@ -63,7 +63,8 @@ def ignored_rows(column: Column, ignore: Any) -> Array | None:
         return None
     ignore = comparable(column if column.nulls is None else _present(column), ignore, "ignore")
     if column.dtype != TEXT:
-        found = column.mask(lambda block: block == ignore)
+        in_one_go = isinstance(column.values, np.ndarray) and column.dtype.itemsize == 1
+        found = equals(column.values, ignore) if in_one_go else column.mask(lambda b: b == ignore)
     else:
         none = not len(column) or (column.nulls is not None and column.nulls.all())
         found = np.zeros(len(column), bool) if none else equals(column.values, ignore)

@@ -1,11 +1,13 @@
 """Masks of rows. NumPy's own ways take several times as long as reading the rows."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.inputs.column import Column
 from scoresweep.kernels.masks import keep_rows, list_rows, shuffle_shape
 from scoresweep.threads import slices, thread_map
 
@@ -24,11 +26,18 @@ def rows_in(mask: Array, count: int | None = None) -> Array:
     return rows[: list_rows(_frozen(mask), rows)]
 
 
+@dataclass(slots=True, kw_only=True)
+class ListedFlags(Column):
+    """Flags that bring their `rows_in`, where several readers need them."""
+
+    rows: Array
+
+
 def without(values: Array, absent: Array) -> Array:
     """`values[~absent]`."""
     if len(values) < tuning.CHOOSING_ROWS or values.dtype.kind not in "biuf":
         return values[~absent]
-    parts = slices(0, len(values), 2 * tuning.BLOCK_ROWS)
+    parts = slices(0, len(values), 8 * tuning.BLOCK_ROWS)
     ends = np.cumsum([0, *(len(absent[part]) - np.count_nonzero(absent[part]) for part in parts)])
     kept = np.empty(ends[-1], values.dtype)
     bits = kept.view(f"u{kept.itemsize}")

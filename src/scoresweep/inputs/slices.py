@@ -109,7 +109,7 @@ class Slices:
         count, score = math.prod(self.shape), self.arrays["score"]
         if not self.shape or not count:
             return [Batch((), 0, count)]
-        most = 8 * tuning.BLOCK_ROWS // max(self.length, 1)
+        most = 6 * tuning.BLOCK_ROWS // max(self.length, 1)  # larger copies take fresh pages
         if abs(score.strides[len(self.shape) - 1]) == score.itemsize:
             most = max(most, 64 // score.itemsize)  # these share their cache lines
         if self.cells > tuning.BLOCK_ROWS:

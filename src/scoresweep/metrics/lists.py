@@ -14,7 +14,7 @@ from scoresweep.engine.summary import Partial, by_group
 from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import TEXT, Column
-from scoresweep.inputs.masks import rows_in
+from scoresweep.inputs.masks import ListedFlags, rows_in
 from scoresweep.inputs.reader import Reader, as_scores, numeric
 from scoresweep.inputs.rows import MAX_WEIGHT, Rows
 from scoresweep.kernels.areas import POS
@@ -130,14 +130,19 @@ def _read_graded(reader: Reader, relevance: Any, score: Any) -> Rows:
             f"A relevance must be finite and not negative, but the {rows.target.name} runs from "
             f"{low} to {high}. Shift or clip it."
         )
-    return replace(_with_positives(rows), amount=rows.target.cast(np.float64))
+    rows = replace(_with_positives(rows), amount=rows.target.cast(np.float64))
+    flags = rows.target.block()
+    rows.target = ListedFlags(rows.target.name, flags, flags.dtype, rows=rows_in(flags))
+    return rows
 
 
 def _in_ideal_order(rows: Rows) -> Rows:
     assert rows.amount is not None
-    kept = rows_in(rows.target.block())
+    assert isinstance(rows.target, ListedFlags)
+    kept = rows.target.rows
+    target = Column(rows.target.name, np.ones(len(kept), np.uint8), rows.target.dtype)
     weight = None if rows.weight is None else rows.weight.take(kept)
-    return Rows(rows.target.take(kept), rows.amount.take(kept), weight, rows.groups.take(kept))
+    return Rows(target, rows.amount.take(kept), weight, rows.groups.take(kept))
 
 
 @dataclass(frozen=True)
