@@ -38,6 +38,11 @@ def columns():
     "options",
     [
         {},
+        {"metrics": "roc_auc", "cutoff": None},
+        {"metrics": "gini", "cutoff": None},
+        {"metrics": "average_precision", "cutoff": None, "direction": "lower"},
+        {"metrics": "ks", "cutoff": None, "weight": "w"},
+        {"metrics": "roc_auc", "cutoff": None, "ci": 0.9},
         {"weight": "w", "amount": "a", "ci": 0.9, "direction": "lower"},
         {"cutoff": [0.5, ss.Budget(rows=7), ss.Maximize("recall", at_least={"precision": 0.99})]},
         {"cutoff": ss.SharedBudget(rows=7)},
@@ -61,6 +66,14 @@ def test_such_columns_are_ordered_together(columns, monkeypatch):
     monkeypatch.setattr(plan, "answer", lambda *given: calls.append(1) or answer(*given))
     assert ss.evaluate(columns, "y", [*"abcdefg"])["model"].to_list() == [*"abcdefg"]
     assert len(calls) == 1
+
+
+def test_one_area_of_clean_columns_needs_no_groups(columns, monkeypatch):
+    monkeypatch.setattr(tuning, "BLOCK_ROWS", 20)
+    monkeypatch.delattr(plan, "answer")
+    found = ss.evaluate(columns, "y", [*"abcd"], metrics="pr_auc", cutoff=None)
+    expected = [ss.pr_auc(columns["y"], columns[name]) for name in "abcd"]
+    assert found["pr_auc"].to_list() == pytest.approx(expected, rel=1e-12)
 
 
 def test_an_error_names_the_column_and_its_own_row(columns):
