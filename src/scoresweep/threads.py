@@ -21,6 +21,7 @@ MAX_THREADS = 256
 _CGROUPS = Path("/sys/fs/cgroup")
 _chosen: int | None = None
 _MOST_WORKERS = max(os.cpu_count() or 1, 4)
+_own = threading.local()
 _workers: list[threading.Thread]
 _jobs: SimpleQueue[Callable[[], None]]
 
@@ -71,7 +72,7 @@ def _container_quota(root: Path) -> int:
 
 
 def threads_for(rows: int) -> int:
-    if rows < tuning.THREADED_ROWS:
+    if rows < tuning.THREADED_ROWS or getattr(_own, "has_plenty", False):
         return 1
     return min(get_threads(), 2 * rows // tuning.THREADED_ROWS)
 
@@ -125,14 +126,16 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], rows: int)
 
     No item may wait for another: after an error or Ctrl-C, the other may never run.
     """
-    threads = min(threads_for(rows), len(items)) if len(items) > 1 else 1
-    if threads == 1:
+    most = threads_for(rows) if len(items) > 1 else 1
+    if (threads := min(most, len(items))) <= 1:
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     tickets = deque(range(len(items)))
 
     def drain() -> None:
         try:
+            # With several items for each thread, to share out the work within one would only cost.
+            _own.has_plenty = len(items) >= 4 * most
             while True:
                 try:
                     index = tickets.popleft()
@@ -140,6 +143,7 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], rows: int)
                     return
                 results[index] = work(items[index])
         finally:
+            _own.has_plenty = False
             tickets.clear()
 
     # The caller works too, so it finishes even when other callers hold the whole pool.

@@ -12,12 +12,11 @@ from scoresweep.aliases import Array
 from scoresweep.engine.class_weights import ScaledSteps, class_weights_of
 from scoresweep.engine.collecting import Collector
 from scoresweep.engine.dealing import dealt
-from scoresweep.engine.labelled import unsorted_ranges
-from scoresweep.engine.lines import line_ranges, steps_of_lines
 from scoresweep.engine.lookup import answer_by_kernels, step_batches, steps_in_place, steps_of_batch
 from scoresweep.engine.ordering import order_rows
 from scoresweep.engine.pieces import cache_sized_pieces
 from scoresweep.engine.presorted import sorted_ranges
+from scoresweep.engine.refining import refined_steps
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.selecting import selected_steps
 from scoresweep.engine.slicing import MOST_ROWS, Sliced
@@ -64,10 +63,16 @@ def answer(rows: Rows, summaries: Iterable[Summary]) -> Answers:
     answers = answer_unordered(rows, from_rows)
     if not from_steps:
         return answers
-    # What another summary holds anyway is not computed again.
-    read = [s for s in from_steps if not any(s.columns_in(other) for other in from_steps)]
-    answers |= _answer_in_order(rows, read)
-    for summary, other in product(from_steps, read):
+    return answers | _each_once(from_steps, lambda read: _answer_in_order(rows, read))
+
+
+def _each_once(
+    summaries: list[StepSummary], answer_those: Callable[[list[StepSummary]], Answers]
+) -> Answers:
+    """What another summary holds anyway is not computed again."""
+    read = [s for s in summaries if not any(s.columns_in(other) for other in summaries)]
+    answers = answer_those(read)
+    for summary, other in product(summaries, read):
         if names := summary.columns_in(other):
             answers[summary] = {name: answers[other][name] for name in names}
     return answers
@@ -111,12 +116,7 @@ def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
         sliced = dealt(rows)
         sliced.plan(detail, is_sorted=False)
         return _answer_sliced(sliced, summaries, detail, class_weights)
-    if rows.weighted or rows.has_amounts or grouped:
-        return answer_runs(order_rows(rows), summaries, class_weights)
-    if rows.trials is not None:
-        return _sweep(line_ranges(rows), steps_of_lines, summaries, None, size, 0)
-    ranges = unsorted_ranges(rows)
-    return _sweep(ranges, lambda part: part.steps(detail), summaries, class_weights, size, 0)
+    return answer_runs(order_rows(rows), summaries, class_weights)
 
 
 def _answer_sliced(
@@ -166,6 +166,9 @@ def answer_runs(
         asked = [summary for summary in summaries if summary.corners_suffice == corners_only]
         with_squares = any(summary.needs_squares for summary in asked)
 
+        if not corners_only and (steps := refined_steps(runs, asked, class_weights)) is not None:
+            return _sweep([[steps]], iter, asked, class_weights, 0, only_group)
+
         def steps_in(piece: Runs) -> list[Steps]:
             return [steps_of(piece, corners_only, with_squares)]
 
@@ -182,10 +185,14 @@ def answer_parts(
     parts: Sequence[Runs], numbers: Sequence[Array], groups: int, summaries: list[StepSummary]
 ) -> Answers:
     """Of the runs that `unite` would give, which is not always worth the sort."""
-    detail = min((summary.detail for summary in summaries), default=EVERY_SCORE)
-    if detail >= CORNERS and (sliced := sliced_parts(parts, numbers, groups, detail)) is not None:
-        return _answer_sliced(sliced, summaries, detail)
-    return answer_runs(unite(parts, numbers, groups), summaries)
+
+    def answer_those(read: list[StepSummary]) -> Answers:
+        detail = min((summary.detail for summary in read), default=EVERY_SCORE)
+        if detail >= CORNERS and (sliced := sliced_parts(parts, numbers, groups, detail)):
+            return _answer_sliced(sliced, read, detail)
+        return answer_runs(unite(parts, numbers, groups), read)
+
+    return _each_once(summaries, answer_those)
 
 
 def _sweep(

@@ -81,18 +81,6 @@ class Scattered(NamedTuple):
         offsets = np.concatenate([starts, lines + ends])
         return self.keys[: offsets[-1]], self.mass[:, : offsets[-1]], offsets
 
-    def ranges(self) -> list[Runs]:
-        """Of rows with no groups or weights, highest first. Each is still to be sorted."""
-        whole = Runs.of(self.keys, self.mass, self.offsets, self.score_type, weighted=False)
-        edges = whole.bounds.astype(np.float64)
-        above, below = edges[:, :-1] - edges[:, :1], edges[:, -1:] - edges[:, 1:]
-        ranges = []
-        for at in range(whole.groups):
-            parts = whole.bounds[:, at : at + 2], above[:, at : at + 1], below[:, at : at + 1]
-            bounds, before, after = (part.copy() for part in parts)
-            ranges.append(Runs(self.keys, self.mass, bounds, before, after, self.score_type, False))
-        return ranges
-
 
 def _check_order_at(offsets: Array, keys: Array) -> None:
     """Scores are read for their range and again for their key, and kernels rely on the order."""

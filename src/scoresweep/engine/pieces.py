@@ -62,7 +62,10 @@ class Pieces(Sequence[Runs]):
 
 def cache_sized_pieces(runs: Runs, corners_only: bool) -> Sequence[Runs]:
     """Pieces with a bounded number of steps: batches of small groups, and ranges of large ones."""
-    limit = tuning.STEP_ROWS
+    # Where there are pieces enough for any threads, larger ones leave less work to Python.
+    limit = tuning.STEP_ROWS * (
+        1 if corners_only else min(len(runs) // (64 * tuning.STEP_ROWS) + 1, 4)
+    )
     # Where only the corners count, a negative costs far less than a positive.
     strides = (16 * limit, limit) if corners_only else (limit, limit)
     all_negatives, all_positives = runs.class_sizes()

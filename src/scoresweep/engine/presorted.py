@@ -9,10 +9,17 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine.labelled import labelled_steps
-from scoresweep.engine.steps import Steps
+from scoresweep.engine.runs import Runs
+from scoresweep.engine.steps import Steps, steps_from_marks
 from scoresweep.inputs.rows import Rows
-from scoresweep.kernels.labelled import read_in_order
+from scoresweep.inputs.score_type import ScoreType
+from scoresweep.kernels.labelled import (
+    BATCH_ROWS,
+    STRETCHES,
+    find_grains,
+    mark_labelled,
+    read_in_order,
+)
 from scoresweep.threads import slices, thread_map
 
 
@@ -28,7 +35,7 @@ class SortedRange(NamedTuple):
         scores, size = score_type.for_kernels(block.score), len(block.score)
         keys, labels = np.empty(size, score_type.key_dtype), np.empty(size, np.uint8)
         read_in_order(scores, block.target, score_type.flip, self.stride < 0, keys, labels)
-        return labelled_steps(keys, labels, self.above, self.rest, score_type, detail)
+        return _labelled_steps(keys, labels, self.above, self.rest, score_type, detail)
 
 
 def sorted_ranges(rows: Rows) -> list[SortedRange] | None:
@@ -60,3 +67,25 @@ def sorted_ranges(rows: Rows) -> list[SortedRange] | None:
     above = counts.cumsum(axis=0) - counts
     rest = counts.sum(axis=0) - above
     return [SortedRange(rows, part, stride, above[at], rest[at]) for at, part in enumerate(parts)]
+
+
+def _labelled_steps(
+    keys: Array, labels: Array, above: Array, rest: Array, score_type: ScoreType, detail: int
+) -> Iterator[Steps]:
+    """Of sorted keys, a cacheful at a time. `rest` counts each class here and below."""
+    batch = min(BATCH_ROWS, tuning.BLOCK_ROWS)
+    scratch = np.empty(batch, np.int32), np.empty(batch + 1, np.int32)
+    # Narrow scores leave less memory to spare.
+    most, no_mass = tuning.STEP_ROWS * keys.itemsize // 4, np.empty((0, 0))
+    while len(keys):
+        marks = np.empty((3, min(len(keys), most) + batch + 3), np.int64)
+        size = mark_labelled(keys, labels, detail, not above.any(), scratch, marks)
+        here = marks[:2, size - 1 : size]
+        runs = Runs(keys, no_mass, here * [0, 1], above, rest - here, score_type, weighted=False)
+        steps = steps_from_marks(runs, marks, np.array([0, size]), with_squares=True)
+        if detail == STRETCHES:
+            steps.grains = np.empty(size)
+            find_grains(keys, marks, steps.pos, steps.grains)
+        yield steps
+        done = int(here.sum())
+        keys, labels, above, rest = keys[done:], labels[done:], above + here, runs.below

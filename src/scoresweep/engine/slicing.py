@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +18,7 @@ from scoresweep.kernels.lookup import ABOVE, BELOW, FIELDS, FIRST, ROWS, SIDE, S
 from scoresweep.threads import thread_map
 
 MOST_ROWS = 2**32 - 1  # that the counts between corners hold
+_SAMPLE, _MOST_CUTS = 32, 1024  # keys for each cut; cuts of a piece at a time
 
 
 def corner_side(rows: Array | Sequence[int], detail: int) -> Array:
@@ -56,89 +55,88 @@ class Sliced:
         return self.pieces[:, field : field + 2]
 
     def plan(self, detail: int, is_sorted: bool, outside: Array | None = None) -> None:
-        """Halve the pieces whose corners would not stay in cache, and fill in the other fields.
+        """Cut the pieces whose corners would not stay in cache, and fill in the other fields.
 
         `outside` has the rows above and below each group that are not here.
         """
-        long = _is_long(self.rows().T, detail, is_sorted).nonzero()[0]
-        if len(long):
-            self._halve(long, detail, is_sorted)
+        is_tie = np.zeros(len(self.pieces), bool)
+        while len(long := np.flatnonzero(~is_tie & (self._loads(detail, is_sorted) > 1))):
+            is_tie = self._cut(long, is_tie, detail, is_sorted)
         rows, groups = self.rows(), self.groups
         totals = np.concatenate([[[0, 0]], rows.cumsum(axis=0)])
         self.rows(ABOVE)[:] = totals[:-1] - totals[groups.searchsorted(groups)]
         self.rows(BELOW)[:] = totals[groups.searchsorted(groups, "right")] - totals[1:]
         if outside is not None:
             self.pieces[:, ABOVE : BELOW + 2] += outside.T[groups].astype(np.int64)
-        self.pieces[:, SIDE] = corner_side(rows.T, detail)
 
-    def _halve(self, long: Array, detail: int, is_sorted: bool) -> None:
-        def halves(part: _Part) -> list[_Part]:
-            return part.halves(self.keys, detail, is_sorted)
+    def _loads(self, detail: int, is_sorted: bool) -> Array:
+        """Each piece's size over the greatest that is wanted. This also chooses its side.
 
-        parts = [
-            _Part(at, [self.slices[own[FIRST + c] : own[STOP + c]] for c in (0, 1)], own[ROWS:][:2])
-            for at, own in zip(long.tolist(), self.pieces[long].tolist(), strict=True)
-        ]
-        while waiting := [
-            at
-            for at, part in enumerate(parts)
-            if not part.is_tie and _is_long(part.rows, detail, is_sorted)
-        ]:
-            work = 0 if is_sorted else len(self.keys)
-            found = dict(zip(waiting, thread_map(halves, [parts[at] for at in waiting], work)))  # noqa: B905
-            parts = [half for at, part in enumerate(parts) for half in found.get(at, [part])]
-        slices = [own for part in parts for own in part.slices]
-        edges = len(self.slices) + offsets_of(np.array([len(own) for own in slices]))
-        pieces = np.zeros((len(parts), FIELDS), np.int64)
-        for field, values in ((FIRST, edges[:-1]), (STOP, edges[1:])):
-            pieces[:, field : field + 2] = values.reshape(-1, 2)
-        pieces[:, ROWS : ROWS + 2] = [part.rows for part in parts]
-        copies = np.maximum(
-            np.bincount([part.piece for part in parts], minlength=len(self.pieces)), 1
-        )
-        is_long = np.isin(np.arange(len(copies)), long).repeat(copies)
+        Sorted slices cost nothing to cut, so those are also cut for the threads' sake.
+        """
+        negatives, positives = rows = self.rows().T
+        sides = self.pieces[:, SIDE] = corner_side(rows, detail)
+        corners = np.where(sides, positives, negatives)
+        if not is_sorted:
+            return corners / tuning.LOOKUP_KEYS
+        by_rows = np.minimum((negatives + positives) / (8 * tuning.RANGE_ROWS), corners)
+        return np.maximum(corners / max(tuning.LOOKUP_KEYS // 2, 1), by_rows)
+
+    def _cut(self, long: Array, is_tie: Array, detail: int, is_sorted: bool) -> Array:
+        """Put several pieces in the place of each long one, and extend `is_tie` likewise."""
+        counts = np.full(len(self.pieces), 2)
+        if is_sorted:  # otherwise each cut takes a pass
+            counts = np.minimum(np.ceil(2 * self._loads(detail, True)), _MOST_CUTS).astype(int)
+
+        def cut(at: int) -> tuple[Array, Array, Array]:
+            return self._parts(self.pieces[at].tolist(), int(counts[at]), detail, is_sorted)
+
+        found = thread_map(cut, long.tolist(), 0 if is_sorted else len(self.keys))
+        slices, pieces, ties = zip(*found, strict=True)
+        starts = len(self.slices) + offsets_of(np.array([len(own) for own in slices]))
+        for own, start in zip(pieces, starts, strict=False):
+            own[:, FIRST : STOP + 2] += start
+        copies, is_long = np.ones(len(is_tie), int), np.zeros(len(is_tie), bool)
+        copies[long], is_long[long] = [len(own) for own in pieces], True
         self.pieces, self.groups = self.pieces.repeat(copies, axis=0), self.groups.repeat(copies)
-        self.pieces[is_long], self.slices = pieces, np.concatenate([self.slices, *slices])
+        is_tie, is_long = is_tie.repeat(copies), is_long.repeat(copies)
+        self.pieces[is_long], is_tie[is_long] = np.concatenate(pieces), np.concatenate(ties)
+        self.slices = np.concatenate([self.slices, *slices])
+        return is_tie
 
+    def _parts(
+        self, piece: list[int], count: int, detail: int, is_sorted: bool
+    ) -> tuple[Array, Array, Array]:
+        """The slices and pieces of about `count` parts of a piece, and which are heavy ties.
 
-def _is_long(rows: Array | Sequence[int], detail: int, is_sorted: bool) -> Array:
-    """Sorted slices cost nothing to cut, so those are also cut for the threads' sake."""
-    corners = np.where(corner_side(rows, detail), rows[1], rows[0])
-    if not is_sorted:
-        return corners > tuning.LOOKUP_KEYS
-    long = (corners > 1) & (rows[0] + rows[1] > 4 * tuning.RANGE_ROWS)
-    return long | (corners > max(tuning.LOOKUP_KEYS // 2, 1))
-
-
-class _Part(NamedTuple):
-    piece: int
-    slices: list[Array]  # of each class
-    rows: list[int]
-    is_tie: bool = False  # then one key stands for all those of the class with the corners
-
-    def halves(self, keys: Array, detail: int, is_sorted: bool) -> list[_Part]:
-        """On either side of the median corner. If that is a heavy tie, it stands between them."""
-        side = int(corner_side(self.rows, detail))
-        starts, ends = self.slices[side].T
-        offsets, rows = offsets_of(ends - starts), sample_positions(self.rows[side], 63)
+        In a tie, one key stands for all those of the class with the corners.
+        """
+        sides = [self.slices[piece[FIRST + side] : piece[STOP + side]] for side in (0, 1)]
+        starts, ends = sides[piece[SIDE]].T
+        offsets = offsets_of(ends - starts)
+        rows = sample_positions(int(offsets[-1]), _SAMPLE * count)
         owners = offsets.searchsorted(rows, "right") - 1
-        sample = np.sort(keys[starts[owners] + rows - offsets[owners]]).tolist()
-        median, is_tie = sample[31], sample[31] in (sample[15], sample[47])
-        cuts = [[own[:, 0].copy()] for own in self.slices]
-        for own, edges in zip(self.slices, cuts, strict=True):
-            for last in [median - 1, median] if is_tie else [median]:
-                edges.append(edges[-1].copy())
-                if last >= -(2**63):
-                    cut_slices(
-                        keys, np.stack([edges[-2], own[:, 1]], 1), last, is_sorted, edges[-1]
-                    )
-            edges.append(own[:, 1])
-        parts = []
-        for at, ends_by_class in enumerate(zip(*map(pairwise, cuts), strict=True)):
-            slices = [np.stack(pair, 1)[pair[1] > pair[0]] for pair in ends_by_class]
-            sizes = [int((stop - start).sum()) for start, stop in ends_by_class]
-            if is_tie and at == 1:
-                side = int(corner_side(sizes, detail))
-                slices[side] = slices[side][:1, :1] + np.arange(2)
-            parts.append(_Part(self.piece, slices, sizes, is_tie and at == 1))
-        return [part for part in parts if any(part.rows)]
+        sample = np.sort(self.keys[starts[owners] + rows - offsets[owners]]).astype(np.int64)
+        pivots, between = sample[_SAMPLE::_SAMPLE], sample[_SAMPLE // 2 :: _SAMPLE]
+        heavy = pivots[(pivots == between[:-1]) | (pivots == between[1:])]
+        lasts = np.unique(np.append(pivots, heavy[heavy > -(2**63)] - 1))
+        edges = np.empty((len(lasts) + 2, len(sides[0]) + len(sides[1])), np.int64)
+        edges[0], edges[-1] = np.concatenate(sides).T
+        cut_slices(self.keys, lasts, is_sorted, edges)
+
+        slices, sizes = np.stack([edges[:-1], edges[1:]], axis=2), edges[1:] - edges[:-1]
+        bounds = np.array([0, len(sides[0]), edges.shape[1]])
+        pieces = np.zeros((len(slices), FIELDS), np.int64)
+        firsts = np.arange(len(slices))[:, np.newaxis] * edges.shape[1]
+        pieces[:, FIRST : STOP + 2] = firsts + bounds[[0, 1, 1, 2]]
+        pieces[:, ROWS : ROWS + 2] = segment_sums(sizes, bounds)
+        is_tie = np.zeros(len(pieces), bool)
+        is_tie[lasts.searchsorted(heavy)] = True
+        for at in is_tie.nonzero()[0]:
+            side = int(corner_side(pieces[at, ROWS : ROWS + 2], detail))
+            own = slices[at, bounds[side] : bounds[side + 1]]
+            kept = np.flatnonzero(own[:, 1] > own[:, 0])[:1]
+            own[:, 1] = own[:, 0]
+            own[kept, 1] += 1
+        filled = sizes.any(axis=1)
+        return slices.reshape(-1, 2), pieces[filled], is_tie[filled]

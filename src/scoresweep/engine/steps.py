@@ -123,12 +123,11 @@ def steps_from_masses(keys: Array, masses: Array, score_type: ScoreType) -> Step
     """Groups that share their keys, the origin's first, from `masses[class, group, step]`."""
     _, groups, size = masses.shape
     counts = np.empty((6, groups * size))
-    counts[:2] = masses.reshape(2, groups * size)
+    counts[:2].reshape(masses.shape)[:] = masses
     offsets, nothing = np.arange(groups + 1) * size, np.zeros((2, groups))
     accumulate(offsets, nothing, nothing, counts)
-    return Steps(
-        np.tile(keys, groups) if groups > 1 else keys, counts, offsets, nothing, score_type
-    )
+    keys = np.broadcast_to(keys, (groups, size)).ravel() if groups > 1 else keys
+    return Steps(keys, counts, offsets, nothing, score_type)
 
 
 def _most_steps(runs: Runs, corners_only: bool) -> int:

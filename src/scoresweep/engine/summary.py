@@ -54,6 +54,15 @@ class StepSummary(Summary):
         return False
 
     @property
+    def reads_few_steps(self) -> bool:
+        """Whether it needs only `telling_steps` one by one, and the sums of those between."""
+        return False
+
+    def telling_steps(self, steps: Steps) -> Array:
+        """Of steps that each join many scores, those that may hold a score that it needs."""
+        raise NotImplementedError
+
+    @property
     def detail(self) -> int:
         """The coarsest steps that it can read."""
         return EVERY_SCORE

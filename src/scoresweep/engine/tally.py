@@ -115,15 +115,14 @@ class _Tally:
 
     def __init__(self, rows: Rows, expected: int, most: float) -> None:
         self._rows, self._most, self._spread = rows, most, 3 if expected <= _FEW_SCORES else 0
-        batch = min(1024, tuning.BLOCK_ROWS)
-        cells, misses = np.empty(batch + 8, np.uint32), np.empty(batch // 8 + 1, np.int64)
-        self._scratch = np.empty(batch, np.uint32), cells, misses
+        batch = min(BATCH, tuning.BLOCK_ROWS)
+        self._cells = np.empty(batch + 8, np.uint32)
         self._start_table(_SLOTS_PER_SCORE * (expected + batch))
 
     def _start_table(self, least: int) -> None:
         slots = 1 << least.bit_length()
         size = min(slots // 2, 2**16)
-        sums = np.zeros(2 * size + 1, np.uint32) if self._rows.plain else np.zeros(8 * size)
+        sums = np.zeros(2 * size + 1, np.uint32) if self._rows.plain else np.zeros(8 * size + 4)
         known, owners = np.empty(size, np.int64), np.empty(size, np.int32)
         known[0], owners[0] = -1, 0
         self._table = np.zeros(slots, np.uint16), known, owners, sums
@@ -131,7 +130,7 @@ class _Tally:
 
     def count(self, part: slice) -> list[_Found] | None:
         found = []
-        block_rows = 4 * tuning.BLOCK_ROWS if self._rows.trials is None else tuning.BLOCK_ROWS
+        block_rows = tuning.BLOCK_ROWS * (4 if self._rows.trials is None else 1)
         for block in self._rows.score.blocks(part, block_rows):
             columns = _columns(self._rows.block(block))
             while len((columns := self._add(columns))[0]):
@@ -143,16 +142,16 @@ class _Tally:
 
     def _add(self, columns: list[Any]) -> list[Any]:
         """Returns the rows for which there was no room."""
-        state = self._table, self._spread, self._used, self._room, self._scratch
+        state = self._table, self._spread, self._used, self._room, self._cells
         done, self._used, self._room = tally_rows(*columns, *state)  # type: ignore[call-arg]
         return [None if column is None else column[done:] for column in columns]
 
     def _read_table(self) -> _Found:
         """The word, group and mass of each class of each entry in use."""
         (_, known, owners, sums), depth = self._table, 1 if self._rows.plain else 4
-        entries = sums[: 2 * depth * self._used].reshape(self._used, 2, depth)
-        used = slice(0 if entries[0].any() else 1, self._used)
-        mass = entries[used].T
+        mass = sums[:-depth].reshape(2, len(known), depth).transpose(2, 0, 1)
+        used = slice(0 if mass[..., 0].any() else 1, self._used)
+        mass = mass[..., used]
         if not self._rows.plain:
             with np.errstate(invalid="ignore"):  # the error of an infinite sum of squares is NaN
                 mass = np.fmin(mass[:2] + mass[2:], np.inf)

@@ -5,6 +5,7 @@ machine code that is there already, by its address. Numba passes an array as the
 struct, so a call of arrays and integers is a row of machine words.
 """
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -27,7 +28,7 @@ class Chain:
     """Kernels with their arguments. What differs between pieces must be the contents of arrays."""
 
     def __init__(self) -> None:
-        self._calls: list[list[int]] = []
+        self._words: list[int] = []  # for each call: where the next starts, an address, arguments
         self._arrays: list[Array] = []  # kept alive
 
     def add(self, function: Callable[..., Any], *arguments: Array | int) -> None:
@@ -36,17 +37,17 @@ class Chain:
         words: list[int] = []
         for one in arguments:
             if isinstance(one, np.ndarray):
-                kinds.append((one.dtype, one.ndim, one.flags.num))
-                words += 0, 0, one.size, one.itemsize, one.ctypes.data, *one.shape, *one.strides
+                kinds += one.dtype, one.ndim, one.flags.num
+                words += 0, 0, one.size, one.itemsize, _start_of(one), *one.shape, *one.strides
                 self._arrays.append(one)
             else:
                 assert type(one) is int, "floats and flags travel in other registers"
-                kinds.append(int)
+                kinds.append(None)
                 words.append(one)
         assert len(words) < _WORDS
         if (address := _addresses.get(key := tuple(kinds))) is None:
             address = _addresses[key] = _address_of(function, arguments)
-        self._calls.append([address, *words, *[0] * (_WORDS - 1 - len(words))])
+        self._words += len(self._words) + len(words) + 2, address, *words
 
     def run(
         self, turns: Array, most: int, inputs: Array, given: Array, found: Array, outputs: Array
@@ -55,13 +56,20 @@ class Chain:
 
         `turns` holds the next row, and threads may share it. Ctrl-C waits for `most` rows.
         """
-        calls = np.array(self._calls, np.int64).ravel()
+        calls = np.array(self._words + [0] * _WORDS, np.int64)
         try:
             while turns[0] < len(inputs):
                 if not run_chain(calls, turns, most, inputs, given, found, outputs):
                     raise IndexError("A kernel went out of bounds.")  # with NUMBA_BOUNDSCHECK
         finally:
             turns[0] = len(inputs)
+
+
+def _start_of(array: Array) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    except (TypeError, ValueError):  # read-only, strided or empty; this takes several times as long
+        return array.ctypes.data
 
 
 def _address_of(function: Any, arguments: tuple[Any, ...]) -> int:
@@ -108,9 +116,11 @@ def run_chain(
             break
         for at in range(len(given)):
             given[at] = inputs[row, at]
-        for start in range(0, len(calls), _WORDS):
-            if _call(calls, start) > 0:
+        start = 0
+        while calls[start]:
+            if _call(calls, start + 1) > 0:
                 return False
+            start = calls[start]
         for at in range(len(found)):
             outputs[row, at] = found[at]
     return True

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 from scoresweep.kernels.cache import cache_for
 
@@ -16,6 +18,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 u: Callable[[Any], int] = numba.uint64
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_IDLE_PASSES = {
+    *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables"),
+    *("FindLiterallyCalls", "LiteralUnroll", "NopythonRewrites", "RewriteDynamicRaises"),
+}
+_signatures: dict[tuple[Any, ...], Any] = {}
 
 
 @contextmanager
@@ -41,11 +48,45 @@ def _collection_paused() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def _calls_remembered() -> Iterator[None]:
+    """Numba tries every overload of `+` or `[]` again at each use, in each round of inference."""
+    context = cpu_target.typing_context
+    if "resolve_function_type" in vars(context):  # within the compilation of a caller
+        yield
+        return
+    resolve = context.resolve_function_type
+
+    def remembered(function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords:
+            return resolve(function, arguments, keywords)
+        if (key := (function, *arguments)) not in _signatures:
+            _signatures[key] = resolve(function, arguments, keywords)
+        return _signatures[key]
+
+    context.resolve_function_type = remembered
+    try:
+        yield
+    finally:
+        del context.resolve_function_type
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    """Without the passes for what kernels never hold, such as closures and array expressions."""
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [one for one in pipeline.passes if one[0].__name__ not in _IDLE_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+
 def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     with _jit_enabled():
-        dispatcher = numba.njit(**_OPTIONS, **options)(function)
+        dispatcher = numba.njit(**_OPTIONS, **options, pipeline_class=_Compiler)(function)
     # Numba jits its own built-ins as it compiles.
-    dispatcher.compile = _jit_enabled()(_collection_paused()(dispatcher.compile))
+    quicker = _collection_paused()(_calls_remembered()(dispatcher.compile))
+    dispatcher.compile = _jit_enabled()(quicker)
     return dispatcher
 
 

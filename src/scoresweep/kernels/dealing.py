@@ -80,17 +80,18 @@ def deal_rows(
 
 
 @kernel
-def cut_slices(keys: Array, slices: Array, last: int, is_sorted: bool, middles: Array) -> None:
-    """Put the keys up to `last` first in each slice, and write where they end."""
-    for at in range(len(slices)):
-        middle, end = slices[at, 0], slices[at, 1]
-        if is_sorted:
-            while middle < end:
-                probe = (middle + end) >> 1
-                middle, end = (probe + 1, end) if keys[u(probe)] <= last else (middle, probe)
-        else:
-            for row in range(middle, end):
-                key = keys[u(row)]
-                keys[u(row)], keys[u(middle)] = keys[u(middle)], key
-                middle += key <= last
-        middles[at] = middle
+def cut_slices(keys: Array, lasts: Array, is_sorted: bool, edges: Array) -> None:
+    """Cut slices after each of some keys. The first and last rows of `edges` have their ends."""
+    for at in range(edges.shape[1]):
+        for cut in range(len(lasts)):
+            middle, end, last = edges[cut, at], edges[len(lasts) + 1, at], lasts[cut]
+            if is_sorted:
+                while middle < end:
+                    probe = (middle + end) >> 1
+                    middle, end = (probe + 1, end) if keys[u(probe)] <= last else (middle, probe)
+            else:
+                for row in range(middle, end):
+                    key = keys[u(row)]
+                    keys[u(row)], keys[u(middle)] = keys[u(middle)], key
+                    middle += key <= last
+            edges[cut + 1, at] = middle

@@ -13,25 +13,6 @@ _MASK, BATCH_ROWS = 2**_BITS - 1, 2 ** (_BITS - 1)
 
 
 @kernel
-def attach_labels(negatives: Array, positives: Array, top_bit: int, packed: Array) -> int:
-    """Give up each key's sign for its label, as the lowest bit. Counts the keys below zero."""
-    below_zero = 0
-    for label, keys, first in ((0, negatives, 0), (1, positives, len(negatives))):
-        for at in range(len(keys)):
-            packed[u(first + at)] = ((keys[u(at)] << 1) | label) ^ top_bit
-            below_zero += keys[u(at)] < 0
-    return below_zero
-
-
-@kernel
-def detach_labels(packed: Array, middle: int, labels: Array) -> None:
-    """Turn `packed` back into keys. `middle` is that of all the keys of their sign."""
-    for at in range(len(packed)):
-        labels[u(at)] = packed[u(at)] & 1
-        packed[u(at)] = (packed[u(at)] >> 1) + middle
-
-
-@kernel
 def read_in_order(
     scores: Array, targets: Array, flip: int, backwards: bool, keys: Array, labels: Array
 ) -> None:
@@ -41,17 +22,6 @@ def read_in_order(
         keys[u(at)], labels[u(at)] = key_of(scores[u(at)]) ^ flip, targets[u(at)]
     for at in range(len(scores) * backwards):
         keys[u(at)], labels[u(at)] = key_of(scores[u(last - at)]) ^ flip, targets[u(last - at)]
-
-
-@kernel
-def move_less_first(keys: Array, pivot: int) -> int:
-    """Put the keys that are less than `pivot` before the others, and count them."""
-    less = 0
-    for at in range(len(keys)):
-        key = keys[u(at)]
-        keys[u(at)], keys[u(less)] = keys[u(less)], key
-        less += key < pivot
-    return less
 
 
 @kernel

@@ -87,6 +87,15 @@ class RankedBins(Bins, StepSummary):
     def needs_squares(self) -> bool:  # type: ignore[override]
         return self.with_squares
 
+    @property
+    def reads_few_steps(self) -> bool:
+        return not self.of_probabilities
+
+    def telling_steps(self, steps: Steps) -> Array:
+        """A bin's edge lies in its first step, or in the step before."""
+        starts = self.find_starts(steps)[2]
+        return np.append(starts, starts - 1)
+
     def find_starts(self, steps: Steps) -> tuple[Array, Array, Array]:
         """The group, the value of "bin" and the first step of each bin that has steps."""
         raise NotImplementedError
@@ -155,7 +164,8 @@ class EdgeBins(RankedBins):
         """How many edges no score of this type can reach, and the keys of the others in order."""
         if score_type not in self._keys:
             if score_type.dtype.kind == "f":
-                keys = score_type.keys(np.array([*map(score_type.round, self.edges)]))
+                floats = [e if isinstance(e, float) else score_type.round(e) for e in self.edges]
+                keys = score_type.keys(score_type.narrowed(np.array(floats)))
             else:
                 wide = (min(score_type.key(edge), 2**63 - 1) for edge in self.edges)
                 keys = np.array([key for key in wide if key >= -(2**63)], np.int64)

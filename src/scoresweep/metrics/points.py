@@ -11,6 +11,7 @@ from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Partial, StepSummary, take
 from scoresweep.inputs.options import check_count
+from scoresweep.kernels.thinning import thin_steps
 from scoresweep.metrics.formulas import (
     AMOUNT_RATES,
     AMOUNTS,
@@ -39,29 +40,28 @@ class Points(StepSummary):
     def keeps_every_step(self) -> bool:
         return self.max_points is None
 
+    @property
+    def reads_few_steps(self) -> bool:
+        return self.max_points is not None
+
+    def telling_steps(self, steps: Steps) -> Array:
+        """The steps that it would keep of these. If they are few, that is all of them."""
+        return np.arange(len(steps.keys))[self._few(steps)[0]]
+
     def with_amounts(self) -> "Points":
         """For rows that have an amount."""
         return replace(self, columns=(*self.columns, *AMOUNTS, *AMOUNT_RATES))
 
     def read_steps(self, steps: Steps) -> Partial:
-        groups, offsets = steps.filled()
-        found = dict(zip(COUNTS, steps.confusion, strict=True), key=steps.keys)
+        kept, found = self._every_step(steps) if self.max_points is None else self._few(steps)
+        found.update(zip(COUNTS, (row[kept] for row in steps.confusion), strict=True))
+        found["key"] = steps.keys[kept]
         if AMOUNTS[0] in self.columns and steps.amounts is not None:
-            found.update(zip(AMOUNTS, (steps.amounts[cell] for cell in CELLS), strict=True))
-        if len(groups) == 1:
-            found["group"] = np.broadcast_to(groups, len(steps.keys))
-        else:
-            found["group"] = np.repeat(groups, sizes_of(offsets))
-        origins = steps.origins()
-        if len(origins) and not self.with_origin:
-            kept = np.delete(np.arange(len(steps.keys)), origins) if origins[-1] else slice(1, None)
-            found = take(found, kept)
-        if self.max_points is not None:
-            found = self._thin({**found, **self._cells(found, self.max_points)})
+            found.update(zip(AMOUNTS, (steps.amounts[cell][kept] for cell in CELLS), strict=True))
 
         counts = [found.pop(name) for name in COUNTS]
         scores = steps.score_type.scores(found.pop("key"))
-        if len(origins) and self.with_origin:
+        if self.with_origin and not steps.above.any(axis=0).all():
             at = (counts[0] + counts[1] == 0).nonzero()
             scores[at] = steps.score_type.just_above(scores[at])
         found["threshold"] = scores if self.at_scores else steps.score_type.thresholds(scores)
@@ -79,16 +79,22 @@ class Points(StepSummary):
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         return partial if self.max_points is None else self._thin(partial)
 
-    @staticmethod
-    def _cells(found: Partial, max_points: int) -> Partial:
-        """Cut the ROC curve into cells of equal length, counting its rise plus its run."""
-        counts = [found[name] for name in COUNTS]
-        rates = (CONFUSION_METRICS[name].formula(*counts) for name in ("recall", "fpr"))
-        rise, run = rates
-        length = np.fmax(rise, 0) + np.fmax(run, 0)  # a missing class has NaN for a rate
-        cells = max_points // 2
-        cell = np.minimum(length * (cells / 2), cells - 1).astype(np.int64)
-        return {"cell": cell, "steps": np.ones(len(cell), np.int64)}
+    def _every_step(self, steps: Steps) -> tuple[Array | slice, Partial]:
+        """Those to keep, and their groups."""
+        size, groups = len(steps.keys), steps.groups
+        if len(groups) == 1:
+            first = int(size and not (self.with_origin or steps.above.any()))
+            return slice(first, None), {"group": np.broadcast_to(groups, size - first)}
+        kept = slice(None) if self.with_origin else np.delete(np.arange(size), steps.origins())
+        return kept, {"group": np.repeat(groups, sizes_of(steps.offsets))[kept]}
+
+    def _few(self, steps: Steps) -> tuple[Array | slice, Partial]:
+        """The same, with what `_thin` needs."""
+        most = min(int(self.max_points or 0), 2**53)
+        found = np.empty((4, min(len(steps.keys), most * len(steps.groups))), np.int64)
+        size = thin_steps(steps.counts, steps.offsets, self.with_origin, most, found)
+        kept, groups, cells, totals = found[:, :size].copy()
+        return kept, {"group": groups + steps.first_group, "cell": cells, "steps": totals}
 
     def _thin(self, found: Partial) -> Partial:
         """Keep the first and last point of each cell, whichever way the curve was cut up."""
