@@ -1,4 +1,4 @@
-"""Results as small tables, for a terminal and for a notebook."""
+"""How objects show in a terminal and a notebook: as small tables, and in tab completion."""
 
 from __future__ import annotations
 
@@ -7,8 +7,28 @@ import numbers
 import re
 import unicodedata
 from collections.abc import Container, Sequence
+from typing import ClassVar
 
 _STEERS_A_TERMINAL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class _ListsPublic(type):
+    def __dir__(cls) -> list[str]:
+        public = getattr(cls, "_public", ())
+        return [*public, *(name for name in super().__dir__() if name.startswith("_"))]
+
+
+class PublicOnly(metaclass=_ListsPublic):
+    """`dir`, `help` and tab completion list only `_public`. The other names are for the engine.
+
+    It belongs at the root of a hierarchy, because Python's own completer lists each base too.
+    """
+
+    __slots__ = ()
+    _public: ClassVar[tuple[str, ...]] = ()
+
+    def __dir__(self) -> list[str]:
+        return dir(type(self))
 
 
 class Printed:
