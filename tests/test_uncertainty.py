@@ -335,11 +335,13 @@ def test_the_default_comparison_is_the_documented_formula():
     y, a, b = Y[:120], A[:120], B[:120]
     first, second = ((s[y][:, None] > s[~y]).astype(float) for s in (a, b))
     rows = np.array([y.sum(), (~y).sum()])
-    parts = [(first - second).mean(axis).var(ddof=1) for axis in (1, 0)] / rows
-    parts += 1 / (4 * rows + 80) ** 2
+    variances = [(first - second).mean(axis).var(ddof=1) for axis in (1, 0)] / rows
+    parts, far = variances + 1 / (4 * rows + 80) ** 2, variances + 1 / (4 * rows) ** 2
     t = stats.t(parts.sum() ** 2 / (parts**2 / (rows - 1)).sum(), scale=math.sqrt(parts.sum()))
     found = ss.compare(y, a, b)
-    assert (found.low, found.high) == pytest.approx(found.difference + np.array(t.interval(0.95)))
+    reaches = t.ppf(0.975) * np.array([-1, math.sqrt(far.sum() / parts.sum())])
+    ends = found.difference + np.sign(found.difference) * reaches
+    assert (found.low, found.high) == pytest.approx(np.sort(ends))
     assert found.p_value == pytest.approx(2 * t.sf(abs(found.difference)))
 
 

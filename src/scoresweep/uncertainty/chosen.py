@@ -71,8 +71,8 @@ class PlausibleThresholds(StepSummary):
     def of_cells(self, cells: Mapping[str, Array]) -> Partial:
         """From one group's cells at some thresholds, the strictest first."""
         found = {name: cells[name] for name in (*COUNTS, *SQUARES, *AMOUNTS) if name in cells}
-        size = len(cells["tp"])
-        return {"group": np.zeros(size, np.int64), "settled": np.zeros(size, bool), **found}
+        group = np.zeros(len(cells["tp"]), np.int64)
+        return {"group": group, "settled": group > 0, **found}
 
     def interval(self, name: str, partial: Partial, cells: Mapping[str, Array]) -> Partial:
         """As `rate_interval`, where `cells` are at each group's chosen threshold."""
@@ -89,8 +89,7 @@ class PlausibleThresholds(StepSummary):
             moves += np.fmin(np.abs(outer - inner), np.minimum(moves, own))
             reaches.append(np.hypot(own, moves.max(axis=0)))
         low, high = np.maximum(estimate - reaches[0], 0), np.minimum(estimate + reaches[1], 1)
-        error = (high - low) / (2 * self.confidence.z)
-        return {"estimate": estimate, "low": low, "high": high, "std_error": error}
+        return found | {"low": low, "high": high, "std_error": (high - low) / 2 / self.confidence.z}
 
     def finished(self, partial: Partial) -> Partial:
         """With every group settled, which `interval` then need not do for each rate."""
@@ -102,8 +101,7 @@ class PlausibleThresholds(StepSummary):
         with np.errstate(all="ignore"):
             plausible = self._plausible(points if ready.all() else take(points, ready))
         rows = ready.nonzero()[0][plausible]
-        offsets = run_offsets(points["group"][rows])
-        first, last = offsets[:-1], offsets[1:] - 1
+        first, last = (offsets := run_offsets(points["group"][rows]))[:-1], offsets[1:] - 1
         ends = [first, np.minimum(first + 1, last), np.maximum(last - 1, first), last]
         kept = np.append((~ready).nonzero()[0], rows[np.transpose(ends)])
         kept = kept[points["group"][kept].argsort(kind="stable")]

@@ -142,6 +142,8 @@ def auc_comparison(
             parts = variances + least_share(rows) ** 2
             total = parts.sum(axis=0)
             degrees = np.minimum(1 / ((parts / total) ** 2 / (units - 1)).sum(axis=0), degrees)
-        tested = np.where(alike | np.isnan(error), error, np.sqrt(total))
+            # Rows that lack the worst errors understate a gap, so the far end has a higher floor.
+            ends = np.where([gain > 0, gain < 0], total, (variances + (0.25 / rows) ** 2).sum(0))
+        tested = np.where(alike | np.isnan(error), error, np.sqrt(ends))
     columns = difference_columns(gain, error, tested, degrees, 1, confidence)
     return {"roc_auc_a": auc, "roc_auc_b": (auc - gain).clip(0, 1), **columns}
