@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from scoresweep.aliases import Array, Number, pl
+from scoresweep.aliases import Array, Floats, Number, pl
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.groups import groups_among
 from scoresweep.inputs.numbering import by_position
@@ -17,6 +19,7 @@ from scoresweep.policy.keys import comparable, mismatch, plain_spelling
 
 # What tells apart the rows of one group in a table from `evaluate`, in the order they are chosen.
 TAGS = "model", "label", "cutoff"
+_FEW_GROUPS = 4000  # which a dict matches sooner than a join can start
 
 
 class Lookup(NamedTuple):
@@ -50,10 +53,18 @@ class Band:
     def by(self) -> list[str]:
         return [key.name for key in self.keys if key.name not in self.tags]
 
-    @property
+    @cached_property
     def filled(self) -> list[Number | None]:
         """The thresholds with the fallback where there is none, and last that of other groups."""
         return [self.fallback if one is None else one for one in [*self.thresholds, None]]
+
+    @cached_property
+    def floats(self) -> Floats:
+        """`filled`, with NaN for none."""
+        try:
+            return np.array(self.filled, np.float64)
+        except OverflowError:  # a whole number past the largest float is infinite
+            return np.array([one and float(Decimal(one)) for one in self.filled], np.float64)
 
     def keyed_by(self, by: Collection[str] | None) -> Band:
         """A tag that is named as a key is one."""
@@ -93,6 +104,10 @@ class Band:
         """For rows whose keys have these types."""
         for name in (name for name in self.by if name not in types):
             raise lacks_key(name)
+        if all(key.dtype == types[key.name] for key in self.keys):
+            return Lookup(
+                by_position(self.keys), np.arange(len(self.thresholds)), [None] * len(self.keys)
+            )
         found = [comparable(key, types[key.name]) for key in self.keys]
         pairs = list(zip(self.keys, found, strict=True))
         possible = [(own.is_null() == new.key.is_null()).to_numpy() for own, new in pairs]
@@ -105,12 +120,21 @@ class Band:
 
     def places_of(self, groups: pl.DataFrame) -> Array:
         """For each row of keys its place in `filled`, which is the last if it has no other."""
-        lookup = self.lookup(groups.schema)
+        types = groups.schema
+        if len(self.thresholds) + groups.height < _FEW_GROUPS and all(
+            types.get(key.name) == key.dtype and (key.dtype == pl.String or key.dtype.is_integer())
+            for key in self.keys
+        ):
+            ours = zip(*(key.to_list() for key in self.keys), strict=True)
+            theirs = zip(*(groups[key.name].to_list() for key in self.keys), strict=True)
+            known = {row: at for at, row in enumerate(ours)}
+            return np.array([known.get(row, len(known)) for row in theirs], np.int64)
+        lookup = self.lookup(types)
         keys = by_position(groups.get_column(key.name) for key in self.keys)
         if any(lookup.of_data):
             keys = keys.select(lookup.data_keys([pl.col(name) for name in keys.columns]))
         found = groups_among(keys, lookup.keys).fill_null(len(lookup.places)).to_numpy()
-        return np.append(lookup.places, len(self.thresholds))[found]
+        return np.asarray(np.append(lookup.places, len(self.thresholds))[found])
 
     def unmatched(self) -> InputError:
         examples = shown([row if row[1:] else row[0] for row in by_position(self.keys)[:3].rows()])

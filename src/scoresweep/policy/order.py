@@ -11,7 +11,6 @@ from scoresweep.aliases import Floats, pl
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.score_type import Direction, ScoreType
 from scoresweep.policy.band import Band
-from scoresweep.policy.tables import as_float
 
 
 def strictest_first(bands: Sequence[Band], direction: Direction) -> list[Band]:
@@ -67,9 +66,9 @@ def _gaps(a: Band, b: Band, direction: Direction) -> list[Floats]:
 
 def _strictness(band: Band, direction: Direction) -> Floats:
     """Flagging nothing switches a band off for a group, and says nothing of its rank."""
-    values = np.array([as_float(one) for one in band.filled])
+    values = band.floats.copy()
     values[np.isin(values, _flagging_nothing(direction))] = np.nan
-    return values.clip(-1e300, 1e300) * (-1 if direction == "lower" else 1)
+    return np.asarray(values.clip(-1e300, 1e300) * (-1 if direction == "lower" else 1))
 
 
 @cache

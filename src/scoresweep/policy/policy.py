@@ -24,7 +24,7 @@ from scoresweep.policy.band import Band
 from scoresweep.policy.order import strictest_first
 from scoresweep.policy.saving import Contents
 from scoresweep.policy.sql import DIALECTS, DialectName, to_sql
-from scoresweep.policy.tables import as_table, band_of, direction_of
+from scoresweep.policy.tables import as_held, as_table, band_of, direction_of
 
 
 @runtime_checkable
@@ -341,10 +341,8 @@ def templates(
     There is a place for each row of `keys`, and then for the fallback. `whole` is for integers.
     """
     columns = () if keys is None else tuple(keys)
-    table = pl.DataFrame(
-        [*columns, pl.repeat(0, len(columns[0]) if columns else 1, eager=True).alias("threshold")]
-    )
-    policy = Policy(table, [key.name for key in columns], direction=direction).contents
+    band = Band(None, tuple(map(as_held, columns)), [0] * (len(columns[0]) if columns else 1))
+    policy = Contents([band], direction, None)
     mark = os.urandom(16).hex()  # no key holds it
 
     def template(text: str, around: tuple[str, str], number: Any) -> dict[str, Any]:

@@ -8,14 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from scoresweep.aliases import Number, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.policy.band import Band
 from scoresweep.policy.saving import Contents
-from scoresweep.policy.tables import as_float
 
 DialectName: TypeAlias = Literal[
     "duckdb", "spark", "databricks", "postgres", "snowflake", "bigquery", "sqlite"
@@ -141,12 +138,12 @@ def to_sql(
         given, tests = band.filled, _tests(band, dialect)
         is_whole = whole or _needs_integers(given)
         if not is_whole and not slot:
-            given = [None if one is None else as_float(one) for one in given]
+            given = [one if one == one else None for one in band.floats.tolist()]
         threshold = _case(tests, [*map(slot or dialect.number, given)])
         unknown = threshold if None in (given if tests else given[:1]) else None
         if dialect.is_float32 and not slot and not is_whole:
             # As everywhere, a threshold is rounded to the type of the scores.
-            floats = np.array([as_float(one) for one in given])
+            floats = band.floats
             rounded = narrow.narrowed(floats)
             if (narrow.flags(floats, rounded) & (floats != rounded)).any():
                 own = _case(

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
 from scoresweep.aliases import Number, pl
@@ -133,8 +131,13 @@ def band_of(name: str | None, table: pl.DataFrame, by: Sequence[str] | None) -> 
                 f"and the keys outside it; or keep the rows of the level {finest!r}."
             )
     columns = (table.get_column(key) for key in [*keys, *tags])
-    held = tuple(key.cast(pl.String) if is_text(key.dtype) else key for key in columns)
+    held = tuple(map(as_held, columns))
     return Band(name, held, _numbers(table.get_column("threshold")), tags=tuple(tags))
+
+
+def as_held(key: pl.Series) -> pl.Series:
+    """Categories are held as their text."""
+    return key.cast(pl.String) if is_text(key.dtype) else key
 
 
 def _numbers(column: pl.Series) -> list[Number | None]:
@@ -151,10 +154,3 @@ def _numbers(column: pl.Series) -> list[Number | None]:
     if column.dtype.is_integer():
         return values
     return [None if one is None or one != one else float(one) for one in values]
-
-
-def as_float(threshold: Number | None) -> float:
-    """NaN for none, and infinite past the largest float."""
-    if threshold is None:
-        return math.nan
-    return threshold if isinstance(threshold, float) else float(Decimal(threshold))

@@ -115,7 +115,18 @@ class Optimal(Rule):
 
 @dataclass(frozen=True, repr=False)
 class MaxFBeta(Optimal):
-    """The threshold with the greatest F-beta; recall counts `beta` times as much as precision."""
+    """The threshold with the greatest F-beta; recall counts `beta` times as much as precision.
+
+    Parameters
+    ----------
+    beta : float, default 1
+
+    Examples
+    --------
+    >>> from scoresweep import best_cutoff
+    >>> best_cutoff([0, 1, 0, 1], [2, 4, 6, 8], MaxFBeta(2)).threshold
+    4
+    """
 
     beta: float = 1.0
 
@@ -149,7 +160,19 @@ class MaxFBeta(Optimal):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Budget(Optimal):
-    """The lowest threshold that flags at most `rows` rows (by weight), or that `share` of them."""
+    """The lowest threshold that flags at most `rows` rows (by weight), or that `share` of them.
+
+    Parameters
+    ----------
+    rows, share : float
+        The budget; give one of them. With `by`, it is spent once in each group.
+
+    Examples
+    --------
+    >>> from scoresweep import best_cutoff
+    >>> best_cutoff([0, 1, 0, 1], [2, 4, 6, 8], Budget(rows=2)).threshold
+    6
+    """
 
     rows: float | None = None
     share: float | None = None

@@ -69,9 +69,9 @@ class Points(NamedTuple):
             # The variance of a sum of rare gains is about the sum of their squares.
             squares = np.where(caught > 0, (gained / unit) ** 2 / caught, 0).cumsum()
             keys, costs, gains, pooled_squares = self.pooled(everyone, squares)
-            at = max(costs.searchsorted(budget, "right") - 1, 0)
-            low = min(costs.searchsorted(budget * _NEAR[0]), at)
-            high = min(max(costs.searchsorted(budget * _NEAR[1]), at + 1), len(costs) - 1)
+            at = max(int(costs.searchsorted(budget, "right")) - 1, 0)
+            low = min(int(costs.searchsorted(budget * _NEAR[0])), at)
+            high = min(max(int(costs.searchsorted(budget * _NEAR[1])), at + 1), len(costs) - 1)
             gain = (gains[high] - gains[low]) / unit
             price = np.nan_to_num(gain / (costs[high] - costs[low]))
             spread = np.nan_to_num((pooled_squares[high] - pooled_squares[low]) / gain)

@@ -18,9 +18,9 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.options import described, shown
 from scoresweep.inputs.rows import Block
 from scoresweep.inputs.score_type import Direction, ScoreType
-from scoresweep.policy.band import TAGS, lacks_key
+from scoresweep.policy.band import TAGS, Band, lacks_key
 from scoresweep.policy.policy import Policy, one_threshold
-from scoresweep.policy.tables import as_float, as_table, direction_of, own_keys
+from scoresweep.policy.tables import as_table, direction_of, own_keys
 from scoresweep.rules.base import Ask, Chosen, Rule
 from scoresweep.rules.given import Fixed, count_cells, held_threshold
 
@@ -64,11 +64,6 @@ class Recorded(Fixed):
         tags = () if isinstance(self.given, Policy) else TAGS
         return [name for name in own if name in columns and name not in (*by, *tags)]
 
-    @property
-    def table(self) -> pl.DataFrame:
-        given = self.given
-        return pl.DataFrame(schema=given.by) if isinstance(given, Policy) else given
-
     def check_groups(self, keys: pl.DataFrame) -> None:
         [band] = self.policy(keys.columns).contents.bands
         needs_a_match = band.keys and band.fallback is None and keys.height
@@ -84,7 +79,7 @@ class Recorded(Fixed):
             [band] = self.policy(
                 [] if keys is None else keys.columns, kind.direction
             ).contents.bands
-            own, too_strict = _held(band.filled, kind)
+            own, too_strict = _held(band, kind)
             if not band.keys:
                 places, rule = (
                     np.zeros(1, int),
@@ -154,9 +149,9 @@ def _with_own(cells: Partial, own: Partial) -> Partial:
     return {**cells, **own, "group": groups}
 
 
-def _held(given: list[Number | None], score_type: ScoreType) -> tuple[Partial, Array]:
+def _held(band: Band, score_type: ScoreType) -> tuple[Partial, Array]:
     """Each as it is handed out for these scores; and which lie past every integer."""
-    floats = np.array([as_float(one) for one in given])
+    given, floats = band.filled, band.floats
     known, too_strict = floats == floats, np.zeros(len(given), bool)
     if score_type.dtype.kind == "f":
         held = score_type.thresholds(score_type.narrowed(floats))

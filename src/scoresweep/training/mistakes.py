@@ -132,9 +132,9 @@ def worst_errors(
     names, added = {}, []
     for role, source in ((role, one) for role, one in sources.items() if one is not None):
         [column] = resolve([source], own)
-        if len(found := frame.lazy().select(column).collect_schema().names()) != 1:
-            raise InputError(f"{source} gives {len(found)} columns. Name one.")
-        names[role] = found[0]
+        if len(outputs := frame.lazy().select(column).collect_schema().names()) != 1:
+            raise InputError(f"{source} gives {len(outputs)} columns. Name one.")
+        names[role] = outputs[0]
         added.append(column.alias(_OURS + role))
     if not is_many and predicted is None:
         policy = Policy(threshold, table.key_names(by), direction=rows.direction)

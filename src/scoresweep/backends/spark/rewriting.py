@@ -35,9 +35,8 @@ def flag_rows(
 
     types = {str(key): own.dtype for key, own in zip(by, keys, strict=True)}
     # Widened exactly, to types in which Spark compares exactly.
-    wide = {pl.Int128: pl.Decimal(38, 0), pl.Int64: pl.Int64}.get(
-        type(comparison.dtype), pl.Float64
-    )
+    wide: pl.DataType = pl.Int64() if whole else pl.Float64()
+    wide = pl.Decimal(38, 0) if comparison.dtype == pl.Int128 else wide
     for at, band in enumerate(policy.contents.bands):
         thresholds = comparison.thresholds(band).cast(wide).alias(f"{NEW}_{at}")
         own = sql.lit(thresholds[-1 if band.keys else 0])
