@@ -44,7 +44,8 @@ def disparity(call: Call) -> None:
     def work(rows: pl.LazyFrame) -> Any:
         types = (rows.collect_schema()[name] for name in call.by)
         keys = tuple(map(_as_key, call["reference_group"], types))
-        options = call.table_options(rows) | {"reference": keys or None, "level": call["ci"]}
+        options = call.table_options(rows)
+        options |= {"reference": keys or None, "level": call["ci"]}
         options["cutoff"] = cutoffs.spelled_as(cutoff, rows) if is_file else cutoff
         return ss.disparity(rows, call["label"], one_or_list(call.scores), **options)
 

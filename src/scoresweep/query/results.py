@@ -60,7 +60,7 @@ def where_known(columns: dict[str, Array], known: Array) -> Columns:
 
 def _nulled(values: Array, unknown: Array) -> Array | pl.Series:
     if hasattr(values, "mask"):  # integers, of which some are undefined already
-        values, unknown = np.asarray(values), unknown | values.mask
+        values, unknown = np.asarray(values), unknown | np.ma.getmaskarray(values)
     if not unknown.any():
         return values
     if values.dtype.kind == "f":
