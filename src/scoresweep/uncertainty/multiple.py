@@ -11,4 +11,4 @@ def holm(p_values: Array) -> Array:
     order = p_values.argsort()[: np.count_nonzero(p_values == p_values)]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    return adjusted.clip(max=1)
