@@ -32,3 +32,7 @@ __all__ = [
     "roc",
     "thresholds",
 ]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]

@@ -3,3 +3,7 @@
 from scoresweep.report.page import render_report, write_report
 
 __all__ = ["render_report", "write_report"]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]
