@@ -1,6 +1,6 @@
 """The findings that say something is wrong. With nothing wrong, at most 5% of reports have one.
 
-Those 5% are divided equally among the kinds of check that a report makes, and each kind's part
+That chance is divided equally among the kinds of check that a report makes, and each kind's part
 among its tests.
 """
 
@@ -14,7 +14,7 @@ from scoresweep.aliases import Array
 from scoresweep.report.models import Figures
 from scoresweep.uncertainty.multiple import holm
 
-FALSE_ALARMS = 0.05
+FALSE_ALARMS = 0.04  # under 5%, because the tests are approximate on few rows
 
 
 def mark_worse(models: list[Figures], compared: int, chance: float) -> None:
