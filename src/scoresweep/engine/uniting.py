@@ -104,6 +104,7 @@ def sliced_parts(
         return None
     parts, number = _alike(parts), np.concatenate(numbers)
     [keys], (starts, ends, segments) = _Bundle.of(parts, numbers, groups)
+    keys = np.require(keys, requirements="CAW")  # only read, but by kernels that could write
     segments = 2 * (segments % groups) + segments // groups
     slices = np.stack([starts, ends], axis=1)
     sliced = Sliced.of(keys, slices, segments, np.arange(groups), parts[0].score_type)
