@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, overload
+from typing import Any, Never, overload
 
 import numpy as np
 
@@ -29,7 +29,14 @@ PRINTED_METRICS = "precision", "recall", "f1", "fpr", "accuracy", "majority_accu
 
 
 class _Metric:
-    """The confusion metric of the attribute's own name."""
+    """A read-only attribute that computes the confusion metric of the same name."""
+
+    def __init__(self, description: str) -> None:
+        self.__doc__ = description
+
+    def __set__(self, cutoff: Cutoff, value: Never) -> None:
+        """Without this, `help` would list the attribute among the methods."""
+        raise AttributeError(f"{self._name} is read-only")
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -50,11 +57,33 @@ class _Metric:
 
 @dataclass(frozen=True, repr=False)
 class Cutoff(Printed):
-    """The counts when rows with `score >= threshold` are flagged; integers unless weighted.
+    """A threshold with its confusion counts and rates, from `best_cutoff` or `confusion`.
 
-    `value` is what the rule optimised, and NaN where the threshold was given. A metric that is
-    0/0 at this threshold is NaN, with a warning when it is read. With `direction` "lower", the rows
-    flagged are those with `score <= threshold`. The amounts are None unless the rows had one.
+    Rows with `score >= threshold` are flagged. To ship it, pass it to `Policy`. A rate that is 0/0
+    at this threshold is NaN, with a warning when it is read.
+
+    Attributes
+    ----------
+    threshold : float or int
+        Copy it in full: a rounded threshold flags other rows.
+    tp, fp, fn, tn : int or float
+        The true positives, false positives (false alarms), false negatives (misses) and true
+        negatives. With weights they are sums of weights.
+    value : float
+        What the rule optimised, such as the cost. It is NaN if the threshold was given.
+    squares : tuple or None
+        With weights, the sum of their squares in each of the four counts, which intervals need.
+    direction : {"higher", "lower"}
+        With "lower", the rows with `score <= threshold` are the flagged ones.
+    tp_amount, fp_amount, fn_amount, tn_amount : float or None
+        The sum of `amount` in each of the four counts, if the rows had one.
+
+    Examples
+    --------
+    >>> from scoresweep import best_fbeta
+    >>> best = best_fbeta([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+    >>> best.threshold, best.flagged, best.recall, best.specificity
+    (0.4, 3, 1.0, 0.5)
     """
 
     threshold: Number
@@ -63,7 +92,6 @@ class Cutoff(Printed):
     fn: Number
     tn: Number
     value: float = field(default=math.nan, compare=False)
-    # The sums of squared weights behind tp, fp, fn and tn; None without weights.
     squares: tuple[float, ...] | None = field(default=None, compare=False)
     _: KW_ONLY
     direction: Direction = "higher"
@@ -72,27 +100,27 @@ class Cutoff(Printed):
     fn_amount: float | None = None
     tn_amount: float | None = None
 
-    accuracy = _Metric()
-    precision = _Metric()
-    recall = _Metric()
-    fpr = _Metric()
-    fnr = _Metric()
-    specificity = _Metric()
-    npv = _Metric()
-    flag_rate = _Metric()
-    f1 = _Metric()
-    balanced_accuracy = _Metric()
-    youden = _Metric()
-    mcc = _Metric()
-    kappa = _Metric()
-    jaccard = _Metric()
-    majority_accuracy = _Metric()
-    amount_recall = _Metric()
-    amount_precision = _Metric()
+    accuracy = _Metric("The share of all rows that are classed right: (tp + tn) / rows.")
+    precision = _Metric("The share of flagged rows that are positive (PPV): tp / (tp + fp).")
+    recall = _Metric("The share of positives that are flagged (sensitivity, TPR): tp / (tp + fn).")
+    fpr = _Metric("The false positive rate: the share of negatives that are flagged.")
+    fnr = _Metric("The false negative rate: the share of positives that are missed.")
+    specificity = _Metric("The share of negatives that are not flagged (TNR): tn / (tn + fp).")
+    npv = _Metric("Negative predictive value: the share of unflagged rows that are negative.")
+    flag_rate = _Metric("The share of all rows that are flagged, or the alert rate.")
+    f1 = _Metric("F1, or the Dice coefficient: the harmonic mean of precision and recall.")
+    balanced_accuracy = _Metric("The mean of sensitivity and specificity.")
+    youden = _Metric("Youden's J, or informedness: sensitivity + specificity - 1.")
+    mcc = _Metric("Matthews' correlation coefficient, from -1 to 1.")
+    kappa = _Metric("Cohen's kappa: how far flags and labels agree beyond chance, from -1 to 1.")
+    jaccard = _Metric("The Jaccard index, or intersection over union (IoU): tp / (tp + fp + fn).")
+    majority_accuracy = _Metric("The accuracy of always guessing the commoner class.")
+    amount_recall = _Metric("The share of the positives' total amount that is flagged.")
+    amount_precision = _Metric("The share of the flagged amount that belongs to positives.")
 
     @property
     def flagged(self) -> Number:
-        """tp + fp."""
+        """The number of rows that are flagged, or their weight: tp + fp."""
         return self.tp + self.fp
 
     def __repr__(self) -> str:
@@ -101,7 +129,22 @@ class Cutoff(Printed):
         return f"Cutoff({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
     def fbeta(self, beta: float) -> float:
-        """F-beta, in which recall counts `beta` times as much as precision."""
+        """The F-beta score at this threshold.
+
+        Parameters
+        ----------
+        beta : float
+            How many times more recall matters than precision.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> Cutoff(0.5, tp=5, fp=5, fn=0, tn=90).fbeta(3)
+        0.9090909090909091
+        """
         check_beta(beta)
         tp, fp, fn, _ = self._counts()
         with np.errstate(all="ignore"):
@@ -110,9 +153,28 @@ class Cutoff(Printed):
     def interval(
         self, metric: str, *, level: float = 0.95, weights_are: WeightsAre = "sampling"
     ) -> Interval:
-        """The interval of a rate, such as "precision", at this threshold.
+        """The confidence interval of a rate at this threshold.
 
-        It takes the threshold as given: for one chosen on the same rows, see `cross_fit_cutoff`.
+        It takes the threshold as given. For one chosen on the same rows, see `cross_fit_cutoff`.
+
+        Parameters
+        ----------
+        metric : str
+            A rate such as "precision", "recall", "specificity" or "fpr".
+        level : float, default 0.95
+            The confidence level.
+        weights_are : {"sampling", "counts"}, default "sampling"
+            With "counts", a row of weight 3 is three observations. With "sampling", it is one.
+
+        Returns
+        -------
+        Interval
+
+        Examples
+        --------
+        >>> recall = Cutoff(0.5, tp=80, fp=40, fn=20, tn=860).interval("recall")
+        >>> recall.estimate, round(recall.low, 2), round(recall.high, 2)
+        (0.8, 0.71, 0.87)
         """
         cells = {name: np.array([getattr(self, name)], np.float64) for name in COUNTS}
         cells.update(zip(SQUARES, np.reshape(self.squares or (), (-1, 1)), strict=False))

@@ -140,11 +140,30 @@ def curves(
     max_points: int | None = None,
     **options: Unpack[AmountTableOptions],
 ) -> Any:
-    """The keys and `threshold, tp, fp, fn, tn, precision, recall, fpr` at each distinct score.
+    """The ROC and precision-recall curves of each group: its counts and rates at every threshold.
 
-    `net_benefit` follows, for thresholds that are probabilities. `max_points` keeps at most that
-    many real points of each curve. The rest is as in `evaluate`.
+    Parameters
+    ----------
+    data : table
+        Any table that `evaluate` takes.
+    label, score : str, expression or list of them, optional
+        The true labels and the model's scores. Leave both out to read a table from `score_counts`.
+        A list of scores adds the column `model`.
+    by : str, expression or list of them, optional
+        The group keys. By default all the rows are one group.
+    max_points : int, optional
+        Keep at most this many points of each curve, chosen to preserve its shape.
 
+    Returns
+    -------
+    DataFrame
+        A row for each distinct score of each group: the keys, `threshold`, `tp`, `fp`, `fn`, `tn`,
+        `precision`, `recall` (sensitivity, TPR) and `fpr`. Then comes `net_benefit`, for thresholds
+        that are probabilities. Take the columns by name: scikit-learn's tuples have another order.
+        A Spark frame gives a Spark frame.
+
+    Examples
+    --------
     >>> import polars as pl
     >>> frame = pl.DataFrame({"y": [0, 1], "p": [0.2, 0.7]})
     >>> curves(frame, "y", "p").select("threshold", "tp", "fp").rows()
@@ -167,12 +186,31 @@ def disparity(
     weights_are: WeightsAre = "sampling",
     **options: Unpack[CutoffTableOptions],
 ) -> Any:
-    """How one threshold for all groups treats each of them.
+    """Check fairness: how often each group is flagged, caught and wrongly flagged.
 
-    Each group has its counts, `flag_rate`, `recall`, `fpr` and `precision`, and for each rate a
-    `_ratio` to the `reference` group, with `_ratio_low` and `_ratio_high`. The reference is a key,
-    or a tuple of keys; by default it is the largest group.
+    Parameters
+    ----------
+    data : table
+        Any table that `evaluate` takes.
+    label, score : str or expression, optional
+        The true labels and the model's scores. Leave both out to read a table from `score_counts`.
+    by : str, expression or list of them
+        The keys of the groups to compare, such as an age band.
+    cutoff : rule, number, Cutoff, Policy or table, default MaxFBeta(1)
+        The thresholds that you use. A rule chooses one threshold for all the groups together.
+    reference : key or tuple of keys, optional
+        The group that the others are compared with. By default it is the largest.
 
+    Returns
+    -------
+    DataFrame
+        A row for each group, with its counts, `flag_rate`, `recall`, `fpr` and `precision`. Each
+        rate has a `_ratio` to that of the reference, with the interval `_ratio_low` to
+        `_ratio_high`. `flag_rate_ratio` is the disparate impact ratio, and `recall_ratio` measures
+        equal opportunity.
+
+    Examples
+    --------
     >>> import polars as pl
     >>> frame = pl.DataFrame({"sex": [*"fffmm"], "y": [1, 0, 0, 1, 0], "p": [9, 1, 2, 8, 7]})
     >>> disparity(frame, "y", "p", "sex", cutoff=5)["flag_rate_ratio"].to_list()
@@ -193,8 +231,26 @@ def mean_group_auc(
     average: Literal["plain", "rows"] = "plain",
     **options: Unpack[BinaryTableOptions],
 ) -> GroupMean:
-    """The mean of the groups' ROC AUCs (GAUC), plain or weighted by their rows.
+    """The mean of the groups' ROC AUCs, also called the group AUC (GAUC).
 
+    Parameters
+    ----------
+    data : table
+        Any table that `evaluate` takes.
+    label, score : str or expression, optional
+        The true labels and the model's scores. Leave both out to read a table from `score_counts`.
+    by : str, expression or list of them
+        The group keys, such as a user or a query.
+    average : {"plain", "rows"}, default "plain"
+        Count each group once, or weight it by its rows.
+
+    Returns
+    -------
+    GroupMean
+        The `value`, the number of `groups`, and how many were `left_out` for having one class.
+
+    Examples
+    --------
     >>> import polars as pl
     >>> frame = pl.DataFrame({"user": [1, 1, 2, 2, 3], "y": [0, 1, 0, 1, 0], "p": [1, 2, 2, 1, 5]})
     >>> mean_group_auc(frame, "y", "p", by="user")
@@ -215,25 +271,27 @@ def apply_thresholds(
     otherwise: str | None = None,
     missing: Missing | Literal["null"] = "raise",
 ) -> Any:
-    """`data` with a new column: whether each score reaches its threshold, or its band.
+    """Flag new rows: add a column that says whether each score reaches its threshold, or its band.
 
     Parameters
     ----------
     data : table
         A LazyFrame or a stream gives a LazyFrame, and a Spark frame a Spark frame.
     thresholds : Policy, number, Cutoff, table or dict
-        Anything else stands for the `Policy` that is made from it.
+        A `Policy`, or anything that one is made from: a threshold, a table from `evaluate`, or a
+        dict from each band's name to its threshold.
     score : str or expression
+        The model's scores.
     by : str, expression or a list of them, optional
         The keys of a table of thresholds. A `Policy` brings its own.
     name : str, default "flag"
-        The new column.
+        The name of the new column.
     direction : {"higher", "lower"}, optional
-        For thresholds that do not carry their own.
+        Which scores are flagged. A `Policy`, a `Cutoff` and a table from `evaluate` know already.
     otherwise : str, optional
         The band of a row that reaches none.
     missing : {"raise", "drop", "null"}, default "raise"
-        What becomes of a row whose score is null or NaN.
+        For a row whose score is null or NaN: "raise" an error, "drop" the row, or flag it "null".
 
     Returns
     -------

@@ -26,7 +26,23 @@ from scoresweep.query.unions import Totals, Unions, Window
 
 @dataclass(frozen=True)
 class GroupMean:
-    """A mean over the `groups` that have a value; `left_out` more had only one class."""
+    """The mean of a metric over groups, from `mean_group_auc`.
+
+    Attributes
+    ----------
+    value : float
+        The mean.
+    groups : int
+        How many groups it is taken over.
+    left_out : int
+        How many more had only one class, and so no value.
+
+    Examples
+    --------
+    >>> from scoresweep import mean_group_auc
+    >>> mean_group_auc({"user": [1, 1, 2], "y": [0, 1, 0], "p": [1, 2, 3]}, "y", "p", "user")
+    GroupMean(value=1.0, groups=1, left_out=1)
+    """
 
     value: float
     groups: int

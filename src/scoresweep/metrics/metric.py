@@ -14,6 +14,7 @@ from scoresweep.inputs.decisions import read_decisions
 from scoresweep.inputs.reader import Reader
 from scoresweep.inputs.regression import read_regression
 from scoresweep.inputs.rows import Rows
+from scoresweep.printing import PublicOnly
 
 Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 
@@ -38,8 +39,29 @@ Need: TypeAlias = tuple[View, Summary]
 
 
 @dataclass(frozen=True, repr=False)
-class Metric:
-    """One number for each group. Get one from `scoresweep.metric`."""
+class Metric(PublicOnly):
+    """A metric with its options, for `metrics=` and the bootstrap. Make one with `ss.metric`.
+
+    Attributes
+    ----------
+    name : str
+        Such as "roc_auc".
+    options : dict
+        Those that it was given, such as `max_fpr`.
+    column : str
+        The name of its column in a table: its alias, or else its name.
+    higher_is_better : bool or None
+        None if neither end is the better one, as for "flag_rate".
+
+    Examples
+    --------
+    >>> from scoresweep import metric
+    >>> partial_auc = metric("roc_auc", max_fpr=0.01, alias="pauc")
+    >>> partial_auc.column, partial_auc.higher_is_better
+    ('pauc', True)
+    """
+
+    _public = "name", "options", "column", "higher_is_better"
 
     summary: Summary
     # From the summary to a value for each of its rows, or to the columns "group" and "value".

@@ -25,6 +25,13 @@ class ConfusionMatrix:
 
     Only the cells that have rows are kept, so many classes cost little until `counts` is read.
     `a + b` counts the rows of both, and `sum(matrices)` works too.
+
+    Examples
+    --------
+    >>> from scoresweep import confusion_matrix
+    >>> total = confusion_matrix([0, 0], [0, 1]) + confusion_matrix([1], [1])
+    >>> total.labels, total.counts.tolist()
+    ([0, 1], [[1, 1], [0, 1]])
     """
 
     def __init__(self, labels: Array, cells: Entries, weighted: bool, listed: bool = False) -> None:
@@ -64,8 +71,21 @@ class ConfusionMatrix:
         return counts
 
     def normalized(self, over: Literal["true", "predicted", "all"] = "true") -> Floats:
-        """Shares of each true class (a row sums to 1), of each predicted class, or of all rows.
+        """The matrix as shares in place of counts.
 
+        Parameters
+        ----------
+        over : {"true", "predicted", "all"}, default "true"
+            With "true" each row sums to 1, and the diagonal is each class's recall. With
+            "predicted" each column does, and it is the precision. With "all" the whole matrix does.
+
+        Returns
+        -------
+        numpy.ndarray
+            NaN for a class that has no rows.
+
+        Examples
+        --------
         >>> from scoresweep import confusion_matrix
         >>> confusion_matrix([0, 0, 1], [0, 1, 1]).normalized("true").tolist()
         [[0.5, 0.5], [0.0, 1.0]]
@@ -80,7 +100,24 @@ class ConfusionMatrix:
         return shares
 
     def most_confused(self, k: int = 10) -> pl.DataFrame:
-        """`true, predicted, rows` of the `k` fullest cells off the diagonal, the fullest first."""
+        """The most common mistakes, the commonest first.
+
+        Parameters
+        ----------
+        k : int, default 10
+            How many pairs of classes to list.
+
+        Returns
+        -------
+        polars.DataFrame
+            The `true` class, the `predicted` class and the number of `rows`.
+
+        Examples
+        --------
+        >>> from scoresweep import confusion_matrix
+        >>> confusion_matrix(["cat", "cat", "dog"], ["dog", "dog", "cat"]).most_confused(1).rows()
+        [('cat', 'dog', 2)]
+        """
         check_count("k", k, 0)
         true, predicted, mass = self._cells
         wrong = (true != predicted).nonzero()[0]

@@ -25,6 +25,7 @@ from scoresweep.policy.order import strictest_first
 from scoresweep.policy.saving import Contents
 from scoresweep.policy.sql import DIALECTS, DialectName, to_sql
 from scoresweep.policy.tables import as_held, as_table, band_of, direction_of
+from scoresweep.printing import PublicOnly
 
 
 @runtime_checkable
@@ -51,10 +52,12 @@ def one_threshold(given: Any, name: str) -> tuple[Number, Direction | None] | No
     return (check_number(name, given), None) if isinstance(given, numbers.Real | Decimal) else None
 
 
-class Policy:
+class Policy(PublicOnly):
     """Thresholds as they are shipped: for a flag or for bands, with their keys and direction.
 
-    It goes wherever thresholds go, and brings its keys, so `by` may be left out there.
+    Write it to a file with `save`, or as SQL with `sql`. Flag new rows with `apply_thresholds`,
+    and check it on labelled ones with `evaluate(..., cutoff=policy)`. It brings its own keys, so
+    `by` may be left out there.
 
     Parameters
     ----------
@@ -81,7 +84,9 @@ class Policy:
         The names of the bands, from the strictest down; empty for a flag. `policy[name]` is one
         band's own policy.
     direction : {"higher", "lower"}
+        Which scores are flagged.
     otherwise : str or None
+        The band of a row that reaches none.
 
     Examples
     --------
@@ -93,6 +98,7 @@ class Policy:
     ['review', 'approve', 'decline']
     """
 
+    _public = "bands", "by", "direction", "otherwise", "load", "save", "sql", "to_json"
     contents: Contents
 
     def __init__(
@@ -226,7 +232,18 @@ class Policy:
         return Policy.of(self.contents._replace(bands=bands))
 
     def to_json(self) -> str:
-        """The text that `save` writes."""
+        """The text that `save` writes, to keep in a model registry or a database.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import json
+        >>> json.loads(Policy(0.5).to_json())["direction"]
+        'higher'
+        """
         return saving.to_json(self.contents)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -256,6 +273,7 @@ class Policy:
         Parameters
         ----------
         path : str or path
+            The file to read.
 
         Returns
         -------
@@ -265,6 +283,14 @@ class Policy:
         ------
         InputError
             If the file is cut short, makes no sense, or is from a newer version.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Policy({"review": 0.5, "decline": 0.9}).save(f"{folder}/policy.json")
+        ...     Policy.load(f"{folder}/policy.json").bands
+        ['decline', 'review']
         """
         found = saving.read(Path(path).read_bytes(), os.fspath(path), any_table=True)
         return Policy.of(found) if isinstance(found, Contents) else Policy(found)
@@ -279,6 +305,7 @@ class Policy:
         score : str
             The name of the score column. Names are quoted, so their case matters.
         dialect : {"duckdb", "spark", "databricks", "postgres", "snowflake", "bigquery", "sqlite"}
+            The database that will run it. The default is "duckdb".
 
         Returns
         -------

@@ -27,9 +27,24 @@ from scoresweep.uncertainty.resampling import Draws
 
 @dataclass(frozen=True)
 class CrossFit(Printed):
-    """A cutoff, with its metrics on the rows that chose it and on rows that did not.
+    """What a threshold should deliver on new rows, from `cross_fit_cutoff`.
 
-    Both dicts hold the counts, the rule's `value` and every confusion metric.
+    Attributes
+    ----------
+    cutoff : Cutoff
+        The threshold that the rule chooses on all the rows. Ship this one.
+    in_sample : dict
+        The counts, the rule's `value` and every confusion metric, on those same rows. They are
+        optimistic, because the same rows chose the threshold.
+    held_out : dict
+        The same, on rows that had no part in the choice. Expect these.
+
+    Examples
+    --------
+    >>> from scoresweep import MaxFBeta, cross_fit_cutoff
+    >>> fit = cross_fit_cutoff([0] * 40 + [0, 1] * 10 + [1] * 40, range(100), MaxFBeta(1), seed=1)
+    >>> fit.cutoff.threshold, fit.held_out["f1"] < fit.in_sample["f1"]
+    (41, True)
     """
 
     cutoff: Cutoff

@@ -68,7 +68,24 @@ class Chosen(NamedTuple):
 
 
 class Rule(StepSummary):
-    """A way to choose a threshold. Its `repr` names it in the `cutoff` column of a table."""
+    """A way to choose a threshold. Pass one to `best_cutoff`, or as `cutoff` to `evaluate`.
+
+    Pick the rule by what you know:
+
+    - what each kind of error costs: `MinCost(fp=1, fn=20)`;
+    - how many rows can be reviewed: `Budget(rows=500)`, or across groups `SharedBudget(rows=500)`;
+    - a bound that must hold: `Maximize("recall", at_least={"precision": 0.9})`;
+    - how much more recall matters than precision: `MaxFBeta(2)`;
+    - that the scores are calibrated, and both classes matter alike: `AtPrevalence()`.
+
+    Its `repr` names it in the `cutoff` column of a table.
+
+    Examples
+    --------
+    >>> from scoresweep import Budget, best_cutoff
+    >>> best_cutoff([0, 1, 0, 1], [2, 4, 6, 8], Budget(rows=2)).threshold
+    6
+    """
 
     @property
     def needs_amounts(self) -> bool:

@@ -156,6 +156,8 @@ class MinCost(Bounded):
     fp_amount: float = 0.0
     fn_amount: float = 0.0
 
+    _public = *PRICES, "at_least", "at_most"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in PRICES:
@@ -197,8 +199,9 @@ class Maximize(Bounded):
     Parameters
     ----------
     metric : str or function
-        The name of a confusion metric, a count or an amount. Or a vectorised function of float
-        arrays `(tp, fp, fn, tn)`, which is called on parts of the curve, from several threads.
+        The name of a rate, count or amount of a `Cutoff`, such as "recall", "youden" or "tp". Or a
+        vectorised function of float arrays `(tp, fp, fn, tn)`, which is called on parts of the
+        curve, from several threads.
     at_least, at_most : dict, optional
         Bounds on metrics, counts or amounts, such as `{"precision": 0.9}`.
 
@@ -211,6 +214,8 @@ class Maximize(Bounded):
     """
 
     metric: str | Formula
+
+    _public = "metric", "at_least", "at_most"
 
     def __post_init__(self) -> None:
         if not callable(self.metric):

@@ -96,7 +96,16 @@ class Fixed(Rule, RowSummary):
 
 @dataclass(frozen=True, repr=False)
 class AtPrevalence(Rule):
-    """The share of positives as the threshold, which suits calibrated probabilities."""
+    """The share of positives (the prevalence, or base rate) as the threshold.
+
+    It suits calibrated probabilities, when sensitivity and specificity matter alike.
+
+    Examples
+    --------
+    >>> from scoresweep import best_cutoff
+    >>> best_cutoff([0, 0, 0, 1], [0.1, 0.2, 0.3, 0.6], AtPrevalence()).threshold
+    0.25
+    """
 
     def check(self, direction: Direction, has_amounts: bool) -> None:
         check_higher(direction, repr(self))

@@ -115,11 +115,12 @@ class Optimal(Rule):
 
 @dataclass(frozen=True, repr=False)
 class MaxFBeta(Optimal):
-    """The threshold with the greatest F-beta; recall counts `beta` times as much as precision.
+    """The threshold with the best F1 (Dice coefficient), or F-beta.
 
     Parameters
     ----------
     beta : float, default 1
+        How many times more recall matters than precision.
 
     Examples
     --------
@@ -130,6 +131,7 @@ class MaxFBeta(Optimal):
 
     beta: float = 1.0
 
+    _public = ("beta",)
     kernel_columns = "key", "merit", *COUNTS
 
     def __post_init__(self) -> None:
@@ -160,22 +162,29 @@ class MaxFBeta(Optimal):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Budget(Optimal):
-    """The lowest threshold that flags at most `rows` rows (by weight), or that `share` of them.
+    """The threshold that flags as many rows as it can within a review budget.
+
+    Tied scores are flagged together, so it may flag fewer. With groups, each has the whole budget:
+    see `SharedBudget` to divide one among them.
 
     Parameters
     ----------
-    rows, share : float
-        The budget; give one of them. With `by`, it is spent once in each group.
+    rows : float, optional
+        Flag at most this many rows, counted by their weight.
+    share : float, optional
+        Or at most this share of the rows, from 0 to 1. Give one of the two.
 
     Examples
     --------
     >>> from scoresweep import best_cutoff
-    >>> best_cutoff([0, 1, 0, 1], [2, 4, 6, 8], Budget(rows=2)).threshold
+    >>> best_cutoff([0, 1, 0, 1], [2, 4, 6, 8], Budget(share=0.5)).threshold
     6
     """
 
     rows: float | None = None
     share: float | None = None
+
+    _public = "rows", "share"
 
     def __post_init__(self) -> None:
         check_budget(self, self.rows, self.share)

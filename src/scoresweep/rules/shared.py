@@ -56,6 +56,7 @@ class SharedBudget(Rule):
     [0, 1]
     """
 
+    _public = "rows", "share", "maximize"
     spans_groups = True
     rows: float | None = None
     share: float | None = None

@@ -52,3 +52,7 @@ __all__ = [
     "roc_auc_score",
     "roc_curve",
 ]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]

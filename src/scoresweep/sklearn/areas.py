@@ -28,6 +28,7 @@ from scoresweep.multiclass.scores import ClassScores, transposed
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import binary_rows, check_usual_labels, flags_of
 from scoresweep.sklearn.curves import NO_POSITIVES
+from scoresweep.sklearn.describing import with_parameters
 
 
 @dataclass
@@ -85,6 +86,12 @@ def _average_precisions(rows: Rows) -> tuple[Array, bool]:
     return np.where(positives & negatives, areas, positives), not positives.all()
 
 
+@with_parameters(
+    y_score="The positive class's scores, or a column of scores for each class.",
+    max_fpr="Gives the standardised partial AUC up to this false positive rate.",
+    multi_class='For several classes: "ovr", each against the rest, or "ovo", each pair.',
+    labels="The class of each column of scores. By default the sorted classes.",
+)
 def roc_auc_score(
     y_true: Any,
     y_score: Any,
@@ -95,8 +102,15 @@ def roc_auc_score(
     multi_class: str = "raise",
     labels: Any = None,
 ) -> Any:
-    """The area under the ROC curve. Of two classes, the greater label is the positive one.
+    """The area under the ROC curve (AUROC). Of two classes, the greater label is the positive one.
 
+    Returns
+    -------
+    float or numpy.ndarray
+        An array with a value for each class if `average` is None.
+
+    Examples
+    --------
     >>> roc_auc_score(["ham", "ham", "spam", "spam"], [0.1, 0.4, 0.35, 0.8])
     0.75
     """
@@ -144,6 +158,7 @@ def roc_auc_score(
     return np.float64(area)
 
 
+@with_parameters(y_score="The positive class's scores, or a column of scores for each class.")
 def average_precision_score(
     y_true: Any,
     y_score: Any,
@@ -152,8 +167,15 @@ def average_precision_score(
     pos_label: Any = 1,
     sample_weight: Any = None,
 ) -> Any:
-    """The step-wise area under the precision-recall curve.
+    """The step-wise area under the precision-recall curve (AP, AUPRC).
 
+    Returns
+    -------
+    float or numpy.ndarray
+        An array with a value for each class if `average` is None.
+
+    Examples
+    --------
     >>> average_precision_score([0, 1, 0, 1], [0.9, 0.8, 0.7, 0.6])
     0.5
     """

@@ -20,6 +20,7 @@ from scoresweep.metrics.losses import MeanLoss
 from scoresweep.multiclass.counts import CLASS_COUNTS, ClassCounts, count_entries
 from scoresweep.multiclass.matrix import without_empty_classes
 from scoresweep.sklearn import parameters, targets
+from scoresweep.sklearn.describing import with_parameters
 
 
 @dataclass
@@ -163,11 +164,18 @@ def read_labels(labels: Any, classes: Array) -> Array | None:
     return listed
 
 
+@with_parameters(normalize="False gives the number of those rows, not their share.")
 def accuracy_score(
     y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None
 ) -> float:
-    """The share of samples, or their number, that are predicted exactly.
+    """The share of the rows that are predicted exactly.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> accuracy_score([0, 1, 2, 3], [0, 2, 1, 3])
     0.5
     """
@@ -182,6 +190,10 @@ def accuracy_score(
     return float(right / total if normalize else right)
 
 
+@with_parameters(
+    y_true="The true labels.",
+    normalize='Give shares of each "true" class, of each "pred" class, or of "all" the rows.',
+)
 def confusion_matrix(
     y_true: Any,
     y_pred: Any,
@@ -190,8 +202,15 @@ def confusion_matrix(
     sample_weight: Any = None,
     normalize: str | None = None,
 ) -> Array:
-    """True classes in rows, predicted ones in columns. `labels` orders or selects them.
+    """Count the rows by true and predicted class.
 
+    Returns
+    -------
+    numpy.ndarray
+        True classes in rows, predicted classes in columns.
+
+    Examples
+    --------
     >>> confusion_matrix([0, 0, 1], [0, 1, 1]).tolist()
     [[1, 1], [0, 1]]
     """

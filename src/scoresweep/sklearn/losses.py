@@ -16,9 +16,15 @@ from scoresweep.inputs.column import TEXT, Column
 from scoresweep.inputs.options import shown
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import check_usual_labels, flags_of
+from scoresweep.sklearn.describing import with_parameters
 from scoresweep.threads import slices, thread_map
 
 
+@with_parameters(
+    normalize="False gives the sum, not the mean.",
+    labels="All the classes, if `y_true` lacks some. The columns follow their sorted order.",
+    y_pred="The deprecated name of `y_proba`.",
+)
 def log_loss(
     y_true: Any,
     y_proba: Any = None,
@@ -28,8 +34,14 @@ def log_loss(
     labels: Any = None,
     y_pred: Any = "deprecated",
 ) -> float:
-    """The mean, or the sum, of -ln(the probability of the true class).
+    """The log loss, or cross-entropy: the mean of -ln(the probability of the true class).
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> round(log_loss(["ham", "spam"], [0.5, 0.5]), 4)
     0.6931
     """
@@ -57,6 +69,11 @@ def log_loss(
     return total / mass if normalize else total
 
 
+@with_parameters(
+    y_true="The true labels.",
+    labels="All the classes, if `y_true` lacks some. The columns follow their sorted order.",
+    scale_by_half='Halve it, to lie from 0 to 1. "auto" does so for two classes.',
+)
 def brier_score_loss(
     y_true: Any,
     y_proba: Any,
@@ -66,8 +83,14 @@ def brier_score_loss(
     labels: Any = None,
     scale_by_half: bool | str = "auto",
 ) -> float:
-    """The mean squared error of the probabilities, summed over the classes; halved for two.
+    """The Brier score: the mean squared error of the probabilities, summed over the classes.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> brier_score_loss([0, 1], [0.5, 1.0])
     0.125
     """

@@ -18,8 +18,15 @@ from scoresweep.query.plan import RowOptions
 from scoresweep.query.scalars import Measure
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.counts import read_classes, read_labels, warn_of_one_label
+from scoresweep.sklearn.describing import with_parameters
 
 
+@with_parameters(
+    y1="The first rater's labels.",
+    y2="The second rater's labels.",
+    weights='For grades: a "linear" or "quadratic" penalty on the distance between them.',
+    replace_undefined_by="The result where kappa is 0/0.",
+)
 def cohen_kappa_score(
     y1: Any,
     y2: Any,
@@ -29,8 +36,14 @@ def cohen_kappa_score(
     sample_weight: Any = None,
     replace_undefined_by: float = np.nan,
 ) -> float:
-    """The agreement of two raters beyond chance. `weights` is "linear" or "quadratic" for grades.
+    """Cohen's kappa: the agreement of two raters beyond chance, from -1 to 1.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> cohen_kappa_score([0, 0, 1, 1], [0, 1, 1, 1])
     0.5
     """
@@ -57,6 +70,13 @@ def cohen_kappa_score(
     return value
 
 
+@with_parameters(
+    y_true="The relevance of each item: a matrix with a row for each query.",
+    y_score="The scores, with the shape of `y_true`.",
+    k="Count only the top `k` items of each query.",
+    sample_weight="The weight of each query.",
+    ignore_ties="It has no effect: ties are always averaged, since that costs nothing.",
+)
 def ndcg_score(
     y_true: Any,
     y_score: Any,
@@ -65,8 +85,14 @@ def ndcg_score(
     sample_weight: Any = None,
     ignore_ties: bool = False,
 ) -> float:
-    """The mean NDCG of the rows of a matrix. Ties are always averaged, since that costs nothing.
+    """The normalised discounted cumulative gain (NDCG), averaged over the queries.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> round(ndcg_score([[0, 3, 1]], [[0.9, 0.5, 0.1]]), 4)
     0.659
     """

@@ -24,6 +24,7 @@ from scoresweep.sklearn.counts import (
     read_pair,
     warn_of_one_label,
 )
+from scoresweep.sklearn.describing import with_parameters
 
 EVERY_RATE = "precision", "recall", "f-score"
 _LACKS = {"precision": "predicted", "recall": "true", "f-score": "true or predicted"}
@@ -125,6 +126,7 @@ def _scores(
     return precision, recall, f_score, None
 
 
+@with_parameters(warn_for="The metrics to warn about when they are 0/0.")
 def precision_recall_fscore_support(
     y_true: Any,
     y_pred: Any,
@@ -137,8 +139,15 @@ def precision_recall_fscore_support(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> tuple[Any, Any, Any, Array | None]:
-    """Precision, recall, F-beta and support of each label; with an `average`, no support.
+    """Precision, recall, F-beta and the number of true rows (support) of each class.
 
+    Returns
+    -------
+    precision, recall, fbeta, support : numpy.ndarray
+        With an `average`, three floats and None.
+
+    Examples
+    --------
     >>> precision_recall_fscore_support([0, 1, 1, 0], [0, 1, 0, 1], average="macro")
     (0.5, 0.5, 0.5, None)
     """
@@ -146,6 +155,7 @@ def precision_recall_fscore_support(
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)
 
 
+@with_parameters()
 def precision_score(
     y_true: Any,
     y_pred: Any,
@@ -156,8 +166,15 @@ def precision_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """tp / (tp + fp).
+    """Precision (PPV): the share of predicted positives that are right, tp / (tp + fp).
 
+    Returns
+    -------
+    float or numpy.ndarray
+        An array with a value for each class if `average` is None.
+
+    Examples
+    --------
     >>> precision_score([0, 1, 0], [0, 1, 1])
     0.5
     """
@@ -165,6 +182,7 @@ def precision_score(
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[0]
 
 
+@with_parameters()
 def recall_score(
     y_true: Any,
     y_pred: Any,
@@ -175,8 +193,15 @@ def recall_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """tp / (tp + fn).
+    """Recall (sensitivity, TPR): the share of positives that are found, tp / (tp + fn).
 
+    Returns
+    -------
+    float or numpy.ndarray
+        An array with a value for each class if `average` is None.
+
+    Examples
+    --------
     >>> recall_score([0, 1, 1], [0, 1, 0])
     0.5
     """
@@ -184,6 +209,7 @@ def recall_score(
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[1]
 
 
+@with_parameters()
 def f1_score(
     y_true: Any,
     y_pred: Any,
@@ -194,8 +220,15 @@ def f1_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """The harmonic mean of precision and recall.
+    """F1, or the Dice coefficient: the harmonic mean of precision and recall.
 
+    Returns
+    -------
+    float or numpy.ndarray
+        An array with a value for each class if `average` is None.
+
+    Examples
+    --------
     >>> f1_score([0, 1, 1], [1, 1, 0])
     0.5
     """
@@ -203,6 +236,7 @@ def f1_score(
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[2]
 
 
+@with_parameters()
 def fbeta_score(
     y_true: Any,
     y_pred: Any,
@@ -216,6 +250,13 @@ def fbeta_score(
 ) -> Any:
     """The F-score in which recall counts `beta` times as much as precision.
 
+    Returns
+    -------
+    float or numpy.ndarray
+        An array with a value for each class if `average` is None.
+
+    Examples
+    --------
     >>> fbeta_score([1, 1], [1, 0], beta=3)
     0.5263157894736842
     """
@@ -229,11 +270,18 @@ def _class_counts(y_true: Any, y_pred: Any, sample_weight: Any) -> Partial:
     return pair.by_label(None)
 
 
+@with_parameters(y_true="The true labels.", adjusted="Rescale it so that guessing scores 0.")
 def balanced_accuracy_score(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
 ) -> float:
-    """The mean recall of the true classes. `adjusted` rescales it so that guessing scores 0.
+    """The mean recall of the true classes.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
     0.5
     """
@@ -246,9 +294,17 @@ def balanced_accuracy_score(
     return float((recalls.mean() - chance) / (1 - chance))
 
 
+@with_parameters(y_true="The true labels.")
 def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
-    """The correlation of true and predicted classes; 0 if either side has only one.
+    """Matthews' correlation coefficient (MCC) of true and predicted classes.
 
+    Returns
+    -------
+    float
+        From -1 to 1. It is 0 if either side has only one class.
+
+    Examples
+    --------
     >>> matthews_corrcoef([0, 1, 1, 0], [1, 1, 1, 1])
     0.0
     """

@@ -8,11 +8,17 @@ from typing import Any
 from scoresweep.errors import InputError, warn
 from scoresweep.sklearn import parameters
 from scoresweep.sklearn.counts import Indicators, read_labels, read_pair
+from scoresweep.sklearn.describing import with_parameters
 from scoresweep.sklearn.rates import Options, support_of
 
 _COLUMNS = "precision", "recall", "f1-score", "support"
 
 
+@with_parameters(
+    target_names="The name to show for each class.",
+    digits="How many decimals to print.",
+    output_dict="Return a dict of unrounded values, not text.",
+)
 def classification_report(
     y_true: Any,
     y_pred: Any,
@@ -26,6 +32,12 @@ def classification_report(
 ) -> Any:
     """Precision, recall, F1 and support of each label, and their averages.
 
+    Returns
+    -------
+    str or dict
+
+    Examples
+    --------
     >>> classification_report([0, 1, 1], [0, 1, 0], output_dict=True)["1"]["recall"]
     0.5
     """

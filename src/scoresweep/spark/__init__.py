@@ -12,3 +12,7 @@ from scoresweep.api.tables import curves, evaluate
 from scoresweep.spark.evaluator import Evaluator
 
 __all__ = ["Evaluator", "curves", "evaluate"]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]

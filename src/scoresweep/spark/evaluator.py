@@ -33,11 +33,32 @@ class Evaluator(
     DefaultParamsReadable["Evaluator"],
     DefaultParamsWritable,
 ):
-    """Takes the place of `BinaryClassificationEvaluator`, and is saved with a model as it is.
+    """An exact evaluator for `CrossValidator`, in place of `BinaryClassificationEvaluator`.
 
-    `metricName` is "areaUnderROC" (the default), "areaUnderPR", "best_fbeta" (with `beta`), or a
-    metric's own name, such as "average_precision". `numBins` is accepted and has no effect.
-    An undefined value is an error: `CrossValidator` would take a NaN as the best result.
+    It is saved with a model, and has PySpark's usual getters and setters. An undefined value is an
+    error, because `CrossValidator` would take a NaN as the best result.
+
+    Parameters
+    ----------
+    rawPredictionCol : str, default "rawPrediction"
+        The scores: a column of numbers, or of the vectors that a classifier writes.
+    labelCol : str, default "label"
+        The true labels.
+    metricName : str, default "areaUnderROC"
+        "areaUnderROC" (AUROC), "areaUnderPR", "best_fbeta", or the name of one of our metrics, such
+        as "average_precision".
+    weightCol : str, optional
+        The weight of each row.
+    beta : float, default 1
+        For "best_fbeta": how many times more recall matters than precision.
+    numBins : int, optional
+        Accepted for programs that pass it. It has no effect, since scores are never binned.
+
+    Examples
+    --------
+    >>> evaluator = Evaluator(metricName="average_precision", labelCol="fraud")
+    >>> evaluator.getLabelCol(), evaluator.isLargerBetter()
+    ('fraud', True)
     """
 
     metricName = _param("metricName", "the metric to compute", TypeConverters.toString)
@@ -60,32 +81,167 @@ class Evaluator(
         self.setParams(**{name: value for name, value in given.items() if self.hasParam(name)})
 
     def setParams(self, **params: Any) -> Self:
+        """Set several parameters at once.
+
+        Parameters
+        ----------
+        **params
+            Any of those of `Evaluator`, by name.
+
+        Returns
+        -------
+        Evaluator
+            This one.
+
+        Examples
+        --------
+        >>> Evaluator().setParams(metricName="best_fbeta", beta=2).getMetricName()
+        'best_fbeta'
+        """
         self._set(**params)
         self._metric()
         return self
 
     def setMetricName(self, value: str) -> Self:
+        """Set `metricName`.
+
+        Parameters
+        ----------
+        value : str
+            The metric to compute.
+
+        Returns
+        -------
+        Evaluator
+            This one.
+
+        Examples
+        --------
+        >>> Evaluator().setMetricName("average_precision").getMetricName()
+        'average_precision'
+        """
         return self.setParams(metricName=value)
 
     def setLabelCol(self, value: str) -> Self:
+        """Set `labelCol`.
+
+        Parameters
+        ----------
+        value : str
+            The column of true labels.
+
+        Returns
+        -------
+        Evaluator
+            This one.
+
+        Examples
+        --------
+        >>> Evaluator().setLabelCol("fraud").getLabelCol()
+        'fraud'
+        """
         return self.setParams(labelCol=value)
 
     def setRawPredictionCol(self, value: str) -> Self:
+        """Set `rawPredictionCol`.
+
+        Parameters
+        ----------
+        value : str
+            The column of scores.
+
+        Returns
+        -------
+        Evaluator
+            This one.
+
+        Examples
+        --------
+        >>> Evaluator().setRawPredictionCol("probability").getRawPredictionCol()
+        'probability'
+        """
         return self.setParams(rawPredictionCol=value)
 
     def setWeightCol(self, value: str) -> Self:
+        """Set `weightCol`.
+
+        Parameters
+        ----------
+        value : str
+            The column of weights.
+
+        Returns
+        -------
+        Evaluator
+            This one.
+
+        Examples
+        --------
+        >>> Evaluator().setWeightCol("weight").getWeightCol()
+        'weight'
+        """
         return self.setParams(weightCol=value)
 
     def setNumBins(self, value: int) -> Self:
+        """Set `numBins`.
+
+        Parameters
+        ----------
+        value : int
+            It has no effect: scores are never binned.
+
+        Returns
+        -------
+        Evaluator
+            This one.
+
+        Examples
+        --------
+        >>> Evaluator().setNumBins(1000).getNumBins()
+        1000
+        """
         return self.setParams(numBins=value)
 
     def getMetricName(self) -> str:
+        """The name of the metric that it computes.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> Evaluator().getMetricName()
+        'areaUnderROC'
+        """
         return str(self.getOrDefault(self.metricName))
 
     def getNumBins(self) -> int:
+        """The value of `numBins`, which has no effect.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> Evaluator().getNumBins()
+        0
+        """
         return int(self.getOrDefault(self.numBins))
 
     def isLargerBetter(self) -> bool:
+        """Whether model selection should maximise the metric.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> Evaluator(metricName="log_loss").isLargerBetter()
+        False
+        """
         return self._metric() == _BEST_FBETA or bool(METRICS[self._metric()].higher_is_better)
 
     def _metric(self) -> str:

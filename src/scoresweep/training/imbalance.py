@@ -76,7 +76,9 @@ def downsample(
     Parameters
     ----------
     data : table
+        Any table that `evaluate` takes.
     label : str or expression
+        The true labels.
     ratio : float, optional
         Keep about this many negatives for each positive; by default 1.
     keep : float, optional
@@ -148,11 +150,28 @@ def correct_prior(
     true_rate: float,
     missing: Literal["raise", "null"] = "raise",
 ) -> Floats | pl.Expr:
-    """Probabilities from a model trained at `train_rate` positives, moved to `true_rate`.
+    """Correct the probabilities of a model that was trained on resampled or reweighted classes.
 
-    The odds are multiplied by odds(true_rate) / odds(train_rate) (Elkan 2001). After balanced
-    class weights or SMOTE, `train_rate` is 0.5. With `missing="null"`, a missing score stays so.
+    The odds are multiplied by odds(true_rate) / odds(train_rate) (Elkan 2001).
 
+    Parameters
+    ----------
+    score : array, column name or expression
+        The model's probabilities.
+    train_rate : float
+        The share of positives in training. After balanced class weights or SMOTE it is 0.5.
+    true_rate : float
+        The share of positives among the real rows.
+    missing : {"raise", "null"}, default "raise"
+        For a null or NaN score: "raise" an error, or leave it missing.
+
+    Returns
+    -------
+    numpy.ndarray or expression
+        The corrected probabilities. A column name gives a Polars expression.
+
+    Examples
+    --------
     >>> correct_prior([0.0, 0.5, 0.9, 1.0], train_rate=0.5, true_rate=0.1).round(6).tolist()
     [0.0, 0.1, 0.5, 1.0]
     """

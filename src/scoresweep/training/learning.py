@@ -27,7 +27,26 @@ _MAX_SMOOTHED_EPOCHS = 101
 
 @dataclass(frozen=True)
 class FitDiagnosis:
-    """`gap` is the validation loss minus the training loss at `best_epoch`, which counts from 1."""
+    """What `diagnose_fit` found. Print it for the verdict and the advice.
+
+    Attributes
+    ----------
+    verdict : str
+        "overfitting", "still improving", "levelled off", "underfitting" or "diverging".
+    reason : str
+        The evidence, and what to try next.
+    best_epoch : int
+        The epoch with the lowest validation loss, counted from 1.
+    best_validation_loss : float
+        That loss.
+    gap : float
+        The validation loss minus the training loss at that epoch.
+
+    Examples
+    --------
+    >>> diagnose_fit([0.9, 0.6, 0.4], [0.9, 0.7, 0.5]).verdict
+    'still improving'
+    """
 
     verdict: Verdict
     reason: str
@@ -48,11 +67,28 @@ def diagnose_fit(
 ) -> FitDiagnosis:
     """The best epoch, and whether the model is overfitting, still improving or has levelled off.
 
-    Pass two lists, or one Keras-style history, dict or frame with `loss` and `val_loss`. A change
-    counts when it exceeds both the noise between epochs and `tolerance` times the lowest loss.
-    A run that levels off with a training loss no lower than `baseline` is underfitting, and one in
-    which both losses rise is diverging.
+    A run in which both losses rise is diverging.
 
+    Parameters
+    ----------
+    train_loss : array, or a history
+        The training loss of each epoch. Or a Keras-style history, dict or frame with both `loss`
+        and `val_loss`.
+    validation_loss : array, optional
+        The validation loss of each epoch. Leave it out with a history.
+    baseline : float, optional
+        The loss of a trivial model. A run that levels off with a training loss no lower than this
+        is underfitting.
+    tolerance : float, default 0.01
+        A change counts when it exceeds this share of the lowest loss, and the noise between epochs.
+
+    Returns
+    -------
+    FitDiagnosis
+        The `verdict` with its `reason`, and the `best_epoch`.
+
+    Examples
+    --------
     >>> found = diagnose_fit([0.9, 0.6, 0.4, 0.3, 0.2], [0.9, 0.7, 0.6, 0.7, 0.8])
     >>> found.verdict, found.best_epoch, found.best_validation_loss
     ('overfitting', 3, 0.6)

@@ -81,6 +81,7 @@ def worst_errors(
     data : table
         A LazyFrame or a stream is read in batches.
     label : str or expression
+        The true labels.
     score : str, expression, list or dict, optional
         For many classes, a dict from each label to its column, or a list of columns that are named
         after the labels; the highest wins. With `predicted`, it is the confidence.

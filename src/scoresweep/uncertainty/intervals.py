@@ -31,7 +31,23 @@ NO_VARIANCE = 1e-28
 
 @dataclass(frozen=True)
 class Interval(Printed):
-    """An estimate with its confidence interval and standard error."""
+    """An estimate with its confidence interval, as from `roc_auc_ci` or `bootstrap`.
+
+    Attributes
+    ----------
+    estimate : float
+        The value on these rows.
+    low, high : float
+        The ends of the interval, or NaN if there are too few rows.
+    std_error : float
+        The standard error of the estimate.
+
+    Examples
+    --------
+    >>> from scoresweep import roc_auc_ci
+    >>> roc_auc_ci([0, 0, 1, 1], [1, 3, 2, 4]).estimate
+    0.75
+    """
 
     estimate: float
     low: float
@@ -46,7 +62,25 @@ class Interval(Printed):
 
 @dataclass(frozen=True)
 class Comparison(Printed):
-    """The first model's metric minus the second's, with its interval and two-sided test."""
+    """The first model's metric minus the second's, from `compare` or `bootstrap_difference`.
+
+    Attributes
+    ----------
+    difference : float
+        The first model's value minus the second's.
+    low, high : float
+        The ends of its confidence interval.
+    std_error, z : float
+        Its standard error, and the difference in standard errors.
+    p_value : float
+        Of the two-sided test that the models are equally good.
+
+    Examples
+    --------
+    >>> from scoresweep import compare
+    >>> compare([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4]).difference
+    0.25
+    """
 
     difference: float
     low: float
