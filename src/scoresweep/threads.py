@@ -27,10 +27,20 @@ _jobs: SimpleQueue[Callable[[], None]]
 
 
 def set_threads(count: int | None) -> None:
-    """Use `count` threads for large inputs; `None` restores the default.
+    """Set how many threads large inputs use, for the whole process.
 
-    The default is `SCORESWEEP_THREADS` if set, and otherwise the least of the process's CPU
-    affinity, its container quota and `OMP_NUM_THREADS`.
+    Parameters
+    ----------
+    count : int or None
+        From 1 to 256. None restores the default: `SCORESWEEP_THREADS` if it is set, and otherwise
+        the least of the process's CPU affinity, its container's quota and `OMP_NUM_THREADS`.
+
+    Examples
+    --------
+    >>> set_threads(1)
+    >>> get_threads()
+    1
+    >>> set_threads(None)
     """
     global _chosen
     if count is not None and (type(count) is not int or not 1 <= count <= MAX_THREADS):
@@ -40,7 +50,18 @@ def set_threads(count: int | None) -> None:
 
 
 def get_threads() -> int:
-    """The number of threads that a large input would use now."""
+    """The number of threads that a large input would use now.
+
+    Returns
+    -------
+    int
+        Change it with `set_threads`.
+
+    Examples
+    --------
+    >>> get_threads() >= 1
+    True
+    """
     if count := _chosen or _count_in("SCORESWEEP_THREADS"):
         return min(count, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

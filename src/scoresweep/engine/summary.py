@@ -13,13 +13,14 @@ from scoresweep.engine.segments import run_offsets, segment_sums
 from scoresweep.engine.steps import Steps
 from scoresweep.inputs.rows import Block
 from scoresweep.kernels.labelled import CORNERS, EVERY_SCORE
+from scoresweep.printing import PublicOnly
 
 # Columns of one length, sorted by the column "group". A group without rows may be absent.
 Partial: TypeAlias = dict[str, Array]
 Call: TypeAlias = Callable[..., object]  # of a kernel and its arguments
 
 
-class Summary:
+class Summary(PublicOnly):
     """Subclasses are frozen dataclasses, so that metrics that need the same summary share it."""
 
     needs_probabilities: ClassVar[bool] = False
