@@ -21,7 +21,6 @@ from scoresweep.backends.spill import Spill, Ticket
 from scoresweep.backends.streams import read_chunks
 from scoresweep.backends.unions import job_of
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
-from scoresweep.engine.recycling import recycling
 from scoresweep.inputs.audit import Audit
 from scoresweep.query.plan import Plan
 from scoresweep.threads import thread_map
@@ -44,16 +43,14 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
             batches = stack.enter_context(closing(_placed(job, plain, progress)))
         holder = Holder(job, Audit(in_batches=True))
         exchange = stack.enter_context(closing(Exchange(job, progress)))
-        with recycling():
-            for part in holder.parts(batches):
-                exchange.send(part)
+        for part in holder.parts(batches):
+            exchange.send(part)
         holder.audit.check_missing()
         if not exchange.parts:
             return job.table(job.sweep(holder.held))
         if holder.held:
             exchange.send(job.unite(holder.held))
-        with recycling():
-            return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
+        return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
 
 
 def _read(
