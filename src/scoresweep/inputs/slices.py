@@ -87,24 +87,22 @@ class Slices:
     def cells(self) -> int:
         return math.prod(self.shape) * self.length
 
-    def _can_be_read_in_place(self) -> bool:
-        """Whether listing the positives of all slices at once takes far less room than a copy."""
+    def _can_be_read_in_place(self, depth: float) -> bool:
+        """Whether the positives are so few that the engine will list them, and copy nothing."""
         label, score = self.arrays["label"], self.arrays["score"]
-        if len(self.arrays) > 2 or type(score) is not np.ndarray or not score.flags.c_contiguous:
+        plain = type(score) is np.ndarray and score.dtype in (np.float32, np.float64)
+        if len(self.arrays) > 2 or not (plain and score.flags.c_contiguous):
             return False
-        if isinstance(label, SparseRows):
-            values = label.matrix.data
-            few = len(values) < self.cells / 32 and _narrowed(values).itemsize == 1
+        if isinstance(label, SparseRows) and _narrowed(label.matrix.data).itemsize == 1:
+            share = label.matrix.nnz / self.cells
+        elif type(label) is np.ndarray and label.flags.c_contiguous and label.dtype.kind in "biuf":
+            share = (label.reshape(-1)[:: self.cells // 4096 | 1] != 0).mean()
         else:
-            few = (
-                type(label) is np.ndarray
-                and label.flags.c_contiguous
-                and label.dtype.kind in "biuf"
-            )
-            few = few and (label.reshape(-1)[:: self.cells // 1024 | 1] != 0).mean() < 1 / 32
-        return bool(few and score.dtype in (np.float32, np.float64))
+            return False
+        passes = min(depth, share * self.length) * score.itemsize / 4
+        return bool(share < 1 / 32 and passes <= tuning.SELECTING_PASSES / 2)
 
-    def batches(self, top_only: bool = False) -> list[Batch]:
+    def batches(self, depth: float | None = None) -> list[Batch]:
         """In the order of the result. Those that threads hold at once are a part of the whole."""
         count, score = math.prod(self.shape), self.arrays["score"]
         if not self.shape or not count:
@@ -114,7 +112,7 @@ class Slices:
             most = max(most, 64 // score.itemsize)  # these share their cache lines
         if self.cells > tuning.BLOCK_ROWS:
             most = min(most, count // (4 * threads_for(self.cells)))
-            if top_only and self._can_be_read_in_place():
+            if depth is not None and self._can_be_read_in_place(depth):
                 most = -(-count // len(thread_shares(self.cells)))
         most = max(most, 1)
         cut = next(at for at in range(len(self.shape)) if math.prod(self.shape[at + 1 :]) <= most)
@@ -137,17 +135,19 @@ class Slices:
         self,
         work: Callable[[dict[str, Array], Groups, Audit], Array],
         together: bool = False,
-        top_only: bool = False,
+        depth: float | None = None,
         quick: Callable[[dict[str, Array], int], list[float | None]] | None = None,
     ) -> Array:
         """What `work` gives for each slice, from the columns of a few at a time.
 
         A long slice comes alone, since one group has faster ways, unless they are to be `together`.
         `quick` then sees its whole batch first, and `work` only the slices that it leaves as None.
-        If `work` reads the `top_only` and leaves no row out, a thread may take its share at once.
+        `depth` is how many places `work` reads, if it leaves no row out and needs no sort.
         """
-        batches, length = self.batches(top_only), self.length
+        length = self.length
         alone = not together and length >= tuning.CHOOSING_ROWS
+        too_long = depth == math.inf and length > tuning.SELECTED_LIST_ROWS
+        batches = self.batches(None if alone or too_long else depth)
         most = 1 if alone else max(batch.size for batch in batches)
         groups_of = cache(lambda size: Groups() if size == 1 else EqualGroups(size, length))
 

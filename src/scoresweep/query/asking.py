@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from scoresweep import tuning
 from scoresweep.aliases import Array, pl
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.answering import answer, answer_one, answer_runs
@@ -26,7 +25,7 @@ from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.inputs.slices import Slices
 from scoresweep.kernels.areas import AREAS
 from scoresweep.metrics.areas import Areas, RocAreas
-from scoresweep.metrics.lists import OfPlaces
+from scoresweep.metrics.lists import ListMetric
 from scoresweep.metrics.metric import SCORES, Metric, Need, View
 from scoresweep.multiclass.multilabel import any_array, paired_arrays
 from scoresweep.query import shortcuts
@@ -129,15 +128,15 @@ def slice_values(question: Measure | Measures, options: RowOptions, *data: Any) 
         return question.values(found)
 
     slices, metric = _slices(options, *data[:2]), question.metric
-    depths = [summary.depth for _, summary in question.needs() if isinstance(summary, OfPlaces)]
-    if depths:
-        keeps_all = options.ignore is None and options.missing == "raise"
-        shallow = max(depths) <= tuning.SELECTING_PASSES / 4
-        found = slices.map(values, together=True, top_only=keeps_all and shallow)
-    elif metric.name in AREAS and not (metric.options or options.columns()) and slices.shape:
-        found = slices.map(values, quick=partial(_clean_areas, metric.name, options))
-    else:
-        found = slices.map(values)
+    depths = [getattr(summary, "depth", None) for _, summary in question.needs()]
+    unranked = getattr(metric, "unranked", False)
+    keeps_all = (
+        options.ignore is options.pos_label is None and options.missing == "raise" and not unranked
+    )
+    depth = max(filter(None, depths)) if keeps_all and all(depths) else None
+    is_area = metric.name in AREAS and not (metric.options or options.columns()) and slices.shape
+    quick = partial(_clean_areas, metric.name, options) if is_area else None
+    found = slices.map(values, isinstance(metric, ListMetric), depth, quick)
     return found.reshape(slices.shape + found.shape[1:])
 
 
