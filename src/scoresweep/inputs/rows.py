@@ -42,7 +42,7 @@ class EqualGroups(Groups):
             object.__setattr__(self, name, value)
 
     @cached_property
-    def codes(self) -> Array:  # type: ignore[override]
+    def codes(self) -> Array:
         codes = np.empty((self.size, self.length), np.int32)
         codes[:] = np.arange(self.size, dtype=np.int32)[:, np.newaxis]
         return codes.reshape(-1)
