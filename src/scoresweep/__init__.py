@@ -51,7 +51,7 @@ else:
 
     def __dir__() -> list[str]:
         # A subpackage shows once imported: `help` reads each name, and an extra may be absent.
-        own = (name for name in globals() if name.startswith("__") or name in _SUBPACKAGES)
+        own = [name for name in globals() if name.startswith("__") or name in _SUBPACKAGES]
         return [*__getattr__("__all__"), *own]
 
     def _is_module(name: str) -> bool:
