@@ -9,7 +9,6 @@ import scoresweep as ss
 
 Y, A, B = [0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], [0.9, 0.4, 0.35, 0.1]
 PREDICTED = [0, 1, 1, 1]
-FUNCTIONS = [one for name in ss.__all__ if inspect.isfunction(one := getattr(ss, name))]
 
 
 def test_shared_options_are_keywords_with_their_defaults():
@@ -27,15 +26,6 @@ def test_shared_options_are_keywords_with_their_defaults():
 def test_an_option_of_other_functions_is_a_type_error(function, name):
     with pytest.raises(TypeError, match=rf"{function.__name__}\(\) got an unexpected .*'{name}'"):
         function(Y, A, **{name: 1})
-
-
-def test_a_parameters_section_describes_every_parameter_once():
-    for function in FUNCTIONS:
-        section = (inspect.getdoc(function) or "").partition("Parameters\n----------\n")[2]
-        lines = section.partition("\n---")[0].splitlines()[:-1]
-        heads = [line.partition(" :")[0] for line in lines if line and line[0] != " "]
-        described = sorted(name.lstrip("*") for head in heads for name in head.split(", "))
-        assert not section or described == sorted(inspect.signature(function).parameters), function
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from scoresweep.inputs.column import Column
 from scoresweep.metrics.points import Points
 from scoresweep.sklearn import parameters, targets
 from scoresweep.sklearn.binary import binary_rows, check_usual_labels, flags_of
+from scoresweep.sklearn.describing import with_parameters
 from scoresweep.threads import slices, thread_map
 
 NO_POSITIVES = "No positive class found in y_true, so recall is set to one at every threshold."
@@ -90,11 +91,18 @@ def _reversed(array: Array) -> Array:
     return array[::-1].copy()
 
 
+@with_parameters(y_true="The true labels, of two classes.")
 def confusion_matrix_at_thresholds(
     y_true: Any, y_score: Any, *, pos_label: Any = None, sample_weight: Any = None
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """`tns, fps, fns, tps, thresholds` at each distinct score, from the highest down.
+    """The confusion matrix at each distinct score, from the highest down.
 
+    Returns
+    -------
+    tns, fps, fns, tps, thresholds : numpy.ndarray
+
+    Examples
+    --------
     >>> confusion_matrix_at_thresholds([0, 1, 1], [0.1, 0.4, 0.8])[3]
     array([1., 2., 2.])
     """
@@ -104,6 +112,7 @@ def confusion_matrix_at_thresholds(
     return tns, fps, fns, tps, found["threshold"][1:].astype(dtype, copy=False)
 
 
+@with_parameters(y_true="The true labels, of two classes.")
 def roc_curve(
     y_true: Any,
     y_score: Any,
@@ -112,8 +121,15 @@ def roc_curve(
     sample_weight: Any = None,
     drop_intermediate: bool = True,
 ) -> tuple[Array, Array, Array]:
-    """`fpr, tpr, thresholds`, from a threshold of infinity down.
+    """The ROC curve: sensitivity (TPR) against 1 - specificity (FPR).
 
+    Returns
+    -------
+    fpr, tpr, thresholds : numpy.ndarray
+        From a threshold of infinity down.
+
+    Examples
+    --------
     >>> roc_curve([0, 1, 1], [0.1, 0.4, 0.8])[1]
     array([0. , 0.5, 1. , 1. ])
     """
@@ -129,6 +145,7 @@ def roc_curve(
     return fpr, tpr, thresholds
 
 
+@with_parameters(y_true="The true labels, of two classes.")
 def precision_recall_curve(
     y_true: Any,
     y_score: Any,
@@ -137,8 +154,15 @@ def precision_recall_curve(
     sample_weight: Any = None,
     drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:
-    """`precision, recall, thresholds`, from the lowest threshold up, and then the point (1, 0).
+    """Precision (PPV) and recall (sensitivity) at each threshold.
 
+    Returns
+    -------
+    precision, recall, thresholds : numpy.ndarray
+        From the lowest threshold up. The last point, (1, 0), has no threshold.
+
+    Examples
+    --------
     >>> precision_recall_curve([0, 1], [0.1, 0.4])
     (array([0.5, 1. , 1. ]), array([1., 1., 0.]), array([0.1, 0.4]))
     """
@@ -156,6 +180,7 @@ def precision_recall_curve(
     return precision, recall, thresholds[1:].astype(dtype, copy=False)[::-1]
 
 
+@with_parameters(y_true="The true labels, of two classes.")
 def det_curve(
     y_true: Any,
     y_score: Any,
@@ -163,8 +188,15 @@ def det_curve(
     sample_weight: Any = None,
     drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:
-    """`fpr, fnr, thresholds`, from the last threshold with no miss to the first with no alarm.
+    """The detection error tradeoff (DET) curve: misses against false alarms.
 
+    Returns
+    -------
+    fpr, fnr, thresholds : numpy.ndarray
+        From the last threshold with no miss to the first with no false alarm.
+
+    Examples
+    --------
     >>> det_curve([0, 1, 0, 1], [0.1, 0.3, 0.4, 0.8])
     (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]), array([0.3, 0.4, 0.8]))
     """
@@ -185,9 +217,16 @@ def det_curve(
     return fpr, fnr, thresholds[first : last + 1][::-1]
 
 
+@with_parameters(x="The x of each point, in rising or falling order.", y="The y of each point.")
 def auc(x: Any, y: Any) -> float:
-    """The area under any curve, by trapezoids. `x` rises or falls.
+    """The area under any curve, by trapezoids.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> auc([0, 0.5, 1], [0, 1, 1])
     0.75
     """

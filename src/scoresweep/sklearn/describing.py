@@ -10,7 +10,7 @@ _TEXTS = {
     "y_pred": "The predicted labels, in the form of `y_true`.",
     "y_score": "The scores: higher means more likely positive.",
     "y_proba": "The probabilities of the positive class, or a column of them for each class.",
-    "sample_weight": "The weight of each row. None may be negative.",
+    "sample_weight": "The weight of each row, which must not be negative.",
     "labels": "The classes to include, in order. By default all of them, sorted.",
     "pos_label": "The label of the positive class, for a binary target.",
     "beta": "How many times more recall matters than precision.",
