@@ -36,8 +36,9 @@ def test_matches_scikit_learn(shape, share, weighted):
     tn, fp, fn, tp, thresholds = metrics.confusion_matrix_at_thresholds(
         y, score, sample_weight=weight
     )
-    counts = ss.sweep(y, score, weight=weight).counts()
-    np.testing.assert_array_equal(counts.to_numpy(), np.column_stack([thresholds, tp, fp, fn, tn]))
+    counts = ss.sweep(y, score, weight=weight).counts().to_numpy(writable=True)
+    counts[:, 0] = counts[:, 0].astype(score.dtype)  # a threshold rounds to its score
+    np.testing.assert_array_equal(counts, np.column_stack([thresholds, tp, fp, fn, tn]))
     fpr, tpr = np.append(0, fp / fp[-1]), np.append(0, tp / tp[-1])
     assert ss.roc_auc(y, score, weight=weight) == pytest.approx(metrics.auc(fpr, tpr), abs=1e-13)
     area = np.sum(np.diff(tpr) * tp / (tp + fp))

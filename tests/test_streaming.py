@@ -16,7 +16,6 @@ from polars.testing import assert_frame_equal
 
 import scoresweep as ss
 from scoresweep.backends import disk, job, limits, progress, spill
-from scoresweep.engine import recycling
 from sizes import sized
 
 ROWS = 400_000
@@ -81,20 +80,6 @@ def test_rare_positives_tied_with_negatives_and_at_the_ends(frame, direction, ex
     options = {"direction": direction, "cutoff": cutoff}
     found = ss.evaluate(rows.lazy(), "y", "s", memory_limit=1, **options)
     assert_frame_equal(found, ss.evaluate(rows, "y", "s", **options), rel_tol=1e-12)
-
-
-def test_memory_is_used_again_only_once_no_view_of_it_is_left():
-    def address(values):
-        return values.__array_interface__["data"][0]
-
-    with recycling.recycling():
-        first = recycling.empty((2, ROWS), np.int64)
-        start, view = address(first), first[1, ::2].view(float)
-        del first
-        second = recycling.empty((2, ROWS), np.int64)
-        assert not np.shares_memory(second, view)
-        del view
-        assert address(recycling.empty((ROWS, 2), float)) == start
 
 
 def test_the_source_is_read_once(frame):

@@ -6,7 +6,6 @@ Kernels take each piece from its keys to its steps and, where the summaries allo
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.engine.corners import Corners, scores_changed
 from scoresweep.engine.radix import sort_scratch
-from scoresweep.engine.segments import batches, offsets_of
+from scoresweep.engine.segments import batches, offsets_of, run_offsets
 from scoresweep.engine.slicing import Sliced, corner_side
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Answers, Call, StepSummary, call_now, merged
@@ -111,11 +110,9 @@ def answer_by_kernels(sliced: Sliced, summaries: Sequence[StepSummary], detail: 
 
 
 def step_batches(sliced: Sliced) -> list[slice]:
-    """Pieces of consecutive groups, whose steps stay in cache together."""
-    costs = _corner_rows(sliced.pieces) + sliced.rows().sum(axis=1) // 16 + 2
-    edges = {batch.start for batch in batches(costs, tuning.STEP_ROWS)} | {len(costs)}
-    edges.update((np.flatnonzero(np.diff(sliced.groups) == 0) + 1).tolist())
-    return [slice(start, stop) for start, stop in pairwise(sorted(edges))]
+    """Pieces whose steps stay in cache together."""
+    costs = _corner_rows(sliced.pieces) + sliced.rows().sum(axis=1) // 32 + 2
+    return batches(costs, tuning.STEP_ROWS)
 
 
 def steps_of_batch(sliced: Sliced, batch: slice, detail: int) -> Steps:
@@ -125,7 +122,11 @@ def steps_of_batch(sliced: Sliced, batch: slice, detail: int) -> Steps:
     chain, piece = _chain_to_marks(sliced, int(sizes.max()), marks, detail)
     nothing = np.empty((len(pieces), 0), np.int64)
     chain.run(np.zeros(1, np.int64), len(pieces), pieces, piece, nothing.ravel(), nothing)
-    return marks.steps(first_group=int(sliced.groups[batch.start]))
+    groups = sliced.groups[batch]
+    steps, edges = marks.steps(first_group=int(groups[0])), run_offsets(groups)
+    # The ranges of a group follow one another, so their steps are simply that group's.
+    steps.offsets, steps.above = steps.offsets[edges], steps.above.take(edges[:-1], axis=1)
+    return steps
 
 
 def steps_in_place(rows: Rows, detail: int) -> Steps | None:
@@ -142,7 +143,8 @@ def steps_in_place(rows: Rows, detail: int) -> Steps | None:
         own = block.target.view(bool) if side else block.target == 0
         return score_type.keys(block.score.take(own.nonzero()[0]))
 
-    keys = np.concatenate(thread_map(corner_keys, slices(0, size, 8 * tuning.BLOCK_ROWS), size))
+    parts = slices(0, size, min(8 * tuning.BLOCK_ROWS, size // threads_for(size) + 1))
+    keys = np.concatenate(thread_map(corner_keys, parts, size))
     corners = Corners.with_room(len(keys), score_type)
     if corners.fill(keys, side) > _MAX_CROWDED_SHARE * len(keys):
         return None

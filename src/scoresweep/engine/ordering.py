@@ -7,7 +7,6 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine import recycling
 from scoresweep.engine.corners import ranges_by_cell, scores_changed
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import offsets_of
@@ -124,9 +123,9 @@ def _labels(rows: Rows, part: slice) -> Array:
 def scatter_rows(rows: Rows) -> Scattered:
     size, score_type, grouped = len(rows), rows.score_type, rows.groups.codes is not None
     lines = None if rows.trials is None else size
-    keys = recycling.empty((size + (lines or 0),), score_type.key_dtype)
+    keys = np.empty(size + (lines or 0), score_type.key_dtype)
     ledgers = (lines is not None) + rows.weighted + rows.has_amounts
-    mass = recycling.empty((ledgers, len(keys)), float)
+    mass = np.empty((ledgers, len(keys)), float)
     if grouped or _range_count(rows) > 1 or len(mass) > rows.weighted:
         offsets = _scatter(rows, keys, _carried(mass, lines))
     else:

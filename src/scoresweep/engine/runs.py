@@ -8,7 +8,6 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine import recycling
 from scoresweep.engine.sampling import sample_positions
 from scoresweep.engine.segments import segment_sums, sizes_of
 from scoresweep.inputs.score_type import ScoreType
@@ -156,8 +155,8 @@ class Runs:
     def own_copy(self) -> Runs:
         """With arrays that hold these keys alone, negatives first."""
         (neg, neg_end), (pos, pos_end) = self.bounds[:, [0, -1]].tolist()
-        keys = recycling.empty((len(self),), self.keys.dtype)
-        mass = recycling.empty((len(self.mass), len(keys)), float)
+        keys = np.empty(len(self), self.keys.dtype)
+        mass = np.empty((len(self.mass), len(keys)), float)
         for own, copy in ((self.keys, keys), (self.mass, mass)):
             if copy.size:
                 np.concatenate([own[..., neg:neg_end], own[..., pos:pos_end]], axis=-1, out=copy)

@@ -23,7 +23,7 @@ _SAMPLE, _MOST_CUTS = 32, 1024  # keys for each cut; cuts of a piece at a time
 
 def corner_side(rows: Array | Sequence[int], detail: int) -> Array:
     """The class to sort: the positives, or the negatives if they are fewer and will serve."""
-    return np.logical_or(detail != TURNS, rows[1] <= rows[0]).astype(np.int64)
+    return np.asarray((detail != TURNS) | (rows[1] <= rows[0]), np.int64)
 
 
 @dataclass(slots=True)
@@ -78,9 +78,9 @@ class Sliced:
         sides = self.pieces[:, SIDE] = corner_side(rows, detail)
         corners = np.where(sides, positives, negatives)
         if not is_sorted:
-            return corners / tuning.LOOKUP_KEYS
+            return np.asarray(corners / tuning.LOOKUP_KEYS)
         by_rows = np.minimum((negatives + positives) / (8 * tuning.RANGE_ROWS), corners)
-        return np.maximum(corners / max(tuning.LOOKUP_KEYS // 2, 1), by_rows)
+        return np.asarray(np.maximum(corners / max(tuning.LOOKUP_KEYS // 2, 1), by_rows))
 
     def _cut(self, long: Array, is_tie: Array, detail: int, is_sorted: bool) -> Array:
         """Put several pieces in the place of each long one, and extend `is_tie` likewise."""

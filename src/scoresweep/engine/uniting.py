@@ -14,7 +14,6 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
-from scoresweep.engine import recycling
 from scoresweep.engine.runs import Runs
 from scoresweep.engine.segments import batches, offsets_of
 from scoresweep.engine.slicing import MOST_ROWS, Sliced
@@ -73,8 +72,8 @@ def unite(parts: Sequence[Runs], numbers: Sequence[Array], groups: int) -> Runs:
         deal_runs(columns[0], runs, first_ranges, pivots, counts, None, None)
     offsets = offsets_of(counts)
     size = int(offsets[-1])
-    keys = recycling.empty((size,), first.keys.dtype)
-    mass = recycling.empty((len(first.mass), size), float)
+    keys = np.empty(size, first.keys.dtype)
+    mass = np.empty((len(first.mass), size), float)
     united = [keys, *mass]
 
     def deal(at: int) -> None:
@@ -104,7 +103,7 @@ def sliced_parts(
         return None
     parts, number = _alike(parts), np.concatenate(numbers)
     [keys], (starts, ends, segments) = _Bundle.of(parts, numbers, groups)
-    keys = np.require(keys, requirements="CAW")  # only read, but by kernels that could write
+    keys = np.require(keys, requirements=("C", "A", "W"))  # as the kernels are compiled
     segments = 2 * (segments % groups) + segments // groups
     slices = np.stack([starts, ends], axis=1)
     sliced = Sliced.of(keys, slices, segments, np.arange(groups), parts[0].score_type)
