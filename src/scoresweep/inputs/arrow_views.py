@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +18,8 @@ if TYPE_CHECKING:
 
 def with_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Large chunks of text as views, and any other column as it is."""
-    pa = sys.modules["pyarrow"]
+    import pyarrow as pa
+
     if (
         column.type not in (pa.string(), pa.large_string())
         or int(pa.__version__.partition(".")[0]) < 18

@@ -101,7 +101,8 @@ class _Table:
         return Share(self._rows, low, self._known[low : self._count, ROW].copy())
 
     def _add(self, chunk: Chunk, block: slice) -> bool:
-        words, bit = np.require(chunk.values[block], np.int64, "CA"), chunk.first_bit + block.start
+        words = np.require(chunk.values[block], np.int64, ("C", "A"))
+        bit = chunk.first_bit + block.start
         words.setflags(write=False)
         while True:
             state = self._row, self._slots, self._known, self._count, self._codes[self._row :]

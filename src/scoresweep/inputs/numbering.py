@@ -232,7 +232,8 @@ def _sorted_array(values: Array) -> Numbering:
 
 def _sorted_list(items: Sequence[object]) -> Numbering:
     rows = {item: row for row, item in enumerate(items)}
-    order = [None] * (None in rows) + sorted(rows.keys() - {None})  # type: ignore[type-var]
+    order: list[object] = [None] if None in rows else []
+    order += sorted(rows.keys() - {None})  # type: ignore[type-var]
     place = {item: at for at, item in enumerate(order)}
     codes = np.fromiter(map(place.__getitem__, items), np.int32, len(items))
     return Numbering(np.fromiter(map(rows.__getitem__, order), np.int64, len(order)), codes)

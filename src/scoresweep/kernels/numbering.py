@@ -62,8 +62,8 @@ def _hash_of_text(address: int, size: int) -> int:
 @helper
 def _differing_bits(address: int, other: int, first: int, second: int) -> int:
     """In two words of each text."""
-    bits: int = _word_at(address + first) ^ _word_at(other + first)
-    bits |= _word_at(address + second) ^ _word_at(other + second)
+    in_first = _word_at(address + first) ^ _word_at(other + first)
+    bits: int = in_first | (_word_at(address + second) ^ _word_at(other + second))
     return bits
 
 
