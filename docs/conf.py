@@ -13,5 +13,6 @@ autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
 # The docstrings give each parameter's type in plain words.
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+# As a list like Parameters, in which several names can share an entry.
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = napoleon_use_rtype = False

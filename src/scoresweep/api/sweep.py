@@ -79,7 +79,7 @@ class Sweep:
 
     @property
     def direction(self) -> Direction:
-        """Which scores mean positive: "higher" or "lower"."""
+        """Which scores mean positive, "higher" or "lower"."""
         return self._sum.score_type.direction
 
     @property
