@@ -63,3 +63,11 @@ def test_the_ending(example):
     assert (counts.sum(axis=0) - np.diag(counts)).argmax() == 8
     assert example.fit.verdict == "overfitting"
     assert example.fit.best_epoch < 50
+
+
+def test_the_errors(example):
+    alarms, misses = (example.errors.filter(cell=cell) for cell in ("fp", "fn"))
+    assert (alarms.height, (alarms["digit"] == 1).sum(), misses.height) == (25, 11, 5)
+    assert alarms["digit"].mode().to_list() == [1]
+    assert alarms["digit"].head(3).to_list() == [1, 1, 1]
+    assert misses["weighted"].min() > 0.35
