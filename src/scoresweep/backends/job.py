@@ -33,7 +33,7 @@ from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import number_groups, with_keys
 from scoresweep.inputs.rows import Groups
 from scoresweep.query.plan import Plan
-from scoresweep.query.question import Outcome
+from scoresweep.query.question import Findings
 
 # Bytes of work beside the input. For a row that is sorted: its key, weight and the space to move
 # them. For a row that may be a group of its own: numbering it. For each lane's sorted copy.
@@ -178,11 +178,11 @@ class Job:
 
     def table(self, swept: Part) -> pl.DataFrame:
         lanes = self.plan.read(self.empty, self._groups(np.zeros(0, np.int32), swept.keys), Audit())
-        outcomes = [
-            Outcome.of(rows, self._by_summary(at, swept.answers[at]), swept.groups)
-            for at, rows in enumerate(lanes)
+        of_lanes = [
+            Findings.about(rows, lane.view, self._by_summary(at, swept.answers[at]), swept.groups)
+            for at, (rows, lane) in enumerate(zip(lanes, self.plan.lanes, strict=True))
         ]
-        return with_keys(swept.keys, self.plan.finish(outcomes))
+        return with_keys(swept.keys, self.plan.finish(of_lanes))
 
     def _summaries(self, lane: int) -> list[Summary]:
         return [Dropped(), *self.plan.lanes[lane].summaries]

@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 
 from scoresweep.aliases import Array
-from scoresweep.engine.summary import Partial, Summary, by_group, take
+from scoresweep.engine.summary import Answers, Dropped, Partial, Summary, take
 from scoresweep.inputs.column import Column
 from scoresweep.inputs.groups import groups_among
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.areas import Totals
-from scoresweep.metrics.masses import MASSES
 from scoresweep.metrics.metric import SCORES, Need, View
 from scoresweep.query.question import Columns, Findings, Question
 from scoresweep.rules import Rule
@@ -26,34 +25,19 @@ PREFIX = "__scoresweep_"  # keeps the table's columns apart from the user's keys
 _MODEL, _NAME, _ORDER, _BITS = (PREFIX + name for name in ("model", "name", "order", "bits"))
 
 
-@dataclass(frozen=True)
-class Found:
-    """One model's summaries. A rule's is its choice, in the groups where it has one."""
-
-    answers: dict[Summary, Partial]
-    score_type: ScoreType
-    whole_counts: bool
-    dropped: int
-
-    def __getitem__(self, summary: Summary) -> Partial:
-        return self.answers[summary]
-
-    def group(self, at: int) -> Found:
-        """That group's alone, as group 0."""
-        answers: dict[Summary, Partial] = {}
-        for summary, partial in self.answers.items():
-            rows = slice(*partial["group"].searchsorted([at, at + 1]))
-            answers[summary] = _Columns(take(partial, rows), group=partial["group"][rows] * 0)
-        return replace(self, answers=answers)
-
-    def masses(self, groups: int = 1) -> Array:
-        """By class and group."""
-        totals = self[Totals()]
-        return np.array([by_group(totals, side, groups, 0) for side in MASSES])
+def of_group(found: Findings, at: int) -> Findings:
+    """That group's alone, as group 0."""
+    answers: Answers = {}
+    for summary, partial in found.answers[SCORES].items():
+        rows = slice(*partial["group"].searchsorted([at, at + 1]))
+        answers[summary] = _Columns(take(partial, rows), group=partial["group"][rows] * 0)
+    return Findings({SCORES: answers}, found.score_type, found.whole_counts)
 
 
 @dataclass(frozen=True, eq=False)
 class Gather(Question):
+    """Gives these summaries under `SCORES`. A rule's is its choice, in the groups that have one."""
+
     asked: Sequence[Summary] = ()
     view: View = SCORES
 
@@ -68,9 +52,9 @@ class Gather(Question):
         """A rule gives one row for a group, so it can afford all the groups, as some need."""
         return SCORES if isinstance(summary, Rule) else self.view
 
-    def value(self, found: Findings, ask: Ask) -> Found:
+    def value(self, found: Findings, ask: Ask) -> Findings:
         answers = dict(zip(self.summaries, self._partials(found), strict=True))
-        return Found(answers, found.score_type, found.whole_counts, 0)
+        return Findings({SCORES: answers}, found.score_type, found.whole_counts)
 
     def parts(self, found: Findings) -> list[Columns]:
         """A part for each column of each summary, with its values as their bits."""
@@ -118,7 +102,7 @@ class _Columns(dict[str, Array]):
         return np.zeros(0, np.int64)
 
 
-def unpack(table: pl.DataFrame, groups: Array | None, asked: Sequence[Gather]) -> list[Found]:
+def unpack(table: pl.DataFrame, groups: Array | None, asked: Sequence[Gather]) -> list[Findings]:
     """From the table of a plan of these questions, and the group of each of its rows."""
     table = table.select(_MODEL, _NAME, _ORDER, _BITS, group=0 if groups is None else groups)
     partials = [[_Columns() for _ in range(len(one.summaries) + 1)] for one in asked]
@@ -129,14 +113,20 @@ def unpack(table: pl.DataFrame, groups: Array | None, asked: Sequence[Gather]) -
             {"group": rows["group"].cast(pl.Int64).to_numpy(), name: values}
         )
     return [
-        Found(
-            dict(zip(question.summaries, answers, strict=True)),
+        Findings(
+            {SCORES: dict(zip(question.summaries, answers, strict=True)) | _dropped(head)},
             ScoreType.of(head["score"].dtype, "lower" if head["lower"][0] else "higher"),
             bool(head["whole_counts"][0]),
-            int(head["dropped"].sum()),
+            1 if groups is None else int(groups.max(initial=0)) + 1,
+            grouped=groups is not None,
         )
         for question, (*answers, head) in zip(asked, partials, strict=True)
     ]
+
+
+def _dropped(head: Partial) -> Answers:
+    """Of all the groups, counted with the first."""
+    return {Dropped(): {"group": head["group"], "rows": head["dropped"]}}
 
 
 def _widened(dtype: np.dtype[np.generic]) -> str:

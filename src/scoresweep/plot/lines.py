@@ -18,12 +18,14 @@ from scoresweep.engine.summary import Partial, Summary, take
 from scoresweep.errors import InputError, UndefinedMetricWarning
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.score_type import Direction
-from scoresweep.plot.gathering import Found, Gather
+from scoresweep.metrics.metric import SCORES
+from scoresweep.plot.gathering import Gather, of_group
 from scoresweep.plot.source import Source, check_agreement, of_model
 from scoresweep.plot.style import COLOURS, colour, group_name, legend_names, short_names
 from scoresweep.plot.tallies import Tallies
 from scoresweep.public import Sweep
 from scoresweep.query.options import CutoffTableOptions
+from scoresweep.query.question import Findings
 from scoresweep.rules import Rule
 
 MAX_LINES = len(COLOURS)
@@ -32,7 +34,7 @@ MAX_POINTS = 400
 Label: TypeAlias = "IntoExpr | None"
 Scores: TypeAlias = "IntoExpr | Sequence[IntoExpr] | None"
 # From what is asked of each model to what is found for each line.
-Read: TypeAlias = Callable[[list[list[Summary]]], list[Found]]
+Read: TypeAlias = Callable[[list[list[Summary]]], list[Findings]]
 
 
 class Options(CutoffTableOptions, total=False):
@@ -44,7 +46,7 @@ class Line:
     """One model's summaries in one group."""
 
     name: str
-    found: Found
+    found: Findings
     counts: Partial = field(default_factory=dict)  # at each threshold that the plot asked for
 
     @property
@@ -106,7 +108,7 @@ def lines_of(
             raise InputError("The lines of a plot need one direction. Build the sweeps with it.")
         check_line_count(len(sweeps))
 
-        def read(asked: list[list[Summary]]) -> list[Found]:
+        def read(asked: list[list[Summary]]) -> list[Findings]:
             pairs = zip(sweeps.values(), asked, strict=True)
             return [one._ask(Gather(own)) for one, own in pairs]
 
@@ -154,7 +156,8 @@ def _lines(
     lines = Lines(list(map(Line, legend_names(names), read(asked))))
     for at, line in enumerate(lines):
         own = [line.found[one] for one in asked[at % len(models)]]
-        line.found.answers.update(zip(summaries, own, strict=True))  # under the rules as given
+        # Under the rules as given.
+        line.found.answers[SCORES].update(zip(summaries, own, strict=True))
     if thresholds is not None:
         wanted = list(thresholds(lines))
         tallies = [Tallies.at(wanted, line.found.score_type) for line in lines]
@@ -177,9 +180,9 @@ def _largest_groups(
     if not count:
         raise InputError("The table has no rows with a weight, so there is nothing to show.")
 
-    def read(asked: list[list[Summary]]) -> list[Found]:
+    def read(asked: list[list[Summary]]) -> list[Findings]:
         found = source.gather(asked, np.array(shown))
-        return [one.group(group) for group in shown for one in found]
+        return [of_group(one, group) for group in shown for one in found]
 
     names = [group_name([name] * several + [*keys.row(at)]) for at in shown for name in models]
     lines = _lines(read, models, names, summaries, thresholds)

@@ -17,10 +17,11 @@ from scoresweep.engine.summary import Summary
 from scoresweep.errors import InputError
 from scoresweep.inputs.groups import groups_among, number_groups
 from scoresweep.metrics.metric import SCORES
-from scoresweep.plot.gathering import PREFIX, Found, Gather, OnlyGroups, keys_in, unpack
+from scoresweep.plot.gathering import PREFIX, Gather, OnlyGroups, keys_in, unpack
 from scoresweep.policy import with_policy_keys
 from scoresweep.query.models import listed, paired
 from scoresweep.query.plan import Field, Model, Plan, RowOptions, column_name
+from scoresweep.query.question import Findings
 from scoresweep.rules import Recorded, Rule
 
 _ROUNDING = 1e-9
@@ -97,7 +98,7 @@ class Source:
 
     def gather(
         self, asked: Sequence[Sequence[Summary]], groups: Array | None = None
-    ) -> list[Found]:
+    ) -> list[Findings]:
         """Each model's summaries: of all the rows as one group, or of at least these groups."""
         if groups is None:
             questions = [Gather(summaries) for summaries in asked]

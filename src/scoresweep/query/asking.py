@@ -31,7 +31,7 @@ from scoresweep.multiclass.multilabel import any_array, paired_arrays
 from scoresweep.query import shortcuts
 from scoresweep.query.expressions import expression, names_a_column
 from scoresweep.query.plan import Model, Plan, RowOptions
-from scoresweep.query.question import Columns, Findings, Outcome, Question
+from scoresweep.query.question import Columns, Findings, Question
 from scoresweep.query.scalars import Choice, Measure
 from scoresweep.rules import Fixed, Rule
 from scoresweep.rules.base import Ask
@@ -106,10 +106,10 @@ def on_data(question: Question, options: RowOptions, *data: Any) -> Any:
 def findings_of(
     question: Question, options: RowOptions, data: tuple[Any, ...], groups: Groups, audit: Audit
 ) -> tuple[Findings, Rows]:
-    plan, outcomes = Plan([Model(question, data)], options), []
+    plan, of_lanes = Plan([Model(question, data)], options), []
     for rows, lane in zip(plan.read(None, groups, audit), plan.lanes, strict=True):
-        outcomes.append(Outcome.of(rows, answer(rows, lane.summaries)))
-    return plan.findings(outcomes)[0], rows
+        of_lanes.append(Findings.about(rows, lane.view, answer(rows, lane.summaries)))
+    return plan.findings(of_lanes)[0], rows
 
 
 def _slices(options: RowOptions, y: Any, score: Any) -> Slices:
@@ -185,5 +185,4 @@ def on_runs(question: Question, runs: Runs, kept: dict[Summary, Partial]) -> Any
         return kept.setdefault(summary, found) if type(summary) in (RocAreas, Areas) else found
 
     answers: dict[Summary, Partial] = {summary: read(summary) for _, summary in question.needs()}
-    outcome = Outcome(answers, 1, False, runs.score_type, runs.whole_counts)
-    return question.value(Findings({SCORES: outcome}), read)
+    return question.value(Findings({SCORES: answers}, runs.score_type, runs.whole_counts), read)

@@ -25,7 +25,7 @@ from scoresweep.inputs.rows import Groups, Rows
 from scoresweep.inputs.score_type import DIRECTIONS, Direction, ScoreType
 from scoresweep.metrics.metric import View
 from scoresweep.query import results
-from scoresweep.query.question import Findings, Outcome, Question
+from scoresweep.query.question import Findings, Question
 from scoresweep.query.unions import Unions
 from scoresweep.rules import Rule
 from scoresweep.threads import thread_map
@@ -222,16 +222,18 @@ class Plan:
         if batch is not None:
             audit.end_batch(batch.height)
 
-    def findings(self, outcomes: Sequence[Outcome]) -> list[Findings]:
-        """For each model, from the outcome of each lane."""
-        by_model: dict[Model, dict[View, Outcome]] = {}
-        for lane, outcome in zip(self.lanes, outcomes, strict=True):
-            by_model.setdefault(lane.model, {})[lane.view] = outcome
-        return [Findings(found, self.options.missing == "drop") for found in by_model.values()]
+    def findings(self, of_lanes: Sequence[Findings]) -> list[Findings]:
+        """For each model: those of its first lane, to which the others' answers are added."""
+        by_model: dict[Model, Findings] = {}
+        for lane, own in zip(self.lanes, of_lanes, strict=True):
+            first = by_model.setdefault(lane.model, own)
+            first.answers[lane.view] = own.answers[lane.view]
+            first.counts_dropped = self.options.missing == "drop"
+        return list(by_model.values())
 
-    def finish(self, outcomes: Sequence[Outcome]) -> pl.DataFrame:
+    def finish(self, of_lanes: Sequence[Findings]) -> pl.DataFrame:
         """The table of all models, sorted by its column `GROUP`."""
-        findings = self.findings(outcomes)
+        findings = self.findings(of_lanes)
         last = {"direction": "lower"} if self.options.direction == "lower" else {}
         parts = [
             {**model.tags, **part, **last}
@@ -246,17 +248,20 @@ class Plan:
     ) -> pl.DataFrame:
         """The table for a batch that is the whole input."""
         read = zip(self.read(batch, groups, audit or Audit()), self.lanes, strict=True)
-        lanes = ((rows, lane.summaries_for(groups.keys, rows.score_type)) for rows, lane in read)
+        lanes = (
+            (rows, lane.view, lane.summaries_for(groups.keys, rows.score_type))
+            for rows, lane in read
+        )
 
-        def outcome(pair: tuple[Rows, list[Summary]]) -> Outcome:
-            rows, summaries = pair
-            return Outcome.of(rows, answer(rows, summaries))
+        def answered(lane: tuple[Rows, View, list[Summary]]) -> Findings:
+            rows, view, summaries = lane
+            return Findings.about(rows, view, answer(rows, summaries))
 
-        outcomes = []
+        of_lanes = []
         for first in lanes:
             # A short lane cannot keep the threads busy, so several take one thread each.
             size = len(first[0])
             is_short = tuning.CHOOSING_ROWS <= size <= 4 * tuning.BLOCK_ROWS
             some = [first, *islice(lanes, is_short and tuning.TASK_ROWS // (2 * size))]
-            outcomes += thread_map(outcome, some, size * len(some))
-        return self.finish(outcomes)
+            of_lanes += thread_map(answered, some, size * len(some))
+        return self.finish(of_lanes)

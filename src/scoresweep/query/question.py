@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from scoresweep.aliases import Array, pl
 from scoresweep.engine.summary import Answers, Dropped, Partial, Summary, by_group
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
+from scoresweep.metrics.areas import Totals
+from scoresweep.metrics.masses import MASSES
 from scoresweep.metrics.metric import SCORES, Need, View
 from scoresweep.rules.base import Ask
 
@@ -18,46 +20,50 @@ from scoresweep.rules.base import Ask
 Columns: TypeAlias = "dict[str, Array | pl.Series | str]"
 
 
-class Outcome(NamedTuple):
-    """A lane's answers over the whole input."""
+@dataclass(slots=True)
+class Findings:
+    """One model's answers over the whole input, by view."""
 
-    answers: Answers
-    groups: int
-    grouped: bool
+    answers: dict[View, Answers]
     score_type: ScoreType
     whole_counts: bool
+    groups: int = 1
+    grouped: bool = False
+    counts_dropped: bool = False  # whether tables have the column `dropped`
 
     @staticmethod
-    def of(rows: Rows, answers: Answers, groups: int | None = None) -> Outcome:
-        """`rows` are any of the lane's rows, for their types."""
+    def about(rows: Rows, view: View, answers: Answers, groups: int | None = None) -> Findings:
+        """Of one view. `rows` are any of its rows, for their types."""
         size = rows.groups.size if groups is None else groups
         grouped = rows.groups.rows is not None
-        return Outcome(answers, size, grouped, rows.score_type, rows.whole_counts)
-
-
-class Findings:
-    """One model's outcomes, by view."""
-
-    def __init__(self, outcomes: Mapping[View, Outcome], counts_dropped: bool = False) -> None:
-        self._outcomes, self._counts_dropped = outcomes, counts_dropped
-        self._first = first = next(iter(outcomes.values()))
-        self.groups, self.grouped = first.groups, first.grouped
-        self.score_type, self.whole_counts = first.score_type, first.whole_counts
+        return Findings({view: answers}, rows.score_type, rows.whole_counts, size, grouped)
 
     def of(self, summary: Summary, view: View = SCORES) -> Partial:
-        return self._outcomes[view].answers[summary]
+        return self.answers[view][summary]
+
+    def __getitem__(self, summary: Summary) -> Partial:
+        return self.of(summary)
+
+    def masses(self, groups: int = 1) -> Array:
+        """By class and group, if `Totals` were asked for."""
+        return np.array([by_group(self[Totals()], side, groups, 0) for side in MASSES])
 
     def dropped(self, groups: Array | slice = slice(None)) -> Partial:
         """The column `dropped` for these groups, or no column unless missing rows are dropped."""
-        if not self._counts_dropped:
+        if not self.counts_dropped:
             return {}
-        found = next(
-            (o.answers[Dropped()] for o in self._outcomes.values() if Dropped() in o.answers), None
-        )
-        none = np.zeros(self.groups, np.int64)
+        found, none = self._dropped(), np.zeros(self.groups, np.int64)
         return {
             "dropped": (none if found is None else by_group(found, "rows", len(none), 0))[groups]
         }
+
+    @property
+    def all_dropped(self) -> int:
+        found = self._dropped()
+        return 0 if found is None else int(found["rows"].sum())
+
+    def _dropped(self) -> Partial | None:
+        return next((own[Dropped()] for own in self.answers.values() if Dropped() in own), None)
 
     def present(self, rows: Array) -> Array:
         """The groups to show, given their mass: one with no weight is as absent as its rows."""

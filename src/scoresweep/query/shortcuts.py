@@ -26,7 +26,7 @@ from scoresweep.multiclass.areas import one_against_one
 from scoresweep.multiclass.scores import read_class_scores
 from scoresweep.multiclass.views import against_one
 from scoresweep.query.plan import RowOptions
-from scoresweep.query.question import Findings, Outcome, Question
+from scoresweep.query.question import Findings, Question
 from scoresweep.query.scalars import Measure
 from scoresweep.rules import Fixed
 
@@ -103,7 +103,7 @@ def _unscanned(question: Question, options: RowOptions, y: Any, score: Any) -> A
         return None
     if not all(math.isfinite(values[0]) for values in answers[summary].values()):
         return None
-    return question.value(Findings({view: Outcome.of(rows, answers)}), answers.__getitem__)
+    return question.value(Findings.about(rows, view, answers), answers.__getitem__)
 
 
 def _plain(data: Any) -> Column | None:

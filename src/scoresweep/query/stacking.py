@@ -20,7 +20,7 @@ from scoresweep.metrics.areas import Areas, RocAreas, Totals
 from scoresweep.metrics.metric import SCORES
 from scoresweep.query.evaluation import Evaluation
 from scoresweep.query.plan import Model, Plan
-from scoresweep.query.question import Outcome
+from scoresweep.query.question import Findings
 from scoresweep.query.shortcuts import bare_area
 from scoresweep.threads import get_threads, slices, thread_map
 
@@ -103,7 +103,7 @@ def _one_area(one: Plan, columns: list[list[pl.Series]]) -> pl.DataFrame | None:
     found |= {"negatives": size - positives, "positives": positives}
     answers = dict.fromkeys(lane.summaries, found)
     kind = ScoreType.of(to_numpy(columns[0][-1].clear()).dtype)
-    return one.finish([Outcome(answers, len(areas), True, kind, True)])
+    return one.finish([Findings({lane.view: answers}, kind, True, len(areas), grouped=True)])
 
 
 def _ask_the_same(models: Sequence[Model]) -> bool:

@@ -120,7 +120,7 @@ def _shown_in_full(source: Source, delong: DeLong) -> tuple[Source, list[Figures
     rest = sorted(range(1, len(areas)), key=lambda at: -np.nan_to_num(areas[at]["roc_auc"]))
     shown = [source.scores[at] for at in sorted([0, *rest[: MAX_LINES - 1]])]
     others = [
-        {"name": source.names[at], "dropped": found[at].dropped, **areas[at]}
+        {"name": source.names[at], "dropped": found[at].all_dropped, **areas[at]}
         for at in rest[MAX_LINES - 1 :]
     ]
     return replace(source, scores=shown), others

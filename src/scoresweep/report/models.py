@@ -19,10 +19,10 @@ from scoresweep.metrics.bins import EqualMassBins, lift_columns
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS
 from scoresweep.metrics.masses import MASSES
 from scoresweep.plot.extent import Extent, are_probabilities
-from scoresweep.plot.gathering import Found
 from scoresweep.plot.probability import bins_of
 from scoresweep.plot.source import check_agreement, of_model
 from scoresweep.plot.tallies import Landmarks, Tallies, keys_of
+from scoresweep.query.question import Findings
 from scoresweep.report import ranking, stops
 from scoresweep.report.opening import Opening
 from scoresweep.rules import MaxFBeta, Rule
@@ -68,7 +68,7 @@ class Study:
     name: str
     opening: Opening
     confidence: Confidence
-    found: Found  # of `first_reading`
+    found: Findings  # of `first_reading`
     most_stops: int
 
     def __post_init__(self) -> None:
@@ -92,7 +92,7 @@ class Study:
         thresholds += [*self.presets.values(), *([] if self.complete else self.edges[1:-1])]
         self.tallies = Tallies.at(thresholds, score_type)
 
-    def figures(self, counted: Found) -> Figures:
+    def figures(self, counted: Findings) -> Figures:
         """From its tallies, of all the rows or of every segment."""
         found, score_type = self.found, self.found.score_type
         cells, curve = self.tallies.cells(counted[self.tallies], score_type), found[stops.CURVE]
@@ -108,7 +108,7 @@ class Study:
             "type": score_type.value,
             "nothing": repr(score_type.strictest),
             "rows": found[RowCount()]["rows"].sum(),
-            "dropped": found.dropped,
+            "dropped": found.all_dropped,
             "has_infinite": self.extent.has_infinite,
             "edges": list(map(repr, self.edges)),
             "complete": self.complete,

@@ -13,9 +13,9 @@ from scoresweep.engine.runs import Runs
 from scoresweep.engine.summary import Partial, by_group
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.metrics.masses import CLASS_SQUARES, MASSES
-from scoresweep.plot.gathering import Found
 from scoresweep.plot.source import Source, changed
 from scoresweep.public import compare
+from scoresweep.query.question import Findings
 from scoresweep.uncertainty.bootstrap import metric_interval
 from scoresweep.uncertainty.delong import DeLong
 from scoresweep.uncertainty.intervals import Confidence
@@ -25,7 +25,7 @@ _TEST_COLUMNS = "rows", "difference", "low", "high", "p_value"
 _RESAMPLES = 300
 
 
-def areas(delong: DeLong, found: Found) -> dict[str, Any]:
+def areas(delong: DeLong, found: Findings) -> dict[str, Any]:
     partial, names = found[delong], ("roc_auc", "average_precision", "ks")
     if not found.masses().all():
         return dict.fromkeys(names, math.nan)

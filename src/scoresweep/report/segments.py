@@ -12,9 +12,10 @@ from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial, Summary
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SQUARES
 from scoresweep.metrics.masses import CLASS_AMOUNTS, MASSES
-from scoresweep.plot.gathering import Found
+from scoresweep.plot.gathering import of_group
 from scoresweep.plot.source import Source
 from scoresweep.plot.style import group_name
+from scoresweep.query.question import Findings
 from scoresweep.report import ranking
 from scoresweep.report.embedding import size_of
 from scoresweep.report.models import Figures, Study, as_text
@@ -49,10 +50,10 @@ class Segments:
     """One model's."""
 
     study: Study
-    found: Found  # of `reading`
+    found: Findings  # of `reading`
 
     def row(self, group: int) -> Figures:
-        study, found, own = self.study, self.found.group(group), None
+        study, found, own = self.study, of_group(self.found, group), None
         added, rule = study.tallies.added(found[study.tallies]), study.own_rule
         if rule and len(found[rule]["group"]):
             chosen = found[rule]
@@ -106,7 +107,7 @@ class Segments:
         """The upper end of a segment's ROC AUC."""
         delong = DeLong(self.study.confidence)
         wider = DeLong(replace(self.study.confidence, level=level))
-        return float(wider.interval(self.found.group(group)[delong])["high"][0])
+        return float(wider.interval(of_group(self.found, group)[delong])["high"][0])
 
 
 def fitting(

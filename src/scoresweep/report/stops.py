@@ -11,9 +11,9 @@ from scoresweep.aliases import Array, Number
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.points import Points
 from scoresweep.plot.extent import Extent
-from scoresweep.plot.gathering import Found
 from scoresweep.plot.source import Source
 from scoresweep.plot.tallies import Landmarks
+from scoresweep.query.question import Findings
 
 MOST_STOPS, FEWEST_STOPS = 5_000, 300
 MAX_SEGMENTS, MAX_SEGMENT_ROWS = 500, 1_000  # the second over all the models
@@ -31,7 +31,7 @@ class Room(NamedTuple):
     for_segments: int  # the bytes that the stops leave to them
 
     @staticmethod
-    def of(models: Sequence[Found], source: Source, bounds: int, taken: int) -> Room:
+    def of(models: Sequence[Findings], source: Source, bounds: int, taken: int) -> Room:
         """Every segment has counts at every stop, so more of one leaves room for fewer.
 
         `taken` is the bytes that the segments' names and thresholds need.
@@ -49,7 +49,9 @@ class Room(NamedTuple):
         return Room(stops, segments, budget - len(models) * (stops + _ALWAYS) * for_stop)
 
 
-def choose(found: Found, extent: Extent, most: int, workload: float) -> tuple[list[Number], bool]:
+def choose(
+    found: Findings, extent: Extent, most: int, workload: float
+) -> tuple[list[Number], bool]:
     """About `most` thresholds, and whether every distinct score is among them.
 
     A reader will try budgets near the `workload` that the page opens with.
