@@ -21,7 +21,7 @@ from scoresweep.uncertainty.intervals import Confidence
 pytest.importorskip("pyspark")
 
 from scoresweep.backends.spark.placing import Placing
-from scoresweep.backends.spark.tasks import NOTE, Tasks, check
+from scoresweep.backends.spark.tasks import MESSAGE, Tasks, check
 
 ROWS = [(0, 0.1, 0.3), (1, 0.9, 0.2), (0, 0.7, 0.8), (1, 0.3, 0.6)]
 OTHER_ROWS = ROWS[:3], [*ROWS[:3], (0, 0.3, 0.6)]
@@ -42,15 +42,18 @@ def tasks_of(plan):
     return Tasks(job, cut_at_a_half(len(plan.lanes)), cut_at_a_half(2))
 
 
-def delivered(letters):
-    mail = defaultdict(list)
-    for address, note in letters:
-        mail[address].append(pickle.loads(pickle.dumps(note)))
-    return mail
+def delivered(sent):
+    received = defaultdict(list)
+    for address, message in sent:
+        received[address].append(pickle.loads(pickle.dumps(message)))
+    return received
 
 
-def sweep_and_check(tasks, mail):
-    check([pickle.loads(tasks.sweep(at, notes)[NOTE][-1]) for at, notes in mail.items()], ranges=2)
+def sweep_and_check(tasks, received):
+    check(
+        [pickle.loads(tasks.sweep(at, messages)[MESSAGE][-1]) for at, messages in received.items()],
+        ranges=2,
+    )
 
 
 def test_ranges_swept_from_other_rows_are_refused():

@@ -195,9 +195,9 @@ def spilled(monkeypatch):
     sizes, put = {}, spill.Spill.put
 
     def noting(self, value):
-        ticket = put(self, value)
-        sizes[self] = max(sizes.get(self, 0), ticket.stop)
-        return ticket
+        handle = put(self, value)
+        sizes[self] = max(sizes.get(self, 0), handle.stop)
+        return handle
 
     monkeypatch.setattr(spill.Spill, "put", noting)
     return sizes

@@ -171,13 +171,15 @@ def test_a_key_that_differs_from_a_result_only_by_case_is_refused_at_once(spark)
 
 @once
 def test_a_task_keeps_to_its_cores_and_each_address_gets_a_task(spark):
-    from scoresweep.backends.spark import arrow, mail
+    from scoresweep.backends.spark import arrow, shuffle
 
     def threads(chunks):
-        return (pl.DataFrame({"address": [pl.thread_pool_size()], "note": [b""]}) for _ in chunks)
+        return (
+            pl.DataFrame({"address": [pl.thread_pool_size()], "message": [b""]}) for _ in chunks
+        )
 
-    assert arrow.map_chunks(spark.range(1), threads, mail.MAIL).first()["address"] == 1
-    dealt = mail.deliver(spark.range(7).toDF("address"), 7)
+    assert arrow.map_chunks(spark.range(1), threads, shuffle.MESSAGE_SCHEMA).first()["address"] == 1
+    dealt = shuffle.shuffle(spark.range(7).toDF("address"), 7)
     assert all(a == b for a, b in dealt.withColumn("task", sql.spark_partition_id()).collect())
 
 

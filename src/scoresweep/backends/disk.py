@@ -17,7 +17,7 @@ from scoresweep.backends.limits import Limits, drained
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.placing import keep, replies_to
 from scoresweep.backends.progress import Progress
-from scoresweep.backends.spill import Spill, Ticket
+from scoresweep.backends.spill import Handle, Spill
 from scoresweep.backends.streams import read_chunks
 from scoresweep.backends.unions import job_of
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
@@ -93,20 +93,20 @@ def _placed(
     job: Job, batches: Iterator[pl.DataFrame], progress: Progress
 ) -> Generator[Batch, None, None]:
     """The same batches with their placements, once all have been read."""
-    audit, tickets = Audit(in_batches=True), []
+    audit, handles = Audit(in_batches=True), []
     with closing(Spill(job.limits.spill_dir)) as spill:
         with closing(Exchange(job, progress)) as exchange:
             for batch in batches:
                 part, kept = keep(job, batch, audit)
                 exchange.send(part)
-                tickets.append([spill.put(kept)])
+                handles.append([spill.put(kept)])
                 del batch, part, kept
             audit.check_missing()
             for replies in map(replies_to, exchange.ranges(job.plan.places)):
-                for own, reply in zip(tickets, replies, strict=True):
+                for own, reply in zip(handles, replies, strict=True):
                     own.append(spill.put(reply))
-        for first, *others in tickets:
-            yield spill.get(first).placed([spill.get(ticket) for ticket in others])
+        for first, *others in handles:
+            yield spill.get(first).placed([spill.get(handle) for handle in others])
 
 
 class _Outlines:
@@ -115,15 +115,15 @@ class _Outlines:
     def __init__(self, spill: Spill, room: float) -> None:
         self._spill, self._room = spill, room
 
-    def put(self, part: Part) -> Ticket | Part:
+    def put(self, part: Part) -> Handle | Part:
         if self._room > 0:
             self._room -= part.group_bytes() + _OBJECT_BYTES * (1 + len(part.runs))
         return part.outline() if self._room > 0 else self._spill.put(part.outline())
 
-    def get(self, kept: Ticket | Part) -> Part:
+    def get(self, kept: Handle | Part) -> Part:
         return kept if isinstance(kept, Part) else self._spill.get(kept)
 
-    def pop(self, kept: Ticket | Part) -> Part:
+    def pop(self, kept: Handle | Part) -> Part:
         return kept if isinstance(kept, Part) else self._spill.pop(kept)
 
 
@@ -141,7 +141,7 @@ class Exchange:
         self._samples: list[pl.DataFrame] = []
         self._sizes: list[float] = []
         self._longest = 0
-        self.parts: list[tuple[Ticket, Ticket | Part]] = []
+        self.parts: list[tuple[Handle, Handle | Part]] = []
 
     def send(self, part: Part) -> None:
         for outgoing in self._job.outgoing(part):
@@ -158,24 +158,24 @@ class Exchange:
         count = math.ceil(sum(self._sizes) / max(*self._sizes, self._job.limits.memory // 8, 1))
         across = self._job.cuts_across_groups
         cuts = Cuts.of(self._samples, lanes, count, across)
-        ranges: list[list[tuple[Ticket | None, Ticket | Part]]] = [[] for _ in range(cuts.ranges)]
+        ranges: list[list[tuple[Handle | None, Handle | Part]]] = [[] for _ in range(cuts.ranges)]
         for done, (arrays, outline) in enumerate(reversed(self.parts)):
             self._progress.show(f"cutting, {done / len(self.parts):.0%}")
             content = self._arrays.pop(arrays) if across else self._arrays.view(arrays)
             part = self._outlines.pop(outline).with_arrays(content)
-            for tickets, piece in zip(ranges, part.cut(cuts), strict=True):
+            for handles, piece in zip(ranges, part.cut(cuts), strict=True):
                 if across:  # such a piece is a copy
-                    tickets.append((None, self._copies.put(piece)))
-                elif piece.groups or not tickets:
-                    tickets.append((arrays, self._pieces.put(piece)))
-        for done, tickets in enumerate(ranges):
+                    handles.append((None, self._copies.put(piece)))
+                elif piece.groups or not handles:
+                    handles.append((arrays, self._pieces.put(piece)))
+        for done, handles in enumerate(ranges):
             self._progress.show(f"sweeping, {done / len(ranges):.0%}")
-            yield thread_map(self._piece, tickets[::-1], self._longest)
+            yield thread_map(self._piece, handles[::-1], self._longest)
 
-    def _piece(self, tickets: tuple[Ticket | None, Ticket | Part]) -> Part:
-        piece = self._pieces.get(tickets[1])
-        if tickets[0] is not None:
-            piece = piece.with_arrays(self._arrays.view(tickets[0]))
+    def _piece(self, handles: tuple[Handle | None, Handle | Part]) -> Part:
+        piece = self._pieces.get(handles[1])
+        if handles[0] is not None:
+            piece = piece.with_arrays(self._arrays.view(handles[0]))
         return piece.own_copy()
 
     def close(self) -> None:

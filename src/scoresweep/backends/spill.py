@@ -19,7 +19,7 @@ _ALIGNMENT = 64
 _BACKGROUND_BYTES = 1 << 20
 
 
-class Ticket(NamedTuple):
+class Handle(NamedTuple):
     """Where the pickle and each array in it lie."""
 
     parts: list[slice]
@@ -40,25 +40,25 @@ class Spill:
         self._end, self._lock = 0, threading.Lock()
         self._writing: Task | None = None
 
-    def put(self, value: Any) -> Ticket:
+    def put(self, value: Any) -> Handle:
         """The value is written while the caller goes on, and must not be changed."""
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         contents = [memoryview(outline), *(buffer.raw() for buffer in buffers)]
         self._wait()
-        ticket = Ticket([])
+        handle = Handle([])
         for content in contents:
             start = self._end + -self._end % _ALIGNMENT if content.nbytes else self._end
             self._end = start + content.nbytes
-            ticket.parts.append(slice(start, self._end))
-        if ticket.stop - ticket.start < _BACKGROUND_BYTES:
-            self._write(ticket, contents)
+            handle.parts.append(slice(start, self._end))
+        if handle.stop - handle.start < _BACKGROUND_BYTES:
+            self._write(handle, contents)
         else:
-            self._writing = Task(lambda: self._write(ticket, contents), get_threads())
-        return ticket
+            self._writing = Task(lambda: self._write(handle, contents), get_threads())
+        return handle
 
-    def _write(self, ticket: Ticket, contents: list[memoryview]) -> None:
-        for part, content in zip(ticket.parts, contents, strict=True):
+    def _write(self, handle: Handle, contents: list[memoryview]) -> None:
+        for part, content in zip(handle.parts, contents, strict=True):
             with self._at(part.start) as file:
                 file.write(content)
                 file.flush()
@@ -67,28 +67,28 @@ class Spill:
         if self._writing is not None:
             self._writing.wait()
 
-    def get(self, ticket: Ticket) -> Any:
+    def get(self, handle: Handle) -> Any:
         self._wait()
-        content = np.empty(ticket.stop - ticket.start, np.uint8)
-        with self._at(ticket.start) as file:
+        content = np.empty(handle.stop - handle.start, np.uint8)
+        with self._at(handle.start) as file:
             if file.readinto(content) != len(content):  # type: ignore[attr-defined]
                 raise OSError("the file is shorter than what was written")
-        return _unpickled(ticket, content.data, ticket.start)
+        return _unpickled(handle, content.data, handle.start)
 
-    def view(self, ticket: Ticket) -> Any:
+    def view(self, handle: Handle) -> Any:
         """As `get`, with read-only arrays that are mapped and not copied."""
         self._wait()
-        start = ticket.start - ticket.start % mmap.ALLOCATIONGRANULARITY
+        start = handle.start - handle.start % mmap.ALLOCATIONGRANULARITY
         with self._at(start) as file:
-            size = ticket.stop - start
+            size = handle.stop - start
             content = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=start)
-        return _unpickled(ticket, memoryview(content), start)
+        return _unpickled(handle, memoryview(content), start)
 
-    def pop(self, ticket: Ticket) -> Any:
+    def pop(self, handle: Handle) -> Any:
         """`get` for the last time. An object at the end of the file gives its space back."""
-        value = self.get(ticket)
-        if self._end - ticket.stop < _ALIGNMENT:
-            with self._at(ticket.start) as file:
+        value = self.get(handle)
+        if self._end - handle.stop < _ALIGNMENT:
+            with self._at(handle.start) as file:
                 self._end = file.truncate()
         return value
 
@@ -116,6 +116,6 @@ class Spill:
             ) from error
 
 
-def _unpickled(ticket: Ticket, content: memoryview, origin: int) -> Any:
-    outline, *buffers = (content[at.start - origin : at.stop - origin] for at in ticket.parts)
+def _unpickled(handle: Handle, content: memoryview, origin: int) -> Any:
+    outline, *buffers = (content[at.start - origin : at.stop - origin] for at in handle.parts)
     return pickle.loads(outline, buffers=buffers)

@@ -142,14 +142,14 @@ def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
     empty, spill = pl.DataFrame(schema=rows.collect_schema()), Spill(limits.spill_dir)
 
     def read(names: list[str]) -> Iterator[pl.DataFrame]:
-        return (spill.get(ticket)[names] for ticket in tickets)
+        return (spill.get(handle)[names] for handle in handles)
 
     weakref.finalize(read, spill.close)
     with closing(Progress()) as progress, closing(read_chunks(rows, progress)) as chunks:
         first, is_all = replace(limits, memory=limits.memory // 4).hold(chunks, work_bytes=0)
         if is_all:
             return pl.concat([empty, *first], rechunk=False).lazy()
-        tickets = [spill.put(chunk) for chunk in chain(drained(first), chunks)]
+        handles = [spill.put(chunk) for chunk in chain(drained(first), chunks)]
     return scan_batches(read, empty)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 import scoresweep as ss
 from scoresweep.cli import cutoffs
-from scoresweep.cli.call import Call
+from scoresweep.cli.call import Invocation
 from scoresweep.cli.formats import WHOLE
 from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
@@ -16,7 +16,7 @@ from scoresweep.errors import InputError
 _NO_BAND = "\0"  # until the rows with no threshold, whose band is null too, are counted
 
 
-def _policy(call: Call, by: list[str] | None) -> ss.Policy:
+def _policy(call: Invocation, by: list[str] | None) -> ss.Policy:
     def read(given: Any) -> Any:
         return cutoffs.in_file(call, given) if isinstance(given, str) else given
 
@@ -30,7 +30,7 @@ def _policy(call: Call, by: list[str] | None) -> ss.Policy:
     return ss.Policy(bands or single[0], by, **options)
 
 
-def policy(call: Call) -> None:
+def policy(call: Invocation) -> None:
     made = _policy(call, call.by or None)
     if call["dialect"] and call["sql"] is None:
         raise InputError("--dialect is for SQL. Name the score column with --sql.")
@@ -40,7 +40,7 @@ def policy(call: Call) -> None:
         file.write(text.encode())
 
 
-def apply(call: Call) -> None:
+def apply(call: Invocation) -> None:
     given = _policy(call, call.by)
     name = call["name"] or ("band" if given.bands else "flag")
     if given.bands and given.otherwise is None:

@@ -8,13 +8,13 @@ from typing import Any
 import click
 import polars as pl
 
-from scoresweep.cli.delimited import Dialect
+from scoresweep.cli.delimited import TextFormat
 from scoresweep.cli.exits import GATE_FAILED
 from scoresweep.cli.files import File, find_files
 from scoresweep.cli.formats import WHOLE
 from scoresweep.cli.gates import SIDE, Gates
 from scoresweep.cli.output import Destination
-from scoresweep.cli.reading import Result, over_files, scan_files
+from scoresweep.cli.reading import Returned, over_files, scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.printing import printable
@@ -26,7 +26,7 @@ _TAGS = "label", "model", "model_a", "model_b", "cutoff", "level"
 _FOR_TABLES = "memory_limit", "spill_dir", "totals", "window"
 
 
-class Call:
+class Invocation:
     def __init__(self, given: dict[str, Any], default_form: str = "table") -> None:
         self.given, self.by, self.scores = (
             given,
@@ -45,7 +45,7 @@ class Call:
         self.gates = Gates(
             given.get("fail_under", ()), given.get("fail_over", ()), bool(self["fail_if_worse"])
         )
-        self.dialect = Dialect(*(given[name] for name in Dialect._fields))
+        self.dialect = TextFormat(*(given[name] for name in TextFormat._fields))
         self.destination = Destination.of(given["output"], given.get("form", "html"), default_form)
         self.always = None if self["always_write"] is None else self._second_destination()
 
@@ -76,8 +76,8 @@ class Call:
         return {name: role for name, role in roles.items() if isinstance(name, str)}
 
     def read(
-        self, work: Callable[[pl.LazyFrame], Result], roles: dict[str, Role] | None = None
-    ) -> Result:
+        self, work: Callable[[pl.LazyFrame], Returned], roles: dict[str, Role] | None = None
+    ) -> Returned:
         """`work` may be started again, if the first rows of a text file were misleading."""
         files, roles = self.files(*self["files"]), roles or self.roles()
         if self.scores == [None]:
@@ -85,8 +85,8 @@ class Call:
         return over_files(work, files, roles, self.dialect)
 
     def read_with_reference(
-        self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Result], *unused: str | None
-    ) -> Result:
+        self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Returned], *unused: str | None
+    ) -> Returned:
         """The reference is a counts table or has the same columns. It may lack keys or `unused`."""
         files = self.files(self["reference"])
         names = [name.strip() for name in self.column_names(files)]
@@ -96,7 +96,7 @@ class Call:
         if is_counts_table(names, self["label"], self.scores[0]):
             roles = self._count_roles(names, [key for key in self.by if key not in pooled])
 
-        def with_reference(rows: pl.LazyFrame) -> Result:
+        def with_reference(rows: pl.LazyFrame) -> Returned:
             return over_files(lambda before: work(rows, before), files, roles, self.dialect)
 
         return self.read(with_reference)

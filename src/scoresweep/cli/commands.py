@@ -10,7 +10,7 @@ import click
 from scoresweep import __version__
 from scoresweep.cli import options
 from scoresweep.cli.exits import Program
-from scoresweep.cli.options import Metrics, many, one
+from scoresweep.cli.options import MetricsParameter, many, one
 
 
 def _loaded(module: str) -> Any:
@@ -25,7 +25,7 @@ def _loaded(module: str) -> Any:
 
 
 def _run(module: str, job: str, given: dict[str, Any], default_form: str = "table") -> None:
-    getattr(_loaded(module), job)(_loaded("call").Call(given, default_form))
+    getattr(_loaded(module), job)(_loaded("call").Invocation(given, default_form))
 
 
 @click.group(
@@ -51,7 +51,7 @@ def main() -> None:
 @options.amount
 @many(
     "--metrics",
-    type=Metrics(),
+    type=MetricsParameter(),
     help="Such as ks,mcc or 'roc_auc(max_fpr=0.01,alias=pauc)'.  "
     "[default: roc_auc,average_precision]",
 )
@@ -107,7 +107,9 @@ def lift(**given: Any) -> None:
 
 @main.command()
 @options.labelled_rows
-@one("--metric", type=Metrics(), metavar="NAME", help="A binary metric.  [default: roc_auc]")
+@one(
+    "--metric", type=MetricsParameter(), metavar="NAME", help="A binary metric.  [default: roc_auc]"
+)
 @options.level
 @one(
     "--method",
@@ -225,7 +227,7 @@ def counts(**given: Any) -> None:
 @options.unions
 @many(
     "--metrics",
-    type=Metrics(),
+    type=MetricsParameter(),
     help="roc_auc, gini, or rates at the threshold, such as recall.  [default: roc_auc]",
 )
 @options.threshold_in_use

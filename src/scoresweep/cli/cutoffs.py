@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 import scoresweep as ss
-from scoresweep.cli.call import Call
-from scoresweep.cli.delimited import Dialect
+from scoresweep.cli.call import Invocation
+from scoresweep.cli.delimited import TextFormat
 from scoresweep.cli.formats import WHOLE, explained
 from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
@@ -18,7 +18,7 @@ from scoresweep.query.evaluation import DEFAULT_CUTOFF
 from scoresweep.rules.bounded import PRICES
 
 
-def rules(call: Call) -> list[Any]:
+def rules(call: Invocation) -> list[Any]:
     bounds: dict[str, Any] = {side: dict(call[side]) or None for side in ("at_least", "at_most")}
     prices = {name: call[f"cost_{name}"] for name in PRICES}
     costs = {name: price for name, price in prices.items() if price is not None}
@@ -44,7 +44,7 @@ def rules(call: Call) -> list[Any]:
     ]
 
 
-def only_one(call: Call) -> Any:
+def only_one(call: Invocation) -> Any:
     """A rule, a number or the name of a file."""
     [rule, *more] = [*rules(call), *filter(None, [call["thresholds"]])] or [DEFAULT_CUTOFF]
     if more:
@@ -52,7 +52,7 @@ def only_one(call: Call) -> Any:
     return rule
 
 
-def shipped(call: Call, given: Any) -> Callable[[pl.LazyFrame], Any]:
+def shipped(call: Invocation, given: Any) -> Callable[[pl.LazyFrame], Any]:
     """A file's policy for some rows; its keys are added to the call's. Others pass through."""
     if not isinstance(given, str):
         return lambda rows: given
@@ -61,7 +61,7 @@ def shipped(call: Call, given: Any) -> Callable[[pl.LazyFrame], Any]:
     return lambda rows: spelled_as(policy, rows)
 
 
-def in_file(call: Call, name: str) -> ss.Policy | pl.DataFrame:
+def in_file(call: Invocation, name: str) -> ss.Policy | pl.DataFrame:
     """A policy file, or a table of thresholds in any format of data or as `evaluate` writes it."""
     files, content = call.files(name), b"PAR1"
     if files[0].rows is None:
@@ -72,7 +72,7 @@ def in_file(call: Call, name: str) -> ss.Policy | pl.DataFrame:
             raise InputError(f"{name} names several files of thresholds. Give one.")
         return ss.Policy.of(found) if isinstance(found, saving.Contents) else found
     roles = {"threshold": Role.NUMBER, WHOLE: Role.AS_WRITTEN}
-    thresholds, whole = scan_files(files, roles, Dialect(call["decimal"]), True).collect()
+    thresholds, whole = scan_files(files, roles, TextFormat(call["decimal"]), True).collect()
     table = whole.struct.unnest().with_columns(thresholds)
     return table if content.startswith((b"PAR1", b"ARROW1", b"{")) else saving.as_written(table)
 

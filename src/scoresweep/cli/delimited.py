@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"\s*[+-]?\d*[.,]?\d+([eE][+-]?\d+)?\s*")
 _SPACED_HEADER = re.compile(r'("[^"]*" )+"[^"]*"\r?\n')  # R's write.table
 
 
-class Dialect(NamedTuple):
+class TextFormat(NamedTuple):
     """What the user has said about the text files, in the options of these names."""
 
     decimal: str | None = None
@@ -45,7 +45,7 @@ def _plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def read_header(file: File, head: str, wanted: list[str], dialect: Dialect) -> Header:
+def read_header(file: File, head: str, wanted: list[str], dialect: TextFormat) -> Header:
     separators = " " if _SPACED_HEADER.match(head) else ",;\t|"
     header = _likeliest_header(head, separators, wanted)
     used = [at for name in wanted for at in places(name, header.names)]

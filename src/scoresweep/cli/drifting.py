@@ -7,12 +7,12 @@ import polars as pl
 
 import scoresweep as ss
 from scoresweep.cli import cutoffs
-from scoresweep.cli.call import Call, one_or_list
+from scoresweep.cli.call import Invocation, one_or_list
 from scoresweep.errors import InputError
 from scoresweep.monitoring.drift import NoPastError
 
 
-def drift(call: Call) -> None:
+def drift(call: Invocation) -> None:
     if call["threshold"] is not None and call["thresholds"]:
         raise InputError("Give one of --threshold and --thresholds.")
     threshold = cutoffs.shipped(call, call["thresholds"] or call["threshold"])
@@ -39,7 +39,7 @@ def drift(call: Call) -> None:
     return call.finish(call.read_with_reference(against_table))
 
 
-def saved_sweep(call: Call) -> ss.Sweep | None:
+def saved_sweep(call: Invocation) -> ss.Sweep | None:
     """The reference, if it is one."""
     first, *others = call.files(call["reference"])
     if not first.is_saved_sweep():

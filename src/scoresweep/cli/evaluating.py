@@ -12,7 +12,7 @@ import scoresweep as ss
 from scoresweep.backends import open_table
 from scoresweep.catalogue import is_metric
 from scoresweep.cli import cutoffs
-from scoresweep.cli.call import Call, as_label, one_or_list
+from scoresweep.cli.call import Invocation, as_label, one_or_list
 from scoresweep.cli.gates import SIDE
 from scoresweep.cli.values import SAMPLE_ROWS, Role
 from scoresweep.errors import InputError
@@ -21,7 +21,7 @@ from scoresweep.multiclass.naming import in_order_of
 from scoresweep.query.evaluation import DEFAULT_CUTOFF, default_metrics, task_of
 
 
-def evaluate(call: Call) -> None:
+def evaluate(call: Invocation) -> None:
     rules, thresholds = cutoffs.rules(call), cutoffs.shipped(call, call["thresholds"])
     if call["class_scores"] and len(call.labels) > 1:
         raise InputError("--class-scores takes one --label.")
@@ -58,7 +58,7 @@ def evaluate(call: Call) -> None:
     call.finish(table, ks_columns)
 
 
-def _classes(call: Call, rows: pl.LazyFrame) -> dict[str, Any]:
+def _classes(call: Invocation, rows: pl.LazyFrame) -> dict[str, Any]:
     """The class of each score. The first rows nearly always have them all."""
     types, names = rows.collect_schema(), call.scores
     labels = rows.select(pl.nth(types.names().index(call["label"]))).drop_nulls().drop_nans()
@@ -84,7 +84,7 @@ def _classes(call: Call, rows: pl.LazyFrame) -> dict[str, Any]:
     return {"score": dict(zip(labelled, names, strict=True))}
 
 
-def compare(call: Call) -> None:
+def compare(call: Invocation) -> None:
     (name, options), *more = call["metric"] or [("roc_auc", {})]
     metric, (first, *others), label = ss.metric(name, **options), call.scores, call["label"]
     if more or metric.task != "binary":
@@ -133,7 +133,7 @@ def compare(call: Call) -> None:
     call.finish(table, table.columns if name == "ks" else ())
 
 
-def _on_common_rows(rows: pl.LazyFrame, call: Call) -> pl.LazyFrame:
+def _on_common_rows(rows: pl.LazyFrame, call: Invocation) -> pl.LazyFrame:
     """A row that any model lacks loses its label, so that all are judged on the same rows."""
     types = rows.collect_schema()
     columns = {name: pl.nth(at) for at, name in enumerate(types)}

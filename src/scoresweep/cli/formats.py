@@ -16,7 +16,7 @@ import polars as pl
 from scoresweep.backends.sources import check_columns
 from scoresweep.backends.streams import scan_batches
 from scoresweep.cli import delimited
-from scoresweep.cli.delimited import Dialect, places
+from scoresweep.cli.delimited import TextFormat, places
 from scoresweep.cli.exits import first_line, polars_errors
 from scoresweep.cli.files import File
 from scoresweep.errors import InputError
@@ -41,7 +41,7 @@ class Scan(NamedTuple):
     parsing: Callable[[Mapping[int, Any]], pl.LazyFrame] | None = None
 
 
-def scan_file(file: File, wanted: list[str], dialect: Dialect, thorough: bool) -> Scan:
+def scan_file(file: File, wanted: list[str], dialect: TextFormat, thorough: bool) -> Scan:
     """The content decides the format, since standard input and many exports have no suffix."""
     with explained(file):
         if (rows := file.rows) is not None:
@@ -134,7 +134,9 @@ def _taken(
     return rows.with_columns(**columns, **{FILLED: filled}).select(*columns, FILLED)
 
 
-def _scan_csv(file: File, wanted: list[str], head: str, dialect: Dialect, thorough: bool) -> Scan:
+def _scan_csv(
+    file: File, wanted: list[str], head: str, dialect: TextFormat, thorough: bool
+) -> Scan:
     header = delimited.read_header(file, head, [name for name in wanted if name != WHOLE], dialect)
     if WHOLE in wanted and "\ufffd" in "".join(header.names):
         raise not_utf8(file)

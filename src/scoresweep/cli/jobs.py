@@ -9,7 +9,7 @@ import polars as pl
 
 import scoresweep as ss
 from scoresweep.cli import cutoffs
-from scoresweep.cli.call import Call, one_or_list
+from scoresweep.cli.call import Invocation, one_or_list
 from scoresweep.cli.drifting import saved_sweep
 from scoresweep.cli.exits import without_secrets
 from scoresweep.cli.values import Role
@@ -17,22 +17,22 @@ from scoresweep.errors import InputError
 from scoresweep.policy.keys import is_text, parsed
 
 
-def curves(call: Call) -> None:
+def curves(call: Invocation) -> None:
     _table(call, ss.curves, max_points=call["max_points"])
 
 
-def lift(call: Call) -> None:
+def lift(call: Invocation) -> None:
     _table(call, ss.lift_table, bins=call["bins"])
 
 
-def _table(call: Call, function: Any, **options: Any) -> None:
+def _table(call: Invocation, function: Any, **options: Any) -> None:
     columns = call["label"], one_or_list(call.scores)
     call.finish(
         call.read(lambda rows: function(rows, *columns, **options, **call.table_options(rows)))
     )
 
 
-def disparity(call: Call) -> None:
+def disparity(call: Invocation) -> None:
     cutoff, roles = cutoffs.only_one(call), call.roles()
     if not call.by or len(call["reference_group"]) not in (0, len(call.by)):
         raise InputError("disparity needs --by, and any --reference-group once for each key.")
@@ -58,7 +58,7 @@ def _as_key(text: str, dtype: pl.DataType) -> Any:
     return text if typed is None else typed
 
 
-def report(call: Call) -> None:
+def report(call: Invocation) -> None:
     if not all(map(find_spec, ("altair", "vl_convert"))):
         raise InputError(
             "The report needs scoresweep's extra 'plot': pip install altair vl-convert-python"

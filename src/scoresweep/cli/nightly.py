@@ -6,11 +6,11 @@ import polars as pl
 
 import scoresweep as ss
 from scoresweep.cli import cutoffs
-from scoresweep.cli.call import Call, one_or_list
+from scoresweep.cli.call import Invocation, one_or_list
 from scoresweep.errors import InputError
 
 
-def counts(call: Call) -> None:
+def counts(call: Invocation) -> None:
     def work(rows: pl.LazyFrame) -> Any:
         columns = call["label"], one_or_list(call.scores)
         return ss.score_counts(rows, *columns, digits=call["digits"], **call.table_options(rows))
@@ -18,7 +18,7 @@ def counts(call: Call) -> None:
     call.finish(call.read(work))
 
 
-def changes(call: Call) -> None:
+def changes(call: Invocation) -> None:
     if call["threshold"] is not None and call["thresholds"]:
         raise InputError("Give one of --threshold and --thresholds.")
     cutoff = cutoffs.shipped(call, call["thresholds"] or call["threshold"])

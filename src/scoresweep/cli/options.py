@@ -24,7 +24,7 @@ def _number_or_text(text: str) -> int | float | str:
     return text
 
 
-class Number(click.ParamType[int | float]):
+class NumberParameter(click.ParamType[int | float]):
     name = "number"
 
     def convert(self, value: Any, param: Any, ctx: Any) -> int | float:
@@ -34,17 +34,17 @@ class Number(click.ParamType[int | float]):
         return number
 
 
-class Bound(click.ParamType[tuple[str, int | float]]):
+class BoundParameter(click.ParamType[tuple[str, int | float]]):
     name = "metric=number"
 
     def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, int | float]:
         name, _, number = value.rpartition("=")
         if not name.strip():
             self.fail(f"{value!r} must be like precision=0.8.", param, ctx)
-        return name.strip(), Number().convert(number, param, ctx)
+        return name.strip(), NumberParameter().convert(number, param, ctx)
 
 
-class Band(click.ParamType[tuple[str, Any]]):
+class BandParameter(click.ParamType[tuple[str, Any]]):
     name = "name=number|file"
 
     def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, Any]:
@@ -54,7 +54,7 @@ class Band(click.ParamType[tuple[str, Any]]):
         return name, _number_or_text(threshold)
 
 
-class Metrics(click.ParamType[list[tuple[str, dict[str, Any]]]]):
+class MetricsParameter(click.ParamType[list[tuple[str, dict[str, Any]]]]):
     name = "name,..."
 
     def convert(self, value: Any, param: Any, ctx: Any) -> list[tuple[str, dict[str, Any]]]:
@@ -77,7 +77,7 @@ def _setting(text: str) -> Any:
 
 def _bins(text: str) -> Any:
     """A number of bins, or their edges."""
-    numbers = [Number().convert(edge, None, None) for edge in text.rstrip(",").split(",")]
+    numbers = [NumberParameter().convert(edge, None, None) for edge in text.rstrip(",").split(",")]
     return numbers if "," in text or isinstance(numbers[0], float) else numbers[0]
 
 
@@ -259,40 +259,60 @@ _thresholds = one(
     "--thresholds", metavar="FILE", help="Cutoff: a policy file, or what evaluate -o wrote."
 )
 threshold_in_use = together(
-    one("--threshold", type=Number(), help="Cutoff: this threshold."), _thresholds
+    one("--threshold", type=NumberParameter(), help="Cutoff: this threshold."), _thresholds
 )
 policy = together(
     threshold_in_use,
     many(
         "--band",
-        type=Band(),
+        type=BandParameter(),
         help="A band and its threshold or file of them. A row gets the strictest that it reaches.",
     ),
     one("--otherwise", metavar="NAME", help="The band of a row that reaches none."),
-    one("--fallback", type=Number(), help="The threshold of a group that has none in a file."),
+    one(
+        "--fallback",
+        type=NumberParameter(),
+        help="The threshold of a group that has none in a file.",
+    ),
     click.option("--ordered", is_flag=True, help="The bands are given from the strictest down."),
 )
 DIALECTS = "duckdb", "spark", "databricks", "postgres", "snowflake", "bigquery", "sqlite"
 
 rules = together(
-    many("--beta", type=Number(), help="Cutoff: the best F-beta.  [default: 1]"),
-    many("--threshold", type=Number(), help="Cutoff: this threshold."),
+    many("--beta", type=NumberParameter(), help="Cutoff: the best F-beta.  [default: 1]"),
+    many("--threshold", type=NumberParameter(), help="Cutoff: this threshold."),
     _thresholds,
     many("--maximize", metavar="METRIC", help="Cutoff: the best recall, mcc, youden and so on."),
     many(
-        "--at-least", type=Bound(), help="A floor for --maximize or costs, such as precision=0.9."
+        "--at-least",
+        type=BoundParameter(),
+        help="A floor for --maximize or costs, such as precision=0.9.",
     ),
-    many("--at-most", type=Bound(), help="A ceiling for them, such as flagged=4500."),
-    one("--cost-fp", type=Number(), help="Cutoff: the least cost, with this for a false alarm."),
-    one("--cost-fn", type=Number(), help="The cost of a missed positive. Each is 1 by default."),
+    many("--at-most", type=BoundParameter(), help="A ceiling for them, such as flagged=4500."),
+    one(
+        "--cost-fp",
+        type=NumberParameter(),
+        help="Cutoff: the least cost, with this for a false alarm.",
+    ),
+    one(
+        "--cost-fn",
+        type=NumberParameter(),
+        help="The cost of a missed positive. Each is 1 by default.",
+    ),
     one(
         "--cost-fp-amount",
-        type=Number(),
+        type=NumberParameter(),
         help="The cost of each unit of --amount in a false alarm.",
     ),
-    one("--cost-fn-amount", type=Number(), help="The same in a miss. Each is 0 by default."),
-    many("--budget-rows", type=Number(), help="Cutoff: flag at most this many rows."),
-    many("--budget-share", type=Number(), help="Cutoff: flag at most this share of the rows."),
+    one(
+        "--cost-fn-amount", type=NumberParameter(), help="The same in a miss. Each is 0 by default."
+    ),
+    many("--budget-rows", type=NumberParameter(), help="Cutoff: flag at most this many rows."),
+    many(
+        "--budget-share",
+        type=NumberParameter(),
+        help="Cutoff: flag at most this share of the rows.",
+    ),
     one(
         "--shared",
         type=click.Choice(["tp", "tp_amount"]),
@@ -304,8 +324,12 @@ rules = together(
 OUTPUT_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True)
 
 gates = together(
-    many("--fail-under", type=Bound(), help="Exit with 1 if a value is lower or undefined."),
-    many("--fail-over", type=Bound(), help="Exit with 1 if a value is higher or undefined."),
+    many(
+        "--fail-under", type=BoundParameter(), help="Exit with 1 if a value is lower or undefined."
+    ),
+    many(
+        "--fail-over", type=BoundParameter(), help="Exit with 1 if a value is higher or undefined."
+    ),
     one(
         "--always-write",
         type=click.Path(dir_okay=False, readable=False),

@@ -8,7 +8,7 @@ import polars as pl
 
 from scoresweep.backends.progress import Progress
 from scoresweep.cli.chunks import within_limit
-from scoresweep.cli.delimited import Dialect
+from scoresweep.cli.delimited import TextFormat
 from scoresweep.cli.exits import polars_errors
 from scoresweep.cli.files import File
 from scoresweep.cli.formats import FILLED, Scan, scan_file
@@ -16,16 +16,16 @@ from scoresweep.cli.types import TEXT, in_one_type
 from scoresweep.cli.values import Interpreter, Reading, Role
 from scoresweep.errors import InputError
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 _AS_TEXT = {Role.LABEL: Role.TEXT_LABEL, Role.KEY: Role.TEXT_KEY}
 
 
 def over_files(
-    work: Callable[[pl.LazyFrame], Result],
+    work: Callable[[pl.LazyFrame], Returned],
     files: list[File],
     roles: dict[str, Role],
-    dialect: Dialect,
-) -> Result:
+    dialect: TextFormat,
+) -> Returned:
     """Trust the first rows, so that a clean file is read once. Any doubt fails that attempt."""
     faults: tuple[type[BaseException], ...] = InputError, OSError, *polars_errors()
     try:
@@ -42,7 +42,7 @@ def over_files(
 
 
 def scan_files(
-    files: list[File], roles: dict[str, Role], dialect: Dialect, thorough: bool
+    files: list[File], roles: dict[str, Role], dialect: TextFormat, thorough: bool
 ) -> pl.LazyFrame:
     """The columns that `roles` names, each in one type that holds every file's values."""
     scans, readings = [], []

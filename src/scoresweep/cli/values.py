@@ -15,7 +15,7 @@ import polars as pl
 
 from scoresweep.backends.progress import Progress
 from scoresweep.backends.streams import read_chunks
-from scoresweep.cli.delimited import Dialect
+from scoresweep.cli.delimited import TextFormat
 from scoresweep.cli.formats import FILLED, Scan, explained, failing, not_utf8
 from scoresweep.errors import InputError
 
@@ -53,7 +53,7 @@ def _parsed(dtype: Any, text: pl.Expr, values: pl.Expr, unless: Any = False) -> 
 
 class Interpreter:
     def __init__(
-        self, scan: Scan, roles: dict[str, Role], dialect: Dialect, thorough: bool
+        self, scan: Scan, roles: dict[str, Role], dialect: TextFormat, thorough: bool
     ) -> None:
         self._scan, self._dialect, self._thorough = scan, dialect, thorough
         self._schema = scan.rows.collect_schema()

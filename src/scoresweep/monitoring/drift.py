@@ -24,7 +24,7 @@ from scoresweep.metrics.masses import Masses
 from scoresweep.metrics.metric import Need, View
 from scoresweep.monitoring.earlier import Earlier
 from scoresweep.monitoring.reference import Reference, as_compared, read_unlabelled
-from scoresweep.monitoring.stability import Binned, Moments, Shift, following
+from scoresweep.monitoring.stability import BinnedDrift, Moments, Shift, following
 from scoresweep.query.models import Tags, listed, paired
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings, Question
@@ -51,22 +51,25 @@ class Drift(Question):
 
     def needs(self) -> list[Need]:
         rules = [] if self.rule is None else [self.rule]
-        return [*((UNLABELLED, one) for one in (Moments(), *rules)), (self._compared, Binned())]
+        return [
+            *((UNLABELLED, one) for one in (Moments(), *rules)),
+            (self._compared, BinnedDrift()),
+        ]
 
     def for_groups(
         self, summaries: list[Summary], keys: pl.DataFrame | None, score_type: ScoreType
     ) -> list[Summary]:
-        if summaries != [Binned()]:
+        if summaries != [BinnedDrift()]:
             return summaries
         past = self.reference.seen_by(score_type)
         past.distribution  # noqa: B018  (found now, or each thread would find it)
-        return [Binned(past, self.reference.matching(keys))]
+        return [BinnedDrift(past, self.reference.matching(keys))]
 
     def columns(self, found: Findings) -> Columns:
         moments, groups = found.of(Moments(), UNLABELLED), found.groups
         past = self.reference.seen_by(found.score_type)
         with np.errstate(all="ignore"):
-            shift = Shift(past, found.of(Binned(), self._compared), moments)
+            shift = Shift(past, found.of(BinnedDrift(), self._compared), moments)
             moved = {
                 "psi": shift.psi(),
                 "ks": shift.ks(),

@@ -52,7 +52,7 @@ class Moments(RowSummary):
 
 
 @dataclass(frozen=True)
-class Binned(StepSummary):
+class BinnedDrift(StepSummary):
     """A row for each bin that has rows, with the reference's group and the widest gap from it."""
 
     past: Past | None = field(default=None, compare=False)
@@ -181,6 +181,6 @@ def psi_of(scores: Any, current: Any, binning: Binning, options: RowOptions) -> 
         bins = {"group": 0 * filled, "past": 0 * filled, "bin": filled, "rows": counts[filled]}
         moments = {"group": np.zeros(1), "mass": size, "squares": size}
     else:
-        found = answer(rows, [binned := Binned(past, with_gaps=False), Moments()])
+        found = answer(rows, [binned := BinnedDrift(past, with_gaps=False), Moments()])
         bins, moments = found[binned], found[Moments()]
     return float(Shift(past, bins, moments).psi()[0])

@@ -11,7 +11,7 @@ import polars as pl
 from scoresweep.engine.summary import Partial
 from scoresweep.inputs.options import check_count
 from scoresweep.metrics.bins import lift_bins, lift_columns
-from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
+from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, PlotOptions, Scores, lines_of
 from scoresweep.plot.style import guide, layered, unit_axes
 from scoresweep.query.options import with_options
 
@@ -25,7 +25,7 @@ def gain(
     score: Scores = None,
     *,
     bins: int = 100,
-    **options: Unpack[Options],
+    **options: Unpack[PlotOptions],
 ) -> alt.LayerChart:
     """Plot the share of the positives that each top share of the rows holds.
 
@@ -65,7 +65,7 @@ def lift(
     score: Scores = None,
     *,
     bins: int = 100,
-    **options: Unpack[Options],
+    **options: Unpack[PlotOptions],
 ) -> alt.LayerChart:
     """Plot how many times richer in positives each top share of the rows is than all of them.
 
@@ -110,7 +110,7 @@ def _cumulative(
     data: Any,
     label: Label,
     score: Scores,
-    options: Options,
+    options: PlotOptions,
     bins: int,
     name: str,
     origin: list[float],

@@ -34,10 +34,10 @@ MAX_POINTS = 400
 Label: TypeAlias = "IntoExpr | None"
 Scores: TypeAlias = "IntoExpr | Sequence[IntoExpr] | None"
 # From what is asked of each model to what is found for each line.
-Read: TypeAlias = Callable[[list[list[Summary]]], list[Findings]]
+ReadModels: TypeAlias = Callable[[list[list[Summary]]], list[Findings]]
 
 
-class Options(CutoffTableOptions, total=False):
+class PlotOptions(CutoffTableOptions, total=False):
     by: IntoColumns | None
 
 
@@ -90,7 +90,7 @@ def lines_of(
     data: Any,
     label: Label,
     score: Scores,
-    options: Options,
+    options: PlotOptions,
     summaries: Sequence[Summary],
     thresholds: Callable[[Lines], Iterable[Number]] | None = None,
 ) -> Lines:
@@ -142,7 +142,7 @@ def check_line_count(count: int) -> None:
 
 
 def _lines(
-    read: Read,
+    read: ReadModels,
     models: list[str],
     names: list[str],
     summaries: Sequence[Summary],

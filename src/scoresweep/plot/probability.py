@@ -25,7 +25,7 @@ from scoresweep.metrics.bins import (
 )
 from scoresweep.metrics.formulas import COUNTS, net_benefit
 from scoresweep.plot.extent import are_probabilities
-from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
+from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, PlotOptions, Scores, lines_of
 from scoresweep.plot.style import GUIDE, guide, layered
 from scoresweep.plot.tallies import Landmarks
 from scoresweep.query.options import with_options
@@ -55,7 +55,7 @@ def calibration(
     strategy: Strategy = "quantile",
     scale: Literal["auto", "linear", "sqrt"] = "auto",
     weights_are: WeightsAre = "sampling",
-    **options: Unpack[Options],
+    **options: Unpack[PlotOptions],
 ) -> alt.LayerChart:
     """Plot the share of positives against the mean score of each bin: a reliability diagram.
 
@@ -132,7 +132,7 @@ def decision_curve(
     score: Scores = None,
     *,
     max_threshold: float | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[PlotOptions],
 ) -> alt.LayerChart:
     """Plot net benefit against the threshold probability, beside treating all and treating none.
 

@@ -13,7 +13,7 @@ from scoresweep.engine.summary import Partial, take
 from scoresweep.inputs.options import check_choice
 from scoresweep.metrics.areas import Areas
 from scoresweep.metrics.points import Points, pr_points, roc_points
-from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
+from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, PlotOptions, Scores, lines_of
 from scoresweep.plot.style import guide, layered, unit_axes
 from scoresweep.query.options import with_options
 
@@ -28,7 +28,7 @@ def roc(
     score: Scores = None,
     *,
     fpr_scale: Literal["linear", "log"] = "linear",
-    **options: Unpack[Options],
+    **options: Unpack[PlotOptions],
 ) -> alt.LayerChart:
     """Plot the ROC curve: recall (sensitivity) against the false positive rate.
 
@@ -72,7 +72,7 @@ def roc(
 
 @with_options
 def pr(
-    data: Any, label: Label = None, score: Scores = None, **options: Unpack[Options]
+    data: Any, label: Label = None, score: Scores = None, **options: Unpack[PlotOptions]
 ) -> alt.LayerChart:
     """Plot the precision-recall curve, as steps.
 

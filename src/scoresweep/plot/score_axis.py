@@ -17,7 +17,7 @@ from scoresweep.kernels.choosing import fbeta
 from scoresweep.metrics.formulas import COUNTS, confusion_metric
 from scoresweep.metrics.points import Points
 from scoresweep.plot.extent import Extent
-from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, Options, Scores, lines_of
+from scoresweep.plot.lines import MAX_POINTS, Label, Line, Lines, PlotOptions, Scores, lines_of
 from scoresweep.plot.style import kind_channels, layered
 from scoresweep.plot.tallies import Landmarks
 from scoresweep.policy import Policy
@@ -40,7 +40,7 @@ def thresholds(
     *,
     cutoff: Rule | float | Cutoff | pl.DataFrame | Policy | None = DEFAULT_CUTOFF,
     beta: float | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[PlotOptions],
 ) -> alt.LayerChart:
     """Plot precision, recall and F-beta against the threshold, with the cutoff marked.
 
@@ -146,7 +146,7 @@ def distributions(
     score: Scores = None,
     *,
     bins: int = 40,
-    **options: Unpack[Options],
+    **options: Unpack[PlotOptions],
 ) -> alt.LayerChart:
     """Plot a histogram of each class's scores, as shares of that class, so that a rare one shows.
 

@@ -11,14 +11,14 @@ from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, confusion_met
 from scoresweep.rules import Rule
 from scoresweep.rules.optimal import Optimal
 from scoresweep.uncertainty.intervals import Confidence
-from scoresweep.uncertainty.resampling import Cells, Draws, Table
+from scoresweep.uncertainty.resampling import Cells, CellTable, Draws
 
 
 def held_out_metrics(
     runs: Runs, rule: Rule, folds: int, repeats: Draws, confidence: Confidence
 ) -> dict[str, float]:
     """Each fold is counted at the threshold that the other folds chose, and the counts pooled."""
-    table = Table.of(runs, rule, confidence)
+    table = CellTable.of(runs, rule, confidence)
     keys, cells, score_type = table.keys, table.cells, table.score_type
 
     def one_repeat(generator: np.random.Generator) -> Partial:

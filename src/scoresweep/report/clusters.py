@@ -27,7 +27,7 @@ def _exceeds(data: Any, memory: int) -> bool:
     return bool(8 * len(data.collect_schema()) * data.select(pl.len()).collect().item() > memory)
 
 
-class Clustered:
+class ClusterIntervals:
     def __init__(self, source: Source, cluster: Any, confidence: Confidence) -> None:
         data, options = source.table.data, source.options
         if kind_of(data) == "spark" or _exceeds(data, source.table.limits.memory):

@@ -14,7 +14,7 @@ from scoresweep.plot.score_axis import beta_of
 from scoresweep.plot.source import Source
 from scoresweep.plot.style import group_name, short_names, shortened
 from scoresweep.report import alarms, drift, handover, ranking, segments
-from scoresweep.report.clusters import Clustered
+from scoresweep.report.clusters import ClusterIntervals
 from scoresweep.report.models import Figures, Study, first_reading
 from scoresweep.report.opening import Opening
 from scoresweep.report.segments import Segments
@@ -31,7 +31,7 @@ def figures_of(
     every: Source, rule: Rule, confidence: Confidence, cluster: Any, reference: Any
 ) -> Figures:
     references, delong = drift.references(reference, every), DeLong(confidence)
-    clustered = None if cluster is None else Clustered(every, cluster, confidence)
+    clustered = None if cluster is None else ClusterIntervals(every, cluster, confidence)
     names = dict(zip(every.names, short_names(every.names, MAX_NAME), strict=True))
     source, others = _shown_in_full(every, delong)
     opening = Opening(rule, source.keys.columns if source.by else [], source.names[0])

@@ -20,7 +20,7 @@ from scoresweep.metrics.formulas import CONFUSION_METRICS, confusion_metric
 from scoresweep.metrics.metric import Metric
 from scoresweep.rules import Fixed, Rule
 from scoresweep.uncertainty.intervals import FEWEST_ROWS, Confidence, Interval, ends_within, single
-from scoresweep.uncertainty.resampling import EXTREMES, Cells, Draws, Read, Table
+from scoresweep.uncertainty.resampling import EXTREMES, Cells, CellTable, Draws, ReadCells
 
 CUTOFF_NAMES = "threshold", "value", *CONFUSION_METRICS
 
@@ -53,7 +53,7 @@ def cutoff_intervals(
 ) -> dict[str, Interval]:
     """For each of `CUTOFF_NAMES`, of a rule that finds a threshold in these runs."""
 
-    def read(table: Table, masses: Array) -> Partial:
+    def read(table: CellTable, masses: Array) -> Partial:
         chosen = rule.choose(table.read(rule, masses), len(masses), table.score_type)
         columns = {"threshold": chosen.threshold, "value": chosen.value}
         columns |= {name: confusion_metric(name, *chosen.counts) for name in CONFUSION_METRICS}
@@ -82,7 +82,7 @@ def cutoff_intervals(
             ends += [both, (both - bias).clip(*bounds)]
         return Interval(*(one.item() for one in (estimate, *_span(*ends), error)))
 
-    table = Table.of(runs, rule, confidence)
+    table = CellTable.of(runs, rule, confidence)
     estimates = table.as_seen(read)
     found = {name: Interval(one.item(), *[math.nan] * 3) for name, one in estimates.items()}
     if table.rows > FEWEST_ROWS:
@@ -104,7 +104,7 @@ def _interval(
     error: Array,
     unseen: Array,
     bounds: tuple[float, float],
-    table: Table,
+    table: CellTable,
     confidence: Confidence,
 ) -> Partial:
     """By Student's t and the extreme unseen rows. It holds the values with any others."""
@@ -137,10 +137,10 @@ def error_of(values: Array) -> Array:
         return np.asarray((values - np.nan_to_num(values[0])).std(ddof=1, keepdims=True))
 
 
-def table_for(runs: Runs, metric: Metric, confidence: Confidence) -> Table:
+def table_for(runs: Runs, metric: Metric, confidence: Confidence) -> CellTable:
     if isinstance(metric.summary, StepSummary) and metric.summary.corners_suffice:
         answer_runs(runs, [metric.summary])  # it may refuse the real rows, but never a resample
-    table = Table.of(runs, metric.summary, confidence)
+    table = CellTable.of(runs, metric.summary, confidence)
     if metric.summary.needs_probabilities:
         scores = Column("score", table.scores(), table.score_type.dtype)
         direction = table.score_type.direction
@@ -148,7 +148,7 @@ def table_for(runs: Runs, metric: Metric, confidence: Confidence) -> Table:
     return table
 
 
-def noise_of(table: Table, metric: Metric, draws: Draws, confidence: Confidence) -> Array:
+def noise_of(table: CellTable, metric: Metric, draws: Draws, confidence: Confidence) -> Array:
     """Values on rows like these but with no skill or, for probabilities, with true ones.
 
     There are none unless the metric is a distance from that, as KS and the calibration error are.
@@ -168,8 +168,8 @@ def noise_of(table: Table, metric: Metric, draws: Draws, confidence: Confidence)
     return np.asarray(noise[noise == noise] - metric.low)
 
 
-def reading(metric: Metric) -> Read:
-    def read(table: Table, masses: Array) -> Partial:
+def reading(metric: Metric) -> ReadCells:
+    def read(table: CellTable, masses: Array) -> Partial:
         found = table.read(rule := metric.summary, masses)
         met = (
             rule.choose(found, len(masses), table.score_type).found

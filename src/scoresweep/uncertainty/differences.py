@@ -21,7 +21,7 @@ from scoresweep.uncertainty.intervals import (
     least_share,
     single,
 )
-from scoresweep.uncertainty.resampling import Cells, Draws, Read, Table
+from scoresweep.uncertainty.resampling import Cells, CellTable, Draws, ReadCells
 
 
 def metric_difference(
@@ -52,14 +52,14 @@ def metric_difference(
     return single(Comparison, columns)
 
 
-def _least_effects(table: Table, metric: Metric) -> Array:
+def _least_effects(table: CellTable, metric: Metric) -> Array:
     """For each class: how far the metric moves as a part of a row goes from top to bottom."""
     shares = least_share(table.cells.class_rows)
     moved = table.with_more_rows(reading(metric), shares, metric.summary)["value"]
     return np.asarray(np.nan_to_num(moved[:2] - moved[2:4]))
 
 
-def _bias(table: Table, metric: Metric, draws: Draws, confidence: Confidence) -> float:
+def _bias(table: CellTable, metric: Metric, draws: Draws, confidence: Confidence) -> float:
     """How far a distance may be too high. One that noise could explain may be all noise."""
     if not (noise := noise_of(table, metric, draws, confidence)).any():
         return 0.0
@@ -69,7 +69,11 @@ def _bias(table: Table, metric: Metric, draws: Draws, confidence: Confidence) ->
 
 
 def _resampled_together(
-    models: list[Rows], tables: list[Table], reads: list[Read], draws: Draws, confidence: Confidence
+    models: list[Rows],
+    tables: list[CellTable],
+    reads: list[ReadCells],
+    draws: Draws,
+    confidence: Confidence,
 ) -> tuple[Array, Array]:
     """Each model's resampled values.
 

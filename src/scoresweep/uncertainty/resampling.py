@@ -111,7 +111,7 @@ def _poisson_quantiles() -> Array:
 
 
 @dataclass(frozen=True)
-class Table:
+class CellTable:
     """Rows in cells by class and step. The first step is the origin, which holds none."""
 
     keys: Array
@@ -119,7 +119,7 @@ class Table:
     score_type: ScoreType
 
     @staticmethod
-    def of(runs: Runs, summary: Summary, confidence: Confidence) -> Table:
+    def of(runs: Runs, summary: Summary, confidence: Confidence) -> CellTable:
         """With as few steps as the summary can tell apart."""
         keys = _keys_for(runs, summary).astype(np.int64)
         marks = runs.marks_before(keys[:-1] + 1)
@@ -128,7 +128,7 @@ class Table:
             for ledger in (MASS, SQUARE if runs.weighted else MASS)
         )
         keys = np.append(keys[0], keys) if len(keys) else np.zeros(2, np.int64)
-        return Table(keys, Cells(mass, squares, confidence), runs.score_type)
+        return CellTable(keys, Cells(mass, squares, confidence), runs.score_type)
 
     def read(self, summary: Summary, masses: Array) -> Partial:
         """The summary of each group of `masses[group, class, step]`."""
@@ -152,21 +152,23 @@ class Table:
         """The smaller class's effective rows."""
         return float(self.cells.class_rows.min())
 
-    def as_seen(self, read: Read) -> Partial:
+    def as_seen(self, read: ReadCells) -> Partial:
         with np.errstate(all="ignore"):
             return read(self, self.cells.mass[np.newaxis])
 
-    def resampled(self, read: Read, draws: Draws) -> Partial:
+    def resampled(self, read: ReadCells, draws: Draws) -> Partial:
         return draws.run(
             self.cells.mass.size, lambda generator, n: read(self, self.cells.redraw(generator, n))
         )
 
-    def with_unseen_rows(self, read: Read, confidence: Confidence, summary: Summary) -> Partial:
+    def with_unseen_rows(
+        self, read: ReadCells, confidence: Confidence, summary: Summary
+    ) -> Partial:
         """The results with as many rows of each class as may be unseen."""
         share = confidence.unseen_share(self.cells.class_rows)
         return self.with_more_rows(read, share / (1 - share), summary)
 
-    def with_more_rows(self, read: Read, shares: Array, summary: Summary) -> Partial:
+    def with_more_rows(self, read: ReadCells, shares: Array, summary: Summary) -> Partial:
         """The results with negatives and then positives added, by turns, in each telling place.
 
         The first `EXTREMES` are at the top and then at the bottom.
@@ -229,4 +231,4 @@ def _keys_for(runs: Runs, summary: Summary) -> Array:
     return keys
 
 
-Read: TypeAlias = Callable[[Table, Array], Partial]  # of `masses[group, class, step]`
+ReadCells: TypeAlias = Callable[[CellTable, Array], Partial]  # of `masses[group, class, step]`

@@ -19,7 +19,7 @@ from scoresweep.backends.parts import packed, unpacked
 from scoresweep.backends.spark.session import batch_rows, checkpointed, is_on
 from scoresweep.inputs.arrow_types import frame_from_arrow
 
-Task = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
+ChunkFunction = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
 _LARGE_TYPES = "spark.sql.execution.arrow.useLargeVarTypes"
 _CHUNK_BYTES = 4 << 20
 _BYTES = pa.schema([("content", pa.binary())])
@@ -53,7 +53,7 @@ def _plain(fields: Iterable[Any], large: bool = False) -> pa.Schema:
     return pa.schema([(field.name, plain(field.type)) for field in fields])
 
 
-def map_chunks(data: DataFrame, task: Task, schema: pa.Schema) -> DataFrame:
+def map_chunks(data: DataFrame, task: ChunkFunction, schema: pa.Schema) -> DataFrame:
     """Run `task` on the chunks of each partition."""
     wanted = _plain(schema, is_on(data.sparkSession, _LARGE_TYPES))
 

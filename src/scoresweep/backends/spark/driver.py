@@ -18,10 +18,16 @@ from scoresweep.backends.limits import Limits
 from scoresweep.backends.spark import survey
 from scoresweep.backends.spark.arrow import map_chunks, no_rows, to_polars, to_spark
 from scoresweep.backends.spark.columns import WRONG_VECTOR, Source, check_keys, check_new_names
-from scoresweep.backends.spark.mail import MAIL, Letter, deliver, opened, post
 from scoresweep.backends.spark.placing import Placing
 from scoresweep.backends.spark.session import checkpointed, unmeasured_batches
-from scoresweep.backends.spark.tasks import NOTE, ORDER, Tasks, check, in_order
+from scoresweep.backends.spark.shuffle import (
+    MESSAGE_SCHEMA,
+    Addressed,
+    deserialised,
+    serialised,
+    shuffle,
+)
+from scoresweep.backends.spark.tasks import MESSAGE, ORDER, Tasks, check, in_order
 from scoresweep.backends.unions import job_of
 from scoresweep.errors import InputError
 from scoresweep.query.plan import Plan
@@ -40,10 +46,10 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) 
     try:
         return _run_counted_or_plain(job, inputs).toDF(*job.key_names, *results)
     except InputError as error:
-        message = str(error)
+        text = str(error)
         for name, source in sources.items():
-            message = message.replace(repr(name), repr(source))
-        raise InputError(message) from None
+            text = text.replace(repr(name), repr(source))
+        raise InputError(text) from None
     except Exception as error:  # of a class that depends on Spark's version
         if WRONG_VECTOR in str(error):
             raise InputError(WRONG_VECTOR) from None
@@ -67,34 +73,39 @@ def _run(job: Job, inputs: DataFrame, rows: int) -> DataFrame:
     schema = in_order(job.table(nothing), 0, 0).to_arrow().schema
 
     def sweep(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        return (tasks.sweep(at, notes) for at, notes in opened(chunks))
+        return (tasks.sweep(at, messages) for at, messages in deserialised(chunks))
 
-    with_notes = schema.append(pa.field(NOTE, pa.binary()))
-    swept = map_chunks(_pieces(tasks, inputs), sweep, with_notes)
+    with_messages = schema.append(pa.field(MESSAGE, pa.binary()))
+    swept = map_chunks(_pieces(tasks, inputs), sweep, with_messages)
     on_executors = job.finishes_groups or tasks.keeps_every_step
     if on_executors:  # or each later action would read the source again
         swept = checkpointed(
-            swept, otherwise=lambda rows: to_spark(rows.sparkSession, to_polars(rows), with_notes)
+            swept,
+            otherwise=lambda rows: to_spark(rows.sparkSession, to_polars(rows), with_messages),
         )
-    found = swept.where(sql.col(NOTE).isNotNull()).select(*ORDER, NOTE).collect()
-    reports = [pickle.loads(row[NOTE]) for row in sorted(found)]
+    found = swept.where(sql.col(MESSAGE).isNotNull()).select(*ORDER, MESSAGE).collect()
+    reports = [pickle.loads(row[MESSAGE]) for row in sorted(found)]
     check(reports, tasks.cuts.ranges)
 
-    merged = job.sweep([nothing, *(note.part for note in reports if note.part is not None)])
+    merged = job.sweep(
+        [nothing, *(message.part for message in reports if message.part is not None)]
+    )
     rest = in_order(job.table(merged), 0, 0)
     table = to_spark(inputs.sparkSession, rest, schema)
     if on_executors:
-        finished = swept.where(sql.col(NOTE).isNull()).drop(NOTE)
+        finished = swept.where(sql.col(MESSAGE).isNull()).drop(MESSAGE)
         table = finished.union(table) if rest.height else finished
         table = table.orderBy(*merged.keys.columns, *ORDER)
     return table.drop(*ORDER)
 
 
 def _pieces(tasks: Tasks, inputs: DataFrame) -> DataFrame:
-    """The notes for each range, delivered."""
+    """The messages for each range, delivered."""
 
-    def send(data: DataFrame, task: Callable[[Any], Iterator[Letter]], to: int) -> DataFrame:
-        return deliver(map_chunks(data, lambda chunks: post(task(chunks)), MAIL), to)
+    def send(data: DataFrame, task: Callable[[Any], Iterator[Addressed]], to: int) -> DataFrame:
+        return shuffle(
+            map_chunks(data, lambda chunks: serialised(task(chunks)), MESSAGE_SCHEMA), to
+        )
 
     def partition() -> int:
         return TaskContext.get().partitionId()  # type: ignore[union-attr]
@@ -102,6 +113,6 @@ def _pieces(tasks: Tasks, inputs: DataFrame) -> DataFrame:
     if tasks.placing_cuts is None:
         return send(inputs, lambda chunks: tasks.split(partition(), chunks), tasks.cuts.ranges)
     placing, ranges = Placing(tasks), tasks.placing_cuts.ranges
-    mail = send(inputs, lambda chunks: placing.ask(partition(), chunks), ranges)
-    mail = send(mail, lambda chunks: placing.reply(opened(chunks)), ranges)
-    return send(mail, lambda chunks: placing.split(opened(chunks)), tasks.cuts.ranges)
+    sent = send(inputs, lambda chunks: placing.ask(partition(), chunks), ranges)
+    sent = send(sent, lambda chunks: placing.reply(deserialised(chunks)), ranges)
+    return send(sent, lambda chunks: placing.split(deserialised(chunks)), tasks.cuts.ranges)

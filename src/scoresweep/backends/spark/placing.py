@@ -10,23 +10,23 @@ from scoresweep.aliases import pl
 from scoresweep.backends.job import Batch
 from scoresweep.backends.parts import Part
 from scoresweep.backends.placing import Kept, Reply, keep, replies_to
-from scoresweep.backends.spark.mail import Letter
-from scoresweep.backends.spark.tasks import READ_TWICE, Note, Tasks, reading_of
+from scoresweep.backends.spark.shuffle import Addressed
+from scoresweep.backends.spark.tasks import READ_TWICE, Message, Tasks, reading_of
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
 
 # Ranges have the addresses from 0 up, and batches those below.
 _BATCHES_OF_A_PARTITION = 2**31 - 1
-Mail = Iterable[tuple[int, list[Any]]]
+Received = Iterable[tuple[int, list[Any]]]
 
 
-class Ask(NamedTuple):
+class PlacementRequest(NamedTuple):
     piece: Part
     batch: int  # the address for the reply
     reading: int  # of that batch
 
 
-class Answer(NamedTuple):
+class PlacementReply(NamedTuple):
     at: int  # the range
     reply: Reply
     reading: int  # of the batch that asked
@@ -37,45 +37,49 @@ class Answer(NamedTuple):
 class Placing:
     tasks: Tasks
 
-    def ask(self, partition: int, chunks: Iterable[pl.DataFrame]) -> Iterator[Letter]:
-        """Each batch posts its pieces to the ranges, and its rows to itself."""
-        (last, audit), cuts = Note.of_partition(partition), self.tasks.placing_cuts
+    def ask(self, partition: int, chunks: Iterable[pl.DataFrame]) -> Iterator[Addressed]:
+        """Each batch sends its pieces to the ranges, and its rows to itself."""
+        (last, audit), cuts = Message.of_partition(partition), self.tasks.placing_cuts
         assert cuts is not None
         with last.catching():
             for count, batch in enumerate(self.tasks.batches(chunks, last)):
                 address, reading = ~(partition * _BATCHES_OF_A_PARTITION + count), reading_of(batch)
                 part, kept = keep(self.tasks.job, batch, audit)
                 yield from enumerate(
-                    Ask(own.own_copy(), address, reading) for own in part.cut(cuts)
+                    PlacementRequest(own.own_copy(), address, reading) for own in part.cut(cuts)
                 )
                 yield address, kept
         yield from last.to_every_range(cuts)
 
-    def reply(self, mail: Mail) -> Iterator[Letter]:
-        for address, notes in mail:
+    def reply(self, received: Received) -> Iterator[Addressed]:
+        for address, messages in received:
             if address < 0:
-                yield from ((address, kept) for kept in notes)
+                yield from ((address, kept) for kept in messages)
                 continue
-            asks = [note for note in notes if isinstance(note, Ask)]
-            report = Note.joined([note for note in notes if isinstance(note, Note)])
+            asks = [message for message in messages if isinstance(message, PlacementRequest)]
+            report = Message.joined(
+                [message for message in messages if isinstance(message, Message)]
+            )
             yield address, report
             replies = replies_to([ask.piece for ask in asks]) if asks else []
             for ask, reply in zip(asks, replies, strict=True):
-                yield ask.batch, Answer(address, reply, ask.reading, report.reading)
+                yield ask.batch, PlacementReply(address, reply, ask.reading, report.reading)
 
-    def split(self, mail: Mail) -> Iterator[Letter]:
+    def split(self, received: Received) -> Iterator[Addressed]:
         """As `Tasks.split`, on the batches with their placements."""
-        last, cuts = Note(), self.tasks.placing_cuts
+        last, cuts = Message(), self.tasks.placing_cuts
         assert cuts is not None
 
         def batches() -> Iterator[Batch]:
-            for address, notes in mail:
+            for address, messages in received:
                 if address >= 0:
-                    last.audits += notes[0].audits
-                    last.errors += notes[0].errors
+                    last.audits += messages[0].audits
+                    last.errors += messages[0].errors
                     continue
-                kept = [note for note in notes if isinstance(note, Kept)]
-                answers = sorted(note for note in notes if isinstance(note, Answer))
+                kept = [message for message in messages if isinstance(message, Kept)]
+                answers = sorted(
+                    message for message in messages if isinstance(message, PlacementReply)
+                )
                 readings = [reading_of(own.rows) for own in kept]
                 if [answer.reading for answer in answers] != readings * cuts.ranges:
                     raise InputError(READ_TWICE)

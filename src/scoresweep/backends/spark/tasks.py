@@ -12,11 +12,11 @@ import numpy as np
 from scoresweep.aliases import pl
 from scoresweep.backends.job import Batch, Holder, Job
 from scoresweep.backends.parts import Cuts, Part
-from scoresweep.backends.spark.mail import Letter
+from scoresweep.backends.spark.shuffle import Addressed
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
 
-NOTE = "__scoresweep_note"
+MESSAGE = "__scoresweep_message"
 # What puts the rows of one group in order.
 ORDER = "__scoresweep_lane", "__scoresweep_range", "__scoresweep_row"
 READ_TWICE = (
@@ -26,7 +26,7 @@ READ_TWICE = (
 
 
 @dataclass
-class Note:
+class Message:
     """What a task passes on: a part, proof of which rows were read, and any faults found."""
 
     part: Part | None = None
@@ -38,44 +38,44 @@ class Note:
     earlier: set[int] = field(default_factory=set)
 
     @staticmethod
-    def of_partition(partition: int) -> tuple[Note, Audit]:
+    def of_partition(partition: int) -> tuple[Message, Audit]:
         audit = Audit(in_batches=True, place=f" of partition {partition}")
-        return Note(audits=[(partition, audit)]), audit
+        return Message(audits=[(partition, audit)]), audit
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """Bad input travels as a note: raised here, it would be retried and wrapped by Java."""
+        """Bad input travels as a message: raised here, it would be retried and wrapped by Java."""
         try:
             yield
         except InputError as error:
             self.errors.append(str(error))
 
-    def to_every_range(self, cuts: Cuts) -> Iterator[Letter]:
+    def to_every_range(self, cuts: Cuts) -> Iterator[Addressed]:
         """The first range gets all of it."""
         yield 0, self
         if self.reading:
-            yield from ((at, Note(reading=self.reading)) for at in range(1, cuts.ranges))
+            yield from ((at, Message(reading=self.reading)) for at in range(1, cuts.ranges))
 
     @staticmethod
-    def joined(notes: list[Note]) -> Note:
+    def joined(messages: list[Message]) -> Message:
         """All but the parts."""
-        return Note(
-            reading=sum(note.reading for note in notes) % 2**64,
-            audits=[audit for note in notes for audit in note.audits],
-            errors=[error for note in notes for error in note.errors][:1],
-            earlier={reading for note in notes for reading in note.earlier},
+        return Message(
+            reading=sum(message.reading for message in messages) % 2**64,
+            audits=[audit for message in messages for audit in message.audits],
+            errors=[error for message in messages for error in message.errors][:1],
+            earlier={reading for message in messages for reading in message.earlier},
         )
 
 
-def check(reports: list[Note], ranges: int) -> None:
+def check(reports: list[Message], ranges: int) -> None:
     """On the driver, with the report of each range."""
-    whole, audit = Note.joined(reports), Audit()
+    whole, audit = Message.joined(reports), Audit()
     if whole.errors:
         raise InputError(whole.errors[0])
     for _, later in sorted(whole.audits, key=lambda pair: pair[0]):
         audit.absorb(later)
     audit.check_missing()
-    readings = {note.reading for note in reports} | whole.earlier
+    readings = {message.reading for message in reports} | whole.earlier
     if len(readings | ({0} if len(reports) < ranges else set())) > 1:
         raise InputError(READ_TWICE)
 
@@ -95,7 +95,7 @@ class Tasks:
         """Whole curves need no merging, and would not fit the driver."""
         return any(summary.keeps_every_step for summary in self.job.step_summaries)
 
-    def batches(self, chunks: Iterable[pl.DataFrame], last: Note) -> Iterator[pl.DataFrame]:
+    def batches(self, chunks: Iterable[pl.DataFrame], last: Message) -> Iterator[pl.DataFrame]:
         """Adds their hashes to `last`."""
 
         def rows() -> Iterator[pl.DataFrame]:
@@ -105,12 +105,12 @@ class Tasks:
 
         return self.job.limits.gather(rows(), self.job.work_bytes)
 
-    def split(self, partition: int, chunks: Iterable[pl.DataFrame]) -> Iterator[Letter]:
-        last, audit = Note.of_partition(partition)
+    def split(self, partition: int, chunks: Iterable[pl.DataFrame]) -> Iterator[Addressed]:
+        last, audit = Message.of_partition(partition)
         return self.pieces(map(Batch, self.batches(chunks, last)), audit, last)
 
-    def pieces(self, batches: Iterator[Batch], audit: Audit, last: Note) -> Iterator[Letter]:
-        """For each range its pieces of these batches, and then the `last` note."""
+    def pieces(self, batches: Iterator[Batch], audit: Audit, last: Message) -> Iterator[Addressed]:
+        """For each range its pieces of these batches, and then the `last` message."""
         holder = Holder(self.job, audit)
         with last.catching():
             for part in holder.parts(batches):
@@ -119,21 +119,21 @@ class Tasks:
                 yield from self._cut(self.job.unite(holder.held))
         yield from last.to_every_range(self.cuts)
 
-    def _cut(self, part: Part) -> Iterator[Letter]:
+    def _cut(self, part: Part) -> Iterator[Addressed]:
         for outgoing in self.job.outgoing(part):
             pieces = enumerate(outgoing.cut(self.cuts, repeat_answers=self.keeps_every_step))
-            yield from ((at, Note(piece.own_copy())) for at, piece in pieces if piece.groups)
+            yield from ((at, Message(piece.own_copy())) for at, piece in pieces if piece.groups)
 
-    def sweep(self, at: int, notes: list[Note]) -> pl.DataFrame:
+    def sweep(self, at: int, messages: list[Message]) -> pl.DataFrame:
         """The rows that can be finished in this range, and one with a report for the driver."""
-        report, tables = Note.joined(notes), [self.job.table(self.job.nothing()).clear()]
-        pieces = [note.part for note in notes if note.part is not None]
+        report, tables = Message.joined(messages), [self.job.table(self.job.nothing()).clear()]
+        pieces = [message.part for message in messages if message.part is not None]
         with report.catching():
             if pieces and not report.errors:
                 report.part, tables = self._finish(self.job.sweep(pieces), tables)
         placed = [in_order(table, lane, at) for lane, table in enumerate(tables)]
-        note = in_order(pl.DataFrame({NOTE: [pickle.dumps(report, protocol=5)]}), 0, at)
-        return pl.concat([*placed, note], how="diagonal")
+        message = in_order(pl.DataFrame({MESSAGE: [pickle.dumps(report, protocol=5)]}), 0, at)
+        return pl.concat([*placed, message], how="diagonal")
 
     def _finish(
         self, swept: Part, nothing: list[pl.DataFrame]

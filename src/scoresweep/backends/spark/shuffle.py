@@ -1,4 +1,4 @@
-"""Spark's way to exchange pieces: pickled notes, shuffled by their addresses."""
+"""Spark's way to exchange pieces: pickled messages, shuffled by their addresses."""
 
 from __future__ import annotations
 
@@ -15,33 +15,33 @@ from pyspark.sql import functions as sql
 
 from scoresweep.aliases import Array, pl
 
-MAIL = pa.schema([("address", pa.int64()), ("note", pa.binary())])
-Letter = tuple[int, Any]  # an address and a note
+MESSAGE_SCHEMA = pa.schema([("address", pa.int64()), ("message", pa.binary())])
+Addressed = tuple[int, Any]  # an address and a message
 _CHUNK_BYTES = 16 << 20
 
 
-def post(notes: Iterable[Letter]) -> Iterator[pl.DataFrame]:
+def serialised(messages: Iterable[Addressed]) -> Iterator[pl.DataFrame]:
     addresses, contents, size = [], [], 0
-    for address, note in notes:
+    for address, message in messages:
         addresses.append(address)
-        contents.append(pickle.dumps(note, protocol=5))
+        contents.append(pickle.dumps(message, protocol=5))
         size += len(contents[-1])
         if size >= _CHUNK_BYTES:
-            yield pl.DataFrame({"address": addresses, "note": contents})
+            yield pl.DataFrame({"address": addresses, "message": contents})
             addresses, contents, size = [], [], 0
     if addresses:
-        yield pl.DataFrame({"address": addresses, "note": contents})
+        yield pl.DataFrame({"address": addresses, "message": contents})
 
 
-def deliver(mail: DataFrame, tasks: int) -> DataFrame:
-    """Addresses are dealt to the tasks in turn, and each one's notes come together."""
-    turn = sql.pmod(sql.col("address"), sql.lit(tasks)).cast("int")
-    token = sql.split(sql.lit(",".join(map(str, _tokens(tasks)))), ",").cast("array<int>")[turn]
-    return mail.repartition(tasks, token).sortWithinPartitions("address")
+def shuffle(messages: DataFrame, tasks: int) -> DataFrame:
+    """Addresses are dealt to the tasks in turn, and each one's messages come together."""
+    task = sql.pmod(sql.col("address"), sql.lit(tasks)).cast("int")
+    token = sql.split(sql.lit(",".join(map(str, _tokens(tasks)))), ",").cast("array<int>")[task]
+    return messages.repartition(tasks, token).sortWithinPartitions("address")
 
 
-def opened(chunks: Iterable[pl.DataFrame]) -> Iterator[tuple[int, list[Any]]]:
-    """Each address with its notes."""
+def deserialised(chunks: Iterable[pl.DataFrame]) -> Iterator[tuple[int, list[Any]]]:
+    """Each address with its messages."""
     rows = (row for chunk in chunks for row in chunk.iter_rows(buffer_size=0))
     for address, own in itertools.groupby(rows, itemgetter(0)):
         yield address, [pickle.loads(content) for _, content in own]
