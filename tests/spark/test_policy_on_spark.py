@@ -51,3 +51,13 @@ def test_the_model_runs_once(spark, missing):
     bands = {"high": 30, "own": pl.DataFrame({"g": [0, 1], "threshold": [10, 20]})}
     flagged = ss.apply_thresholds(data, bands, "s", by="g", missing=missing).collect()
     assert (sum(row.flag is not None for row in flagged), calls.value) == (25, 40)
+
+
+@once
+def test_a_policy_that_matches_no_row_is_an_error(spark):
+    data = spark.createDataFrame([("us", 0.9)], "country string, s double")
+    table = pl.DataFrame({"country": ["US"], "threshold": [0.5]})
+    with pytest.raises(ss.InputError, match="No row is in a group that has a threshold"):
+        ss.apply_thresholds(data, ss.Policy(table), "s")
+    assert ss.apply_thresholds(data, ss.Policy(table, fallback=0.5), "s").first().flag
+    assert not ss.apply_thresholds(data.limit(0), ss.Policy(table), "s").collect()

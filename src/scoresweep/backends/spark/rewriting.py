@@ -11,6 +11,7 @@ from scoresweep.backends.flagging import NEW, Comparison, missing_scores
 from scoresweep.backends.rewriting import Sample
 from scoresweep.backends.spark.arrow import no_rows, to_spark
 from scoresweep.backends.spark.columns import Source, check_keys, check_new_names
+from scoresweep.backends.spark.session import may_be_observed
 from scoresweep.policy import Policy
 from scoresweep.policy.band import Band
 from scoresweep.policy.keys import mismatch
@@ -19,7 +20,7 @@ from scoresweep.policy.keys import mismatch
 def flag_rows(
     data: DataFrame, policy: Policy, score: Source, by: list[Source], name: str, missing: str
 ) -> DataFrame:
-    """It starts no job, since that would run whatever makes the scores a second time."""
+    """It reads no scores now, since that would run whatever makes them a second time."""
     check_keys(data, by)
     check_new_names(data, [name], data.columns, "data's column")
     *keys, empty = no_rows(data.select(*(key.column for key in by), score.column.alias(NEW)))
@@ -42,6 +43,8 @@ def flag_rows(
         own = sql.lit(thresholds[-1 if band.keys else 0])
         if band.keys:
             known, same = _lookup(data, band, thresholds, by, types)
+            if band.fallback is None and _matches_no_row(data, known, same):
+                raise band.unmatched()
             rows, added = rows.join(sql.broadcast(known), same, "left"), added + known.columns
             own = sql.coalesce(sql.col(thresholds.name), own)
         reached.append(comparison.reached(sql.col(NEW), own))
@@ -66,6 +69,14 @@ def _lookup(
         theirs = by[by.index(own.name)].column  # type: ignore[arg-type]
         same.append((theirs.cast("float") if change else theirs).eqNullSafe(known[key.name]))
     return known, same
+
+
+def _matches_no_row(data: DataFrame, known: DataFrame, same: list[Column]) -> bool:
+    """It reads only the keys, and stops at the first row that matches."""
+    if data.isStreaming or may_be_observed(data):
+        return False
+    matching = data.join(sql.broadcast(known), same, "left_semi")
+    return not matching.select(sql.lit(1)).take(1) and bool(data.select(sql.lit(1)).take(1))
 
 
 def _outcome(policy: Policy, reached: list[Column]) -> Column:
