@@ -214,7 +214,7 @@ def test_a_stream_whose_keys_stop_repeating(limit, distinct_from, totals, monkey
 
 
 def test_waiting_rows_do_not_hold_their_text(monkeypatch):
-    monkeypatch.delattr(disk, "Holder")
+    monkeypatch.delattr(disk, "PartBuffer")
     at = np.arange(200_000)
     rows = pl.DataFrame({"g": pl.Series(TEXTS).gather(at % 9), "y": at % 2, "s": at % 1000})
     rows = rows.with_columns(h="g", i="g")

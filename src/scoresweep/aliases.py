@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import importlib
 import os
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 __all__ = [
     "Array",
+    "ClassScoreSource",
     "Data",
+    "DataOrExpr",
     "Floats",
     "Folder",
     "IntoColumn",
+    "IntoColumns",
     "IntoExpr",
+    "IntoExprs",
     "Missing",
     "Number",
     "Value",
@@ -52,6 +57,10 @@ Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
 Data: TypeAlias = SupportsArray | list[Any] | tuple[Any, ...] | range
 IntoExpr: TypeAlias = "str | pl.Expr"
 IntoColumn: TypeAlias = "IntoExpr | SparkColumn"
+IntoColumns: TypeAlias = "IntoColumn | Sequence[IntoColumn]"
+IntoExprs: TypeAlias = "IntoExpr | Sequence[IntoExpr]"
+DataOrExpr: TypeAlias = "Data | IntoExpr"
+ClassScoreSource: TypeAlias = "DataOrExpr | Mapping[Any, DataOrExpr]"
 Folder: TypeAlias = str | os.PathLike[str]
 Missing: TypeAlias = Literal["raise", "drop"]
 Number: TypeAlias = int | float

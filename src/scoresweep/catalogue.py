@@ -26,7 +26,7 @@ from scoresweep.metrics import lists, losses
 from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
 from scoresweep.metrics.equal_errors import EqualErrors
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, SYNONYMS, confusion_metric
-from scoresweep.metrics.metric import ANY_ROW, BOTH_CLASSES, TARGETS, Combined, Metric, Task
+from scoresweep.metrics.metric import ANY_ROW, BOTH_CLASSES, TARGETS, Combined, Metric, TaskName
 from scoresweep.multiclass import agreement, counts, views
 from scoresweep.multiclass import areas as class_areas
 from scoresweep.rules import Fixed
@@ -194,7 +194,7 @@ def _top_k(k: int = 2) -> Metric:
 
 
 # Where tasks share a name, the first that takes the options is meant, unless the task is known.
-CATALOGUE: dict[Task, dict[str, Entry]] = {
+CATALOGUE: dict[TaskName, dict[str, Entry]] = {
     "binary": {
         "roc_auc": _roc_auc,
         "average_precision": _area("average_precision"),
@@ -311,7 +311,9 @@ def is_several(k: object) -> bool:
     return isinstance(k, list | tuple | range) or getattr(k, "ndim", 0) == 1
 
 
-def resolve_all(wanted: Iterable[str | Metric], task: Task, pos_label: Any = None) -> list[Metric]:
+def resolve_all(
+    wanted: Iterable[str | Metric], task: TaskName, pos_label: Any = None
+) -> list[Metric]:
     """A metric for each column of a table. One that comes twice is named by its options."""
     found = []
     for one in wanted:
@@ -340,7 +342,7 @@ def _meant(name: Any) -> tuple[Any, dict[str, int]]:
     return at_k if at_k in NAMES else short[1], {"k": int(short[2])}
 
 
-def resolve(wanted: str | Metric, task: Task, pos_label: Any = None) -> Metric:
+def resolve(wanted: str | Metric, task: TaskName, pos_label: Any = None) -> Metric:
     """A name or a metric as this task means it."""
     if not isinstance(wanted, Metric):
         return lookup(task, wanted, pos_label)
@@ -348,7 +350,7 @@ def resolve(wanted: str | Metric, task: Task, pos_label: Any = None) -> Metric:
 
 
 def lookup(
-    task: Task, name: str, pos_label: Any = None, alias: str | None = None, /, **options: Any
+    task: TaskName, name: str, pos_label: Any = None, alias: str | None = None, /, **options: Any
 ) -> Metric:
     if task not in tasks_of(name, options):
         if task in _signatures(_meant(name)[0]):
@@ -359,7 +361,7 @@ def lookup(
     return _build(task, name, alias, options, pos_label)
 
 
-def tasks_of(name: Any, options: Mapping[str, Any]) -> list[Task]:
+def tasks_of(name: Any, options: Mapping[str, Any]) -> list[TaskName]:
     """The tasks that have a metric of this name, with these options."""
     name, implied = _meant(name)
     options = {**implied, **options}
@@ -376,7 +378,7 @@ def is_metric(name: str) -> bool:
     return bool(_signatures(_meant(name)[0]))
 
 
-def _entry(task: Task, name: str) -> Entry | None:
+def _entry(task: TaskName, name: str) -> Entry | None:
     if task == "multiclass" and (top := _TOP_K.fullmatch(name)):
         return _top_k(int(top[1]))
     return CATALOGUE[task].get(name)
@@ -388,7 +390,7 @@ def _parameters(entry: Callable[..., Metric]) -> Mapping[str, inspect.Parameter]
 
 
 @cache
-def _signatures(name: str) -> dict[Task, tuple[set[str], set[str]]]:
+def _signatures(name: str) -> dict[TaskName, tuple[set[str], set[str]]]:
     """For each task with this name, the options that it takes and those that it needs."""
     found = {}
     for task in CATALOGUE:
@@ -400,7 +402,7 @@ def _signatures(name: str) -> dict[Task, tuple[set[str], set[str]]]:
 
 
 def _build(
-    task: Task, name: str, alias: str | None, options: Mapping[str, Any], pos_label: Any
+    task: TaskName, name: str, alias: str | None, options: Mapping[str, Any], pos_label: Any
 ) -> Metric:
     meant, implied = _meant(name)
     if meant != name:  # its column keeps the caller's word
@@ -413,7 +415,7 @@ def _build(
     return replace(entry, name=name, task=task, alias=alias, options=options)
 
 
-def _wrong_options(name: str, options: Mapping[str, Any], tasks: list[Task]) -> InputError:
+def _wrong_options(name: str, options: Mapping[str, Any], tasks: list[TaskName]) -> InputError:
     ways = []
     for task in tasks:
         takes, needs = _signatures(_meant(name)[0])[task]

@@ -12,16 +12,16 @@ from scoresweep.metrics.bins import Binning
 from scoresweep.monitoring.drift import drift_since
 from scoresweep.monitoring.stability import psi_of
 from scoresweep.policy import with_policy_keys
-from scoresweep.query.options import Following, Limits, Trials, Weights, with_options
+from scoresweep.query.options import Following, MemoryOptions, Trials, Weights, with_options
 from scoresweep.query.plan import RowOptions
-from scoresweep.query.unions import Totals, Window
+from scoresweep.query.unions import GroupingSets, Window
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
 class _PsiOptions(Weights, Following): ...
 
 
-class _DriftOptions(Weights, Trials, Following, Limits): ...
+class _DriftOptions(Weights, Trials, Following, MemoryOptions): ...
 
 
 @with_options
@@ -64,7 +64,7 @@ def drift(
     bins: Binning = 10,
     threshold: Any = None,
     *,
-    totals: Totals | None = None,
+    totals: GroupingSets | None = None,
     window: Window | None = None,
     weights_are: WeightsAre = "sampling",
     **options: Unpack[_DriftOptions],

@@ -20,7 +20,7 @@ from scoresweep.query.measuring import measure_agreement, measure_classes, measu
 from scoresweep.query.options import (
     LabelMetricOptions,
     LabelOptions,
-    Limits,
+    MemoryOptions,
     ProbabilityMetricOptions,
     with_options,
 )
@@ -29,7 +29,7 @@ from scoresweep.query.plan import RowOptions
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 
 
-class _ReportOptions(LabelOptions, Limits): ...
+class _ReportOptions(LabelOptions, MemoryOptions): ...
 
 
 @with_options

@@ -13,7 +13,7 @@ from scoresweep.policy import with_policy_keys
 from scoresweep.query.count_lines import count_columns
 from scoresweep.query.counts import counts_plan
 from scoresweep.query.options import AmountTableOptions, CutoffTableOptions
-from scoresweep.query.unions import Totals, Window
+from scoresweep.query.unions import GroupingSets, Window
 from scoresweep.uncertainty.intervals import Confidence, WeightsAre
 
 
@@ -80,7 +80,7 @@ def changes(
     min_change: float = 0,
     level: float = 0.95,
     *,
-    totals: Totals | None = None,
+    totals: GroupingSets | None = None,
     window: Window | None = None,
     weights_are: WeightsAre = "sampling",
     **options: Unpack[CutoffTableOptions],

@@ -22,7 +22,7 @@ from scoresweep.query.curves import Binned
 from scoresweep.query.measuring import measure, measure_any
 from scoresweep.query.options import (
     BinaryTableOptions,
-    Limits,
+    MemoryOptions,
     ProbabilityMetricOptions,
     ProbabilityOptions,
 )
@@ -33,7 +33,7 @@ from scoresweep.uncertainty.rates import bin_interval
 Strategy: TypeAlias = Literal["uniform", "quantile"]
 
 
-class _CalibrationOptions(ProbabilityOptions, Limits): ...
+class _CalibrationOptions(ProbabilityOptions, MemoryOptions): ...
 
 
 @on_class_scores

@@ -6,58 +6,57 @@ Each `on_` decorator tells type checkers so, and applies `with_options`.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
+from scoresweep.aliases import ClassScoreSource as ClassScoreSource
 from scoresweep.aliases import Data, Floats, IntoExpr, pl
 from scoresweep.aliases import Folder as Folder
 from scoresweep.aliases import IntoColumn as IntoColumn
+from scoresweep.aliases import IntoColumns as IntoColumns
 from scoresweep.cutoff import Cutoff
 from scoresweep.metrics.metric import Metric
-from scoresweep.query.options import Function, with_options
+from scoresweep.query.options import PublicFunction, with_options
 from scoresweep.rules import Rule
 from scoresweep.uncertainty.intervals import Comparison
-
-ClassScoreSource: TypeAlias = "Data | IntoExpr | Mapping[Any, Data | IntoExpr]"
 
 
 class SparkFrame(Protocol):
     def mapInArrow(self, func: Any, schema: Any) -> Any: ...
 
 
-IntoColumns: TypeAlias = "IntoColumn | Sequence[IntoColumn]"
 Metrics: TypeAlias = str | Metric | Sequence[str | Metric]
 _OneRule: TypeAlias = "Rule | Cutoff | float | pl.DataFrame"
 Rules: TypeAlias = "_OneRule | Sequence[_OneRule]"
 
-Options = ParamSpec("Options")
-Value = TypeVar("Value")
-Value_co = TypeVar("Value_co", covariant=True)
+Parameters = ParamSpec("Parameters")
+Measured = TypeVar("Measured")
+Measured_co = TypeVar("Measured_co", covariant=True)
 
 
-class OnScores(Protocol[Options, Value_co]):
+class OnScores(Protocol[Parameters, Measured_co]):
     @overload
     def __call__(
         self, y: Any, score: Data, *args: Any, axis: int | Sequence[int], **options: Any
     ) -> Floats: ...
     @overload
     def __call__(
-        self, y: IntoExpr, score: Any, *args: Options.args, **kwargs: Options.kwargs
+        self, y: IntoExpr, score: Any, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> pl.Expr: ...
     @overload
     def __call__(
-        self, y: Data, score: Data, *args: Options.args, **kwargs: Options.kwargs
-    ) -> Value_co: ...
+        self, y: Data, score: Data, *args: Parameters.args, **kwargs: Parameters.kwargs
+    ) -> Measured_co: ...
 
 
-class OnLists(Protocol[Options]):
+class OnLists(Protocol[Parameters]):
     @overload
     def __call__(
         self, y: Any, score: Data, *args: Any, axis: int | Sequence[int], **options: Any
     ) -> Floats: ...
     @overload
     def __call__(
-        self, y: IntoExpr, score: Any, *args: Options.args, **kwargs: Options.kwargs
+        self, y: IntoExpr, score: Any, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> pl.Expr: ...
     @overload
     def __call__(  # type: ignore[overload-overlap]
@@ -65,11 +64,11 @@ class OnLists(Protocol[Options]):
     ) -> Floats: ...
     @overload
     def __call__(
-        self, y: Data, score: Data, *args: Options.args, **kwargs: Options.kwargs
+        self, y: Data, score: Data, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> float: ...
 
 
-class OnClassScores(Protocol[Options]):
+class OnClassScores(Protocol[Parameters]):
     @overload
     def __call__(
         self, y: Any, score: Data, *args: Any, axis: int | Sequence[int], **options: Any
@@ -80,35 +79,37 @@ class OnClassScores(Protocol[Options]):
     ) -> Floats: ...
     @overload
     def __call__(
-        self, y: IntoExpr, score: Any, *args: Options.args, **kwargs: Options.kwargs
+        self, y: IntoExpr, score: Any, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> pl.Expr: ...
     @overload
     def __call__(
-        self, y: Data, score: ClassScoreSource, *args: Options.args, **kwargs: Options.kwargs
+        self, y: Data, score: ClassScoreSource, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> float: ...
 
 
-class OnPredictions(Protocol[Options, Value_co]):
+class OnPredictions(Protocol[Parameters, Measured_co]):
     @overload
     def __call__(
         self, y: Any, predicted: Data, *args: Any, axis: int | Sequence[int], **options: Any
     ) -> Floats: ...
     @overload
     def __call__(
-        self, y: IntoExpr, predicted: IntoExpr, *args: Options.args, **kwargs: Options.kwargs
+        self, y: IntoExpr, predicted: IntoExpr, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> pl.Expr: ...
     @overload
     def __call__(
-        self, y: Data, predicted: Data, *args: Options.args, **kwargs: Options.kwargs
-    ) -> Value_co: ...
+        self, y: Data, predicted: Data, *args: Parameters.args, **kwargs: Parameters.kwargs
+    ) -> Measured_co: ...
 
 
-class OnTables(Protocol[Options]):
-    @overload
-    def __call__(self, data: SparkFrame, *args: Options.args, **kwargs: Options.kwargs) -> Any: ...
+class OnTables(Protocol[Parameters]):
     @overload
     def __call__(
-        self, data: object = ..., *args: Options.args, **kwargs: Options.kwargs
+        self, data: SparkFrame, *args: Parameters.args, **kwargs: Parameters.kwargs
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self, data: object = ..., *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> pl.DataFrame: ...
 
 
@@ -124,36 +125,36 @@ class OnTwoModels(Protocol):
 
 
 def on_scores(
-    function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
-) -> OnScores[Options, Value]:
-    return cast("OnScores[Options, Value]", with_options(function))
+    function: Callable[Concatenate[Any, Any, Parameters], Measured | pl.Expr],
+) -> OnScores[Parameters, Measured]:
+    return cast("OnScores[Parameters, Measured]", with_options(function))
 
 
-def on_lists(function: Callable[Concatenate[Any, Any, Options], object]) -> OnLists[Options]:
-    return cast("OnLists[Options]", with_options(function))
+def on_lists(function: Callable[Concatenate[Any, Any, Parameters], object]) -> OnLists[Parameters]:
+    return cast("OnLists[Parameters]", with_options(function))
 
 
 def on_class_scores(
-    function: Callable[Concatenate[Any, Any, Options], object],
-) -> OnClassScores[Options]:
-    return cast("OnClassScores[Options]", with_options(function))
+    function: Callable[Concatenate[Any, Any, Parameters], object],
+) -> OnClassScores[Parameters]:
+    return cast("OnClassScores[Parameters]", with_options(function))
 
 
 def on_predictions(
-    function: Callable[Concatenate[Any, Any, Options], Value | pl.Expr],
-) -> OnPredictions[Options, Value]:
-    return cast("OnPredictions[Options, Value]", with_options(function))
+    function: Callable[Concatenate[Any, Any, Parameters], Measured | pl.Expr],
+) -> OnPredictions[Parameters, Measured]:
+    return cast("OnPredictions[Parameters, Measured]", with_options(function))
 
 
-def on_tables(function: Callable[Concatenate[Any, Options], object]) -> OnTables[Options]:
-    return cast("OnTables[Options]", with_options(function))
+def on_tables(function: Callable[Concatenate[Any, Parameters], object]) -> OnTables[Parameters]:
+    return cast("OnTables[Parameters]", with_options(function))
 
 
 def on_two_models(function: Callable[..., object]) -> OnTwoModels:
     return cast(OnTwoModels, table_or_data("score_a", "score_b")(with_options(function)))
 
 
-def table_or_data(*scores: str) -> Callable[[Function], Function]:
+def table_or_data(*scores: str) -> Callable[[PublicFunction], PublicFunction]:
     """For a function of `(data, label, *scores)` that also takes `(y, *scores)` as data.
 
     Such a function reads its columns in order, skipping those left out. So it is a TypeError if
@@ -162,7 +163,7 @@ def table_or_data(*scores: str) -> Callable[[Function], Function]:
     places = {"data": -1, "y": 0, "label": 0, "predicted": 1}
     places |= {name: place for place, name in enumerate(scores, 1)}
 
-    def decorate(function: Function) -> Function:
+    def decorate(function: PublicFunction) -> PublicFunction:
         @functools.wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
             named = [name for name in keywords if name in places and keywords[name] is not None]
@@ -181,7 +182,7 @@ def table_or_data(*scores: str) -> Callable[[Function], Function]:
                 raise TypeError(f"{function.__name__}() takes a table as data. Pass labels as y.")
             return function(*arguments, **keywords)
 
-        return cast(Function, checked)
+        return cast(PublicFunction, checked)
 
     return decorate
 

@@ -19,7 +19,7 @@ from scoresweep.backends.opening import open_table
 from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.score_type import Direction
-from scoresweep.metrics.metric import Metric, Task
+from scoresweep.metrics.metric import Metric, TaskName
 from scoresweep.monitoring.disparity import disparity_of
 from scoresweep.policy import Policy, with_policy_keys
 from scoresweep.query.curves import curves_plan
@@ -30,7 +30,7 @@ from scoresweep.query.options import (
     CutoffTableOptions,
     with_options,
 )
-from scoresweep.query.unions import Totals, Window
+from scoresweep.query.unions import GroupingSets, Window
 from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty.intervals import Confidence, Method, WeightsAre
 
@@ -45,13 +45,13 @@ def evaluate(
     by: IntoColumns | None = None,
     *,
     metrics: Metrics | None = None,
-    task: Task | None = None,
+    task: TaskName | None = None,
     labels: Data | None = None,
     cutoff: Rules | None = DEFAULT_CUTOFF,
     ci: float | None = None,
     method: Method = "adjusted",
     weights_are: WeightsAre = "sampling",
-    totals: Totals | None = None,
+    totals: GroupingSets | None = None,
     window: Window | None = None,
     **options: Unpack[CutoffTableOptions],
 ) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import Folder, IntoColumn, IntoColumns, IntoExpr, pl
 from scoresweep.backends.counts import as_counts
 from scoresweep.backends.kinds import is_table
 from scoresweep.backends.opening import open_table
@@ -21,7 +21,7 @@ from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import names_a_column
 from scoresweep.query.models import Tabular
 from scoresweep.query.plan import Model, Plan, RowOptions, column_name
-from scoresweep.query.unions import Totals, Unions, Window
+from scoresweep.query.unions import GroupingSets, Unions, Window
 
 
 @dataclass(frozen=True)
@@ -52,22 +52,24 @@ class GroupMean:
 class TableCall(NamedTuple):
     """The arguments that every table function takes, beside its columns."""
 
-    by: Any
+    by: IntoColumns | None
     options: RowOptions
-    memory_limit: Any = None
-    spill_dir: Any = None
-    totals: Totals | None = None
+    memory_limit: int | str | None = None
+    spill_dir: Folder | None = None
+    totals: GroupingSets | None = None
     window: Window | None = None
     given_direction: Direction | None = None  # `options` may hold a default
 
     @staticmethod
-    def of(by: Any, options: Mapping[str, Any]) -> TableCall:
+    def of(by: IntoColumns | None, options: Mapping[str, Any]) -> TableCall:
         """From a function's `**options`."""
         rows = dict(options)
-        own = [rows.pop(name, None) for name in ("memory_limit", "spill_dir", "totals", "window")]
-        return TableCall(by, RowOptions(**rows), *own, rows.get("direction"))
+        limit, folder = rows.pop("memory_limit", None), rows.pop("spill_dir", None)
+        totals, window = rows.pop("totals", None), rows.pop("window", None)
+        direction = rows.get("direction")
+        return TableCall(by, RowOptions(**rows), limit, folder, totals, window, direction)
 
-    def opened(self, data: Any, label: Any, score: Any) -> Opened:
+    def opened(self, data: object, label: object, score: object) -> Opened:
         """Without a label and a score, it is a counts table."""
         table = open_table(data, self.memory_limit, self.spill_dir)
         if label is None and score is None:
@@ -80,7 +82,7 @@ class TableCall(NamedTuple):
         return Opened(self, table, label, score)
 
     def on_table(
-        self, plan: Callable[..., Plan], data: Any, *columns: Any, whole_vectors: bool = False
+        self, plan: Callable[..., Plan], data: object, *columns: object, whole_vectors: bool = False
     ) -> Any:
         """`plan` takes the columns and the options, as the table's back end names them."""
         if len(columns) == 2:
@@ -94,18 +96,23 @@ class TableCall(NamedTuple):
         return Unions.of(table.key_names(self.by), self.totals, self.window)
 
     def run(
-        self, table: Table, plan: Callable[..., Plan], *columns: Any, whole_vectors: bool = False
+        self, table: Table, plan: Callable[..., Plan], *columns: object, whole_vectors: bool = False
     ) -> Any:
         options = table.resolve_options(self.options)
         resolved = [table.resolve(one, whole_vectors=whole_vectors) for one in columns]
         return table.run(replace(plan(*resolved, options), unions=self.unions(table)), self.by)
 
     def mean_of_groups(
-        self, metric: str, data: Any, label: Any, score: Any, average: str
+        self,
+        metric: str,
+        data: object,
+        label: IntoColumn | None,
+        score: IntoColumn | None,
+        average: str,
     ) -> GroupMean:
         check_choice("average", average, ("plain", "rows"))
 
-        def plan(y: Any, one: Any, options: RowOptions) -> Plan:
+        def plan(y: IntoExpr, one: IntoExpr, options: RowOptions) -> Plan:
             for source, role in ((y, "label"), (one, "score")):
                 column_name(source, role)  # refuses a list of columns
             return evaluation_plan(y, one, options, metrics=metric, cutoff=None)
@@ -118,7 +125,7 @@ class TableCall(NamedTuple):
             warn_undefined("The mean AUC", f"a group with {BOTH_CLASSES}")
         return mean
 
-    def on_either(self, question: Tabular, *arguments: Any) -> Any:
+    def on_either(self, question: Tabular, *arguments: object) -> Any:
         """Of a table and names, or of the columns themselves, as `by` is then given too."""
         on_table, given = given_columns(arguments, 2)
         if on_table:
@@ -149,7 +156,7 @@ class Opened(NamedTuple):
         return self._replace(call=self.call._replace(options=options))
 
 
-def given_columns(arguments: Sequence[Any], columns: int) -> tuple[bool, list[Any]]:
+def given_columns(arguments: Sequence[object], columns: int) -> tuple[bool, list[Any]]:
     """Whether the arguments that are not None start with a table, and those arguments."""
     given = [argument for argument in arguments if argument is not None]
     if columns == 2 and len(given) == 1 and is_table(given[0]):

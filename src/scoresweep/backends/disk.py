@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from scoresweep.aliases import pl
-from scoresweep.backends.job import Batch, Holder, Job
+from scoresweep.backends.job import Batch, Job, PartBuffer
 from scoresweep.backends.keybook import KeyBook
 from scoresweep.backends.limits import Limits, drained
 from scoresweep.backends.parts import Cuts, Part
@@ -41,15 +41,15 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
         batches: Iterator[Batch] = map(Batch, plain)
         if plan.places:
             batches = stack.enter_context(closing(_placed(job, plain, progress)))
-        holder = Holder(job, Audit(in_batches=True))
+        buffer = PartBuffer(job, Audit(in_batches=True))
         exchange = stack.enter_context(closing(Exchange(job, progress)))
-        for part in holder.parts(batches):
+        for part in buffer.parts(batches):
             exchange.send(part)
-        holder.audit.check_missing()
+        buffer.audit.check_missing()
         if not exchange.parts:
-            return job.table(job.sweep(holder.held))
-        if holder.held:
-            exchange.send(job.unite(holder.held))
+            return job.table(job.sweep(buffer.held))
+        if buffer.held:
+            exchange.send(job.unite(buffer.held))
         return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
 
 

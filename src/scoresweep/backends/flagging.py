@@ -26,14 +26,14 @@ NEW = "__scoresweep_new"
 _BEYOND_INTEGERS = 10**30
 
 
-class Comparison(NamedTuple):
+class ThresholdTest(NamedTuple):
     """How a score column is compared with thresholds, in Polars or in Spark."""
 
     dtype: pl.DataType  # in which both are exact
     direction: str
 
     @staticmethod
-    def of(scores: pl.Series, policy: Policy) -> Comparison:
+    def of(scores: pl.Series, policy: Policy) -> ThresholdTest:
         numeric(scores, "score")
         dtype = scores.dtype
         if dtype.is_integer() or dtype == pl.Boolean:
@@ -41,7 +41,7 @@ class Comparison(NamedTuple):
             fits = all(-(2**63) <= one < 2**63 for one in given if one is not None)
             wide = dtype in (pl.UInt64, pl.Int128, pl.UInt128) or not fits
             dtype = pl.Int128() if wide else pl.Int64()
-        return Comparison(
+        return ThresholdTest(
             dtype if dtype.is_integer() or dtype.is_float() else pl.Float64(), policy.direction
         )
 
@@ -88,7 +88,7 @@ def flag_rows(
 
 
 def _in_memory(
-    policy: Policy, scores: pl.Series, keys: pl.DataFrame, comparison: Comparison
+    policy: Policy, scores: pl.Series, keys: pl.DataFrame, comparison: ThresholdTest
 ) -> pl.Series:
     """Only the distinct keys are matched, and the rows are numbered once for all the bands."""
     distinct, groups = number_groups(keys)
@@ -117,7 +117,7 @@ def _streamed(
     policy: Policy,
     scores: pl.Expr,
     keys: dict[str, pl.Expr],
-    comparison: Comparison,
+    comparison: ThresholdTest,
     name: str,
     required: str | None,
 ) -> pl.LazyFrame:
@@ -186,17 +186,17 @@ def _streamed(
 
 def _scores(
     rows: pl.LazyFrame, scores: pl.Expr, name: str, policy: Policy
-) -> tuple[pl.Expr, Comparison]:
+) -> tuple[pl.Expr, ThresholdTest]:
     """In a type that compares exactly."""
     empty = pl.Series(name, [], rows.select(scores).collect_schema().dtypes()[0])
     if holds_vectors(empty.dtype):
         empty = one_score(empty)
         scores = scores.map_batches(one_score, empty.dtype, is_elementwise=True)
-    comparison = Comparison.of(empty, policy)
+    comparison = ThresholdTest.of(empty, policy)
     return scores.cast(comparison.dtype), comparison
 
 
-def _is_absent(scores: pl.Expr, comparison: Comparison) -> pl.Expr:
+def _is_absent(scores: pl.Expr, comparison: ThresholdTest) -> pl.Expr:
     """NaN too, which Polars ranks above every threshold."""
     return scores.is_nan().fill_null(True) if comparison.dtype.is_float() else scores.is_null()
 

@@ -204,7 +204,7 @@ def lane_runs(
 
 
 @dataclass
-class Holder:
+class PartBuffer:
     """Keeps parts and unites them while they stay small, as with tied scores or no ordering."""
 
     job: Job

@@ -28,7 +28,7 @@ def native(value: Any) -> Any:
     return value.to_native() if is_wrapped else value
 
 
-def kind_of(value: Any) -> Kind | None:
+def kind_of(value: object) -> Kind | None:
     """None for what is no table; "foreign" for a frame that no back end reads, such as Dask's."""
     own = type(value := native(value))
     if own.__module__.startswith("pyspark.pandas"):
@@ -43,17 +43,17 @@ def kind_of(value: Any) -> Kind | None:
     return "foreign" if own.__name__ == "DataFrame" else None
 
 
-def _is_column(value: Any) -> bool:
+def _is_column(value: object) -> bool:
     """A dict of anything else, such as a threshold for each band, is no table."""
     is_array = hasattr(value, "__array__") and getattr(value, "ndim", 1) > 0
     return isinstance(value, list | tuple | range) or (is_array and not is_table(value))
 
 
-def reads_once(value: Any) -> bool:
+def reads_once(value: object) -> bool:
     """Whether it is a stream that its first reading uses up."""
     return kind_of(value) == "arrow" and not hasattr(native(value), "num_rows")
 
 
-def is_table(value: Any) -> bool:
+def is_table(value: object) -> bool:
     """Whether this is a frame of any kind or a stream of rows, and so not one column."""
     return kind_of(value) is not None

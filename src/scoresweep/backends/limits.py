@@ -8,7 +8,6 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from scoresweep import tuning
 from scoresweep.aliases import pl
@@ -30,7 +29,7 @@ class Limits:
     least_rows: int  # `tuning.LEAST_BATCH_ROWS`, which executors must share with the driver
 
     @staticmethod
-    def of(memory_limit: Any, spill_dir: str | os.PathLike[str] | None) -> Limits:
+    def of(memory_limit: int | str, spill_dir: str | os.PathLike[str] | None) -> Limits:
         if isinstance(memory_limit, str):
             match = _SIZE.fullmatch(memory_limit)
             if not match:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from scoresweep.backends.kinds import kind_of, native
 from scoresweep.backends.limits import DEFAULT_MEMORY_LIMIT, TASK_MEMORY_LIMIT, Limits
@@ -11,7 +10,7 @@ from scoresweep.backends.tables import Table
 
 
 def open_table(
-    data: Any,
+    data: object,
     memory_limit: int | str | None = None,
     spill_dir: str | os.PathLike[str] | None = None,
 ) -> Table:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -148,13 +148,15 @@ class Part:
         """Without its `arrays`."""
         return self.with_arrays([(None, None)] * len(self.runs))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """Small groups would otherwise take several times the space of their rows."""
         runs = [None if own is None else _PackedRuns.of(own) for own in self.runs]
         return _unpacked, (packed(self.keys), self.answers, runs)
 
 
-def _unpacked(keys: bytes, answers: Any, runs: list[_PackedRuns | None]) -> Part:
+def _unpacked(
+    keys: bytes, answers: list[dict[int, Partial]], runs: list[_PackedRuns | None]
+) -> Part:
     return Part(unpacked(keys), answers, [None if own is None else own.runs() for own in runs])
 
 
@@ -178,7 +180,9 @@ class _PackedRuns(NamedTuple):
         return replace(ends, bounds=bounds, above=above, below=below)
 
 
-def packed(frame: pl.DataFrame, compression: Any = "zstd") -> bytes:
+def packed(
+    frame: pl.DataFrame, compression: Literal["uncompressed", "lz4", "zstd"] = "zstd"
+) -> bytes:
     return frame.write_ipc(None, compression=compression).getvalue() if frame.width else b""
 
 

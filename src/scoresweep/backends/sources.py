@@ -67,7 +67,7 @@ def column_names(data: Any) -> list[str]:
     return [*map(str, data.schema.names if kind in ("arrow", "dataset") else data.columns)]
 
 
-def _unreadable(data: Any) -> InputError:
+def _unreadable(data: object) -> InputError:
     name, package = type(data).__name__, package_of(type(data))
     if kind_of(data) == "spark":
         return InputError(
@@ -97,7 +97,7 @@ def _from_pandas(column: Any, name: str, needed: object) -> pl.Series:
         return pl.Series(name, column.tolist(), pl.Object)
 
 
-def _from_dict(columns: dict[str, Any]) -> pl.DataFrame:
+def _from_dict(columns: dict[str, object]) -> pl.DataFrame:
     check_row_order(columns)
     first, *others = (_dict_column(name, values) for name, values in columns.items())
     for other in others:

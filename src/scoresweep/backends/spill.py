@@ -40,7 +40,7 @@ class Spill:
         self._end, self._lock = 0, threading.Lock()
         self._writing: Task | None = None
 
-    def put(self, value: Any) -> Handle:
+    def put(self, value: object) -> Handle:
         """The value is written while the caller goes on, and must not be changed."""
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import chain
 from queue import SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scoresweep.aliases import pl
 from scoresweep.backends.kinds import kind_of
@@ -20,9 +20,12 @@ from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.arrow_types import frame_from_arrow
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _CHUNK_ROWS, _CHUNK_BYTES = 131_072, 4 << 20
 _CHUNKS_AHEAD = 2
-_USED_READERS: weakref.WeakSet[Any] = weakref.WeakSet()  # which would look like empty ones
+_USED_READERS: weakref.WeakSet[object] = weakref.WeakSet()  # which would look like empty ones
 _OPEN_RESULTS: weakref.WeakValueDictionary[int, _Result] = weakref.WeakValueDictionary()
 
 
@@ -81,7 +84,7 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
         def project(names: list[str]) -> Any:
             return stream.project(", ".join('"{}"'.format(n.replace('"', '""')) for n in names))
 
-        def query(names: list[str]) -> Iterator[Any]:
+        def query(names: list[str]) -> Iterator[pa.RecordBatch]:
             result = _Result(_arrow().RecordBatchReader.from_stream(project(names)))
             _OPEN_RESULTS[id(stream)] = result
             while (batch := result.read()) is not None:
@@ -93,7 +96,7 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
     # Another library's table may give a new stream each time; a reader cannot.
     own = stream if isinstance(stream, type(reader)) else reader
 
-    def once(names: list[str]) -> Iterator[Any]:
+    def once(names: list[str]) -> Iterator[pa.RecordBatch]:
         if own in _USED_READERS:
             raise InputError(
                 "An Arrow stream can be read only once, and this one has been. Open it again, or "
@@ -108,10 +111,10 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
 class _Result:
     """DuckDB's rows, which one of Polars' threads reads and another thread may close."""
 
-    def __init__(self, reader: Any) -> None:
+    def __init__(self, reader: pa.RecordBatchReader) -> None:
         self._reader, self._lock = reader, threading.Lock()
 
-    def read(self) -> Any:
+    def read(self) -> pa.RecordBatch:
         with self._lock:
             return next(self._reader, None)
 
@@ -131,7 +134,7 @@ def freeing_connection(data: Any) -> Iterator[None]:
 
 
 def _scan_arrow(
-    read: Callable[[list[str]], Iterable[Any]], schema: Any, columns: list[str]
+    read: Callable[[list[str]], Iterable[pa.RecordBatch]], schema: pa.Schema, columns: list[str]
 ) -> pl.LazyFrame:
     empty = frame_from_arrow(_arrow().Table.from_batches([], schema).select(columns))
     return scan_batches(lambda names: map(frame_from_arrow, read(names)), empty)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoresweep.aliases import IntoExpr, pl
+from scoresweep.aliases import IntoColumn, IntoColumns, IntoExpr, pl
 from scoresweep.backends.disk import run_in_batches
 from scoresweep.backends.flagging import flag_rows
 from scoresweep.backends.kinds import kind_of
@@ -53,7 +53,7 @@ class Table:
     # If it is read as a counts table, its names for the score and the sums.
     counts: Mapping[str, str] = field(default_factory=dict)
 
-    def resolve(self, columns: Any, *, whole_vectors: bool = False) -> Any:
+    def resolve(self, columns: object, *, whole_vectors: bool = False) -> Any:
         """A column argument as a plan takes it: None, names or expressions, in lists or dicts.
 
         A selector, or an expression of several columns, stands for the list of them.
@@ -76,27 +76,27 @@ class Table:
         named = {role: self.resolve(one) for role, one in options.columns().items()}
         return options._replace(**named)
 
-    def keys(self, by: Any) -> list[Any]:
+    def keys(self, by: IntoColumns | None) -> list[Any]:
         """The group keys as a plan takes them, from None, one or a list."""
         return as_keys(by)
 
-    def key_names(self, by: Any) -> list[str]:
+    def key_names(self, by: IntoColumns | None) -> list[str]:
         return [column_name(key, "group key") for key in self.resolve(self.keys(by))]
 
-    def distinct(self, name: str) -> list[Any]:
+    def distinct(self, name: str) -> list[object]:
         """A few of a column's distinct values."""
         require_polars_threads()
         values = as_frame(self.data, [name]).lazy().select(name).unique().head(4)
         return values.collect(engine="streaming").to_series().to_list()
 
-    def zeros(self) -> Any:
+    def zeros(self) -> IntoColumn:
         """A column for a plan that has no use for scores."""
         return pl.lit(0, pl.Int32)
 
     def column_names(self) -> list[str]:
         return column_names(self.data)
 
-    def run(self, plan: Plan, by: Any) -> Any:
+    def run(self, plan: Plan, by: IntoColumns | None) -> Any:
         """The plan's table with the keys first: a Polars frame, or on Spark a Spark frame."""
         if self.counts:
             counts = {name: self.resolve(own) for name, own in self.counts.items()}
@@ -108,7 +108,7 @@ class Table:
                 rule.check_groups(pl.DataFrame([result[name] for name in self.key_names(by)]))
         return result
 
-    def _run(self, plan: Plan, keys: list[Any]) -> Any:
+    def _run(self, plan: Plan, keys: list[IntoExpr]) -> Any:
         frame = as_frame(self.data, [*keys, *plan.sources.values()])
         inputs = select_inputs(frame, keys, plan.sources)
         if isinstance(inputs, pl.LazyFrame):
@@ -131,7 +131,9 @@ class Table:
                 frame = stored(frame.select(resolve(names_in(columns, found), found)), self.limits)
         return replace(self, data=frame)
 
-    def flag(self, policy: Policy, score: Any, by: Any, name: str, missing: str) -> Any:
+    def flag(
+        self, policy: Policy, score: Any, by: IntoColumns | None, name: str, missing: str
+    ) -> Any:
         """The rows with a new column. A key of the policy is one of `by`, or else a column."""
         check_choice("missing", missing, ("raise", "drop", "null"))
         require_polars_threads()
@@ -142,7 +144,9 @@ class Table:
         keys = {key: given[key] if key in given else self.resolve(key) for key in policy.by}
         return self._flag(policy, score, keys, name, missing)
 
-    def _flag(self, policy: Policy, score: Any, by: dict[str, Any], name: str, missing: str) -> Any:
+    def _flag(
+        self, policy: Policy, score: IntoExpr, by: dict[str, IntoExpr], name: str, missing: str
+    ) -> Any:
         return flag_rows(self._every_column(), policy, score, by, name, missing)
 
     def _every_column(self) -> pl.DataFrame | pl.LazyFrame:

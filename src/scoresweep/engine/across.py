@@ -18,7 +18,7 @@ def cut_across(runs: Runs, cut_keys: Array) -> Iterator[Runs]:
     starts, ends = runs.bounds[:, :-1, np.newaxis], runs.bounds[:, 1:, np.newaxis]
     edges = np.concatenate([starts, _bisect(runs.keys, starts, ends, cut_keys), ends], axis=2)
     marks, offsets = edges.reshape(2, -1), np.arange(groups + 1) * (ranges + 1)
-    sums = [runs.sums(ledger, marks, offsets) for ledger in runs.ledgers]
+    sums = [runs.sums(quantity, marks, offsets) for quantity in runs.quantities]
     above, below = (
         np.concatenate([own[row : row + 2] for own in sums]).reshape(-1, groups, ranges + 1)
         for row in (FLAGGED, PASSED)

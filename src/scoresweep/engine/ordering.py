@@ -124,8 +124,8 @@ def scatter_rows(rows: Rows) -> Scattered:
     size, score_type, grouped = len(rows), rows.score_type, rows.groups.codes is not None
     lines = None if rows.trials is None else size
     keys = np.empty(size + (lines or 0), score_type.key_dtype)
-    ledgers = (lines is not None) + rows.weighted + rows.has_amounts
-    mass = np.empty((ledgers, len(keys)), float)
+    quantities = (lines is not None) + rows.weighted + rows.has_amounts
+    mass = np.empty((quantities, len(keys)), float)
     if grouped or _range_count(rows) > 1 or len(mass) > rows.weighted:
         offsets = _scatter(rows, keys, _carried(mass, lines))
     else:

@@ -37,8 +37,8 @@ class Pieces(Sequence[Runs]):
         group = self._runs.group(self._groups[cuts[0]])
         marks = group.marks_before(keys)
         self._positions[:, cuts] = marks[:, :-1]
-        for at, ledger in enumerate(group.ledgers):
-            sums, rows = group.sums(ledger, marks), slice(2 * at, 2 * at + 2)
+        for at, quantity in enumerate(group.quantities):
+            sums, rows = group.sums(quantity, marks), slice(2 * at, 2 * at + 2)
             self._above[rows, cuts] = sums[FLAGGED : FLAGGED + 2, :-1]
             self._below[rows, cuts] = sums[PASSED : PASSED + 2, :-1]
 

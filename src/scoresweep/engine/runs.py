@@ -15,7 +15,7 @@ from scoresweep.kernels.areas import FN, FP, TN, TP
 from scoresweep.kernels.steps import accumulate, accumulate_whole, count_rows, weigh_steps
 from scoresweep.threads import slices, thread_map
 
-# A ledger is something that rows add up to.
+# A quantity is something that rows add up to.
 MASS, SQUARE, AMOUNT = "mass", "squares", "amount"
 CELLS = TP, FP, FN, TN
 
@@ -34,7 +34,7 @@ class Runs:
     # With `has_amounts`, one more row holds the amount times the count or weight.
     mass: Array
     bounds: Array  # (class, group + 1): where each group's keys start and end
-    above: Array  # (2 * ledger + class, group)
+    above: Array  # (2 * quantity + class, group)
     below: Array
     score_type: ScoreType
     weighted: bool
@@ -75,7 +75,7 @@ class Runs:
         return len(self.mass) - self.has_amounts
 
     @property
-    def ledgers(self) -> tuple[str, ...]:
+    def quantities(self) -> tuple[str, ...]:
         return (MASS,) + (SQUARE,) * self.weighted + (AMOUNT,) * self.has_amounts
 
     def class_sizes(self) -> tuple[int, int]:
@@ -102,25 +102,25 @@ class Runs:
             marks[side, :-1], marks[side, -1] = start + self.keys[start:end].searchsorted(keys), end
         return marks
 
-    def sums(self, ledger: str, marks: Array, offsets: Array | None = None) -> Array:
-        """A ledger at steps that end at `marks`, laid out as `Steps.counts`.
+    def sums(self, quantity: str, marks: Array, offsets: Array | None = None) -> Array:
+        """A quantity at steps that end at `marks`, laid out as `Steps.counts`.
 
         `offsets` divides the steps among the groups, if there are several.
         """
         if offsets is None:
             offsets = np.array([0, marks.shape[1]])
-        size, first = int(offsets[-1]), 2 * self.ledgers.index(ledger)
+        size, first = int(offsets[-1]), 2 * self.quantities.index(quantity)
         above, below = self.above[first : first + 2], self.below[first : first + 2]
         sums = np.empty((6, size))
-        if ledger == MASS and not self.depth:
+        if quantity == MASS and not self.depth:
             count_rows(marks, offsets, self.bounds, above, below, sums)
             return sums
-        values = self.mass[{MASS: 0, SQUARE: self.depth - 1, AMOUNT: -1}[ledger]]
-        self._weigh(values, ledger == SQUARE and self.depth == 1, marks, sums)
-        whole = ledger == MASS and self.whole_counts
+        values = self.mass[{MASS: 0, SQUARE: self.depth - 1, AMOUNT: -1}[quantity]]
+        self._weigh(values, quantity == SQUARE and self.depth == 1, marks, sums)
+        whole = quantity == MASS and self.whole_counts
         (accumulate_whole if whole else accumulate)(offsets, above, below, sums)
         # A compensated sum overflows to NaN.
-        return np.fmin(sums, np.inf, out=sums) if ledger == SQUARE else sums
+        return np.fmin(sums, np.inf, out=sums) if quantity == SQUARE else sums
 
     def _weigh(self, values: Array, squared: bool, marks: Array, sums: Array) -> None:
         """A few steps across many keys, as the cuts between pieces are, go to threads."""
@@ -138,10 +138,10 @@ class Runs:
         thread_map(weigh, slices(0, size, size // 8), keys)
 
     def cells_at(self, key: int) -> dict[str, Array]:
-        """Of a single group: tp, fp, fn and tn in each ledger, flagging the keys up to `key`."""
+        """Of a single group: tp, fp, fn and tn in each quantity, flagging the keys up to `key`."""
         limits = np.iinfo(self.keys.dtype)
         marks = self.marks_before(np.array([max(key + 1, limits.min)] if key < limits.max else []))
-        return {name: self.sums(name, marks)[:, :1].take(CELLS, axis=0) for name in self.ledgers}
+        return {name: self.sums(name, marks)[:, :1].take(CELLS, axis=0) for name in self.quantities}
 
     def deepened(self, depth: int) -> Array:
         """`mass` with `depth` rows before the amounts."""

@@ -26,7 +26,7 @@ class Steps:
     score_type: ScoreType
     first_group: int = 0
     squares: Array | None = None  # (class, step): summed squared weights
-    # Where each step ends in the runs, to sum their other ledgers only if asked.
+    # Where each step ends in the runs, to sum their other quantities only if asked.
     source: tuple[Runs, Array] | None = None
     # The positives at each step's last score, where a step may be a stretch of such scores.
     grains: Array | None = None
@@ -62,17 +62,17 @@ class Steps:
         return self._amounts
 
     def cells_at(self, chosen: Array) -> dict[str, Array]:
-        """tp, fp, fn and tn at some steps, for each of the runs' ledgers."""
+        """tp, fp, fn and tn at some steps, for each of the runs' quantities."""
         cells = {MASS: self.counts.take(chosen, axis=1).take(CELLS, axis=0)}
-        if self.source is not None and len(self.source[0].ledgers) > 1:
+        if self.source is not None and len(self.source[0].quantities) > 1:
             runs, marks = self.source
             kept = np.zeros(len(self.keys), bool)
             kept[chosen] = kept[self.filled()[1][1:] - 1] = True
             steps = kept.nonzero()[0]
             marks, offsets = marks.take(steps, axis=1), steps.searchsorted(self.offsets)
-            for ledger in runs.ledgers[1:]:
-                sums = runs.sums(ledger, marks, offsets)
-                cells[ledger] = sums.take(steps.searchsorted(chosen), axis=1).take(CELLS, axis=0)
+            for quantity in runs.quantities[1:]:
+                sums = runs.sums(quantity, marks, offsets)
+                cells[quantity] = sums.take(steps.searchsorted(chosen), axis=1).take(CELLS, axis=0)
         return cells
 
     @property

@@ -54,7 +54,7 @@ def _narrowed(labels: Array) -> Array:
     return labels.astype(np.uint8) if is_binary and type(labels) is np.ndarray else labels
 
 
-class Batch(NamedTuple):
+class SliceBatch(NamedTuple):
     """So many whole slices, from the `first` on."""
 
     at: tuple[int | slice, ...]
@@ -102,11 +102,11 @@ class Slices:
         passes = min(depth, share * self.length) * score.itemsize / 4
         return bool(share < 1 / 32 and passes <= tuning.SELECTING_PASSES / 2)
 
-    def batches(self, depth: float | None = None) -> list[Batch]:
+    def batches(self, depth: float | None = None) -> list[SliceBatch]:
         """In the order of the result. Those that threads hold at once are a part of the whole."""
         count, score = math.prod(self.shape), self.arrays["score"]
         if not self.shape or not count:
-            return [Batch((), 0, count)]
+            return [SliceBatch((), 0, count)]
         most = 6 * tuning.BLOCK_ROWS // max(self.length, 1)  # larger copies take fresh pages
         if abs(score.strides[len(self.shape) - 1]) == score.itemsize:
             most = max(most, 64 // score.itemsize)  # these share their cache lines
@@ -119,11 +119,11 @@ class Slices:
         each, first, found = math.prod(self.shape[cut + 1 :]), 0, []
         parts = slices(0, self.shape[cut], most // each)
         for outer, part in product(np.ndindex(self.shape[:cut]), parts):
-            found.append(Batch((*outer, part), first, (part.stop - part.start) * each))
+            found.append(SliceBatch((*outer, part), first, (part.stop - part.start) * each))
             first += found[-1].size
         return found
 
-    def columns(self, batch: Batch) -> dict[str, Array]:
+    def columns(self, batch: SliceBatch) -> dict[str, Array]:
         """One slice after another."""
         return {role: _flat(array[batch.at]) for role, array in self.arrays.items()}
 
@@ -165,7 +165,7 @@ class Slices:
         def within(columns: dict[str, Array], part: slice) -> dict[str, Array]:
             return {n: c[part.start * length : part.stop * length] for n, c in columns.items()}
 
-        def of_batch(batch: Batch) -> list[tuple[Array, Audit]]:
+        def of_batch(batch: SliceBatch) -> list[tuple[Array, Audit]]:
             columns, parts = self.columns(batch), slices(0, batch.size, max(most, 1))
             known = quick(columns, batch.size) if quick and alone and batch.size else [None]
             return [

@@ -16,7 +16,7 @@ from scoresweep.inputs.regression import read_regression
 from scoresweep.inputs.rows import Rows
 from scoresweep.printing import PublicOnly
 
-Task: TypeAlias = Literal["binary", "multiclass", "regression"]
+TaskName: TypeAlias = Literal["binary", "multiclass", "regression"]
 
 ANY_ROW = "at least one row"
 BOTH_CLASSES = "both a positive and a negative row"
@@ -74,7 +74,7 @@ class Metric(PublicOnly):
     at_cutoff: bool = False  # in a table it is taken at that table's cutoffs
     # The catalogue fills these in.
     name: str = ""
-    task: Task = "binary"
+    task: TaskName = "binary"
     alias: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)
 

@@ -31,13 +31,13 @@ def _score_type(header: dict[str, Any]) -> ScoreType:
     return ScoreType(header["score_type"], header["direction"])
 
 
-def _ledgers(header: dict[str, Any]) -> list[tuple[str, str]]:
+def _quantities(header: dict[str, Any]) -> list[tuple[str, str]]:
     """The columns of the two classes for each row of `Runs.mass`."""
     return [MASSES] + [CLASS_SQUARES] * header["weighted"] + [CLASS_AMOUNTS] * header["amounts"]
 
 
 def _column_types(header: dict[str, Any]) -> dict[str, np.dtype[Any]]:
-    names = [name for pair in _ledgers(header) for name in pair]
+    names = [name for pair in _quantities(header) for name in pair]
     types: dict[str, np.dtype[Any]] = dict.fromkeys(names, np.dtype(np.float64))
     if not (header["weighted"] or header["fractional"]):
         types |= dict.fromkeys(MASSES, np.dtype(np.int64))
@@ -123,7 +123,7 @@ def _runs(keys: Array, columns: dict[str, Array], header: dict[str, Any]) -> Run
     mass = np.array(
         [
             np.concatenate([columns[name][rows] for name, rows in zip(names, present, strict=True)])
-            for names in _ledgers(header)
+            for names in _quantities(header)
         ],
         np.float64,
     )

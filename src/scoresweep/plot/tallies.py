@@ -17,8 +17,8 @@ from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SQUARES
 from scoresweep.metrics.masses import CLASS_AMOUNTS, CLASS_SQUARES, MASSES
 from scoresweep.rules.optimal import SLACK
 
-# Each ledger's columns: what a threshold adds to each class, and the four cells at it.
-_LEDGERS = {MASSES: COUNTS, CLASS_SQUARES: SQUARES, CLASS_AMOUNTS: AMOUNTS}
+# Each quantity's columns: what a threshold adds to each class, and the four cells at it.
+_QUANTITIES = {MASSES: COUNTS, CLASS_SQUARES: SQUARES, CLASS_AMOUNTS: AMOUNTS}
 _BUDGETS = np.unique(np.outer(np.arange(1, 100), 10.0 ** np.arange(14))) * (1 + SLACK)
 _RECALLS = np.arange(1, 101) / 100 * (1 - SLACK)
 
@@ -90,7 +90,9 @@ class Tallies(StepSummary):
         starts = edges[:-1]
         found = {"group": groups[offsets.searchsorted(starts, "right") - 1]}
         found["stop"] = self.keys.searchsorted(steps.keys[starts])
-        for names, sums in zip(_LEDGERS, (steps.counts, steps.squares, steps.amounts), strict=True):
+        for names, sums in zip(
+            _QUANTITIES, (steps.counts, steps.squares, steps.amounts), strict=True
+        ):
             if sums is not None:
                 found.update(zip(names, segment_sums(sums[:2], edges), strict=True))
         return found
@@ -101,14 +103,14 @@ class Tallies(StepSummary):
 
     def added(self, partial: Partial) -> Partial:
         """Over all the groups in `partial`: a row for each threshold, and one for the rest."""
-        names = [n for pair in _LEDGERS for n in pair if n in partial or n in MASSES]
+        names = [n for pair in _QUANTITIES for n in pair if n in partial or n in MASSES]
         return {n: np.bincount(partial["stop"], partial[n], len(self.keys) + 1) for n in names}
 
     def cells(self, partial: Partial, score_type: ScoreType) -> Partial:
-        """`threshold` and the cells of each ledger. Each side is summed apart, to stay exact."""
+        """`threshold` and the cells of each quantity. Each side is summed apart, to stay exact."""
         added = self.added(partial)
         found = {"threshold": score_type.thresholds(score_type.scores(self.keys))}
-        for (negatives, positives), names in _LEDGERS.items():
+        for (negatives, positives), names in _QUANTITIES.items():
             if positives in added:
                 sides = np.array([added[positives], added[negatives]], np.float64)
                 flagged, passed = sides.cumsum(1)[:, :-1], sides[:, ::-1].cumsum(1)[:, -2::-1]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from scoresweep.aliases import Array, pl
+from scoresweep.aliases import Array, DataOrExpr, IntoExpr, pl
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.answering import answer, answer_one, answer_runs
 from scoresweep.engine.runs import Runs
@@ -67,7 +67,7 @@ class Measures(Question):
 
 
 def choose(
-    rule: Rule, name: str, y: Any, score: Any, rows: RowOptions, view: View = SCORES
+    rule: Rule, name: str, y: DataOrExpr, score: DataOrExpr, rows: RowOptions, view: View = SCORES
 ) -> Cutoff | pl.Expr:
     if rule.spans_groups and names_a_column(y):
         raise InputError(f"{rule!r} needs all the groups at once. Pass it to evaluate, with by.")
@@ -76,9 +76,9 @@ def choose(
     return ask(choice, y, score, rows.following([rule]))  # type: ignore[no-any-return]
 
 
-def ask(question: Question, y: Any, score: Any, rows: RowOptions) -> Any:
+def ask(question: Question, y: DataOrExpr, score: DataOrExpr, rows: RowOptions) -> Any:
     if names_a_column(y):
-        return as_expression(Plan.of(question, y, score, rows))
+        return as_expression(Plan.of(question, y, cast("IntoExpr", score), rows))
     return on_data(question, rows, y, score)
 
 
@@ -88,7 +88,7 @@ def as_expression(plan: Plan) -> pl.Expr:
     return expression(plan)
 
 
-def on_data(question: Question, options: RowOptions, *data: Any) -> Any:
+def on_data(question: Question, options: RowOptions, *data: object) -> Any:
     if options.axis is not None:
         assert isinstance(question, Measure | Measures)
         values = slice_values(question, options, *data)
@@ -104,7 +104,7 @@ def on_data(question: Question, options: RowOptions, *data: Any) -> Any:
 
 
 def findings_of(
-    question: Question, options: RowOptions, data: tuple[Any, ...], groups: Groups, audit: Audit
+    question: Question, options: RowOptions, data: tuple[object, ...], groups: Groups, audit: Audit
 ) -> tuple[Findings, Rows]:
     plan, of_lanes = Plan([Model(question, data)], options), []
     for rows, lane in zip(plan.read(None, groups, audit), plan.lanes, strict=True):
@@ -112,13 +112,13 @@ def findings_of(
     return plan.findings(of_lanes)[0], rows
 
 
-def _slices(options: RowOptions, y: Any, score: Any) -> Slices:
+def _slices(options: RowOptions, y: object, score: object) -> Slices:
     check_row_order(y, score, *options.columns().values())
     others = {role: any_array(data, role)[0] for role, data in options.columns().items()}
     return Slices.of(paired_arrays(y, score) | others, options.axis)
 
 
-def slice_values(question: Measure | Measures, options: RowOptions, *data: Any) -> Array:
+def slice_values(question: Measure | Measures, options: RowOptions, *data: object) -> Array:
     """An array over the axes that are not pooled, with NaN where undefined."""
     Plan([], options)  # a wrong option is no slice's fault
 
@@ -157,7 +157,7 @@ def _clean_areas(
     ]
 
 
-def pooled(options: RowOptions, y: Any, score: Any) -> tuple[RowOptions, Any, Any]:
+def pooled(options: RowOptions, y: object, score: object) -> tuple[RowOptions, Any, Any]:
     """Arrays of one shape as two columns, for curves and cutoffs. Other data is unchanged."""
     shape = _shape_of(score)
     if len(shape) < 2 or shape[1:] == (1,) or _shape_of(y) != shape:
@@ -168,7 +168,7 @@ def pooled(options: RowOptions, y: Any, score: Any) -> tuple[RowOptions, Any, An
     return options._replace(**columns), y, score
 
 
-def _shape_of(data: Any) -> tuple[int, ...]:
+def _shape_of(data: object) -> tuple[int, ...]:
     if isinstance(data, list | tuple):
         return (len(data), *_shape_of(data[0])) if data else (0,)
     shape = getattr(data, "shape", ())

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from scoresweep.aliases import Array, pl
+from scoresweep.aliases import Array, Data, pl
 from scoresweep.engine.summary import Partial, by_group
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.classes import check_labels
@@ -34,7 +34,7 @@ class ClassReport(Tabular):
         classes = check_labels(list(arguments[1])) if isinstance(score, Mapping) else self.labels
         return Model(ClassReport(classes), arguments, tags)
 
-    def model_of_data(self, y: Any, score: Any) -> Model:
+    def model_of_data(self, y: Data, score: Any) -> Model:
         named = isinstance(score, Mapping) and self.labels is None
         question = ClassReport(check_labels(list(score))) if named else self
         return Model(question, (y, score, self.labels))

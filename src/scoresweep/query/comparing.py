@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import Data, DataOrExpr, pl
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError
 from scoresweep.metrics.metric import Need, View
@@ -44,7 +44,11 @@ class PairedTest(Question):
     def plan(self, *arguments: Any) -> Plan:
         """From the names of what it reads, and the options."""
         *clusters, label, a, b, options = arguments
-        fields: list[Any] = [Field(label, "label"), Field(a, "score_a"), Field(b, "score_b")]
+        fields: list[Field | dict[str, Field]] = [
+            Field(label, "label"),
+            Field(a, "score_a"),
+            Field(b, "score_b"),
+        ]
         for cluster in clusters:
             keys = listed(cluster, "cluster")
             fields.insert(0, {f"key {at}": Field(key, "cluster") for at, key in enumerate(keys)})
@@ -75,7 +79,11 @@ class _ClusteredInterval(Question):
 
 
 def auc_interval(
-    confidence: Confidence, y: Any, score: Any, cluster: Any, options: RowOptions
+    confidence: Confidence,
+    y: DataOrExpr,
+    score: DataOrExpr,
+    cluster: Data | None,
+    options: RowOptions,
 ) -> Interval | pl.Expr:
     if cluster is None:
         return ask(AucInterval(confidence), y, score, options)  # type: ignore[no-any-return]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.reader import numeric
 from scoresweep.inputs.rows import Groups
+from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.masses import CLASS_AMOUNTS, CLASS_SQUARES, MASSES
 
 COLUMNS = "score", *MASSES, *CLASS_SQUARES, *CLASS_AMOUNTS, "direction"
@@ -47,7 +49,7 @@ def check_count_columns(names: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def direction_among(values: Sequence[object]) -> str | None:
+def direction_among(values: Sequence[object]) -> Direction | None:
     """From the distinct values of a `direction` column."""
     if list(values) not in ([], ["higher"], ["lower"]):
         raise InputError(
@@ -55,7 +57,7 @@ def direction_among(values: Sequence[object]) -> str | None:
             f"line, but it holds {', '.join(sorted(map(repr, values[:4])))}. Count all the rows "
             "with one direction."
         )
-    return str(values[0]) if values else None
+    return cast("Direction", str(values[0])) if values else None
 
 
 def rows_of_lines(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import IntoExpr, pl
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.digits import MOST_DIGITS, with_digits
 from scoresweep.inputs.options import check_count
@@ -45,7 +45,7 @@ class ScoreCounts(Question):
         return {"group": steps["group"][filled], "score": scores, **sums}
 
 
-def counts_plan(digits: int | None, label: Any, score: Any, options: RowOptions) -> Plan:
+def counts_plan(digits: int | None, label: IntoExpr, score: IntoExpr, options: RowOptions) -> Plan:
     if digits is not None:
         digits = check_count("digits", digits, 1, MOST_DIGITS)
     squares, amounts = options.weight is not None, options.amount is not None
@@ -65,10 +65,10 @@ def cut_score(plan: Plan) -> tuple[str, int] | None:
 class PlanOnCounts(Plan):
     """Reads the lines of a counts table, and fills each field by its role."""
 
-    counts: Mapping[str, Any]  # the source of each of the table's sums, and of its score
+    counts: Mapping[str, IntoExpr]  # the source of each of the table's sums, and of its score
 
     @property
-    def sources(self) -> dict[str, Any]:
+    def sources(self) -> dict[str, IntoExpr]:
         return {FIELD_PREFIX + name: source for name, source in self.counts.items()}
 
     def key_of(self, field: Field) -> str:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import IntoExprs, pl
 from scoresweep.engine.summary import Partial, Summary
 from scoresweep.errors import warn_undefined
 from scoresweep.metrics.formulas import COUNTS
@@ -45,7 +44,9 @@ class Curve(Tabular):
         return results.frame(shown, found.whole_counts, found.score_type.direction)
 
 
-def curves_plan(max_points: int | None, label: Any, score: Any, options: RowOptions) -> Plan:
+def curves_plan(
+    max_points: int | None, label: IntoExprs, score: IntoExprs, options: RowOptions
+) -> Plan:
     points = Points(_COLUMNS, max_points)
     curve = Curve(points if options.amount is None else points.with_amounts())
     return curve.plan(label, score, options)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class _Marked(RowSummary):
     """Each group's rows and positives, and whether it has the reference's key."""
 
     spans_groups = True
-    reference: Any
+    reference: object
 
     def read_rows(self, block: Block) -> Partial:
         keys, wanted = block.groups.keys, self.reference
@@ -69,7 +68,7 @@ class ChoiceOrDecisions(Choice):
 
 @dataclass(frozen=True, eq=False)
 class Disparity(Question):
-    reference: Any
+    reference: object
     confidence: Confidence
     given: Fixed | None  # None where a rule found no threshold
     totals: tuple[float, ...] | None = None  # the counts of all groups when it was chosen

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from scoresweep import catalogue
-from scoresweep.aliases import Array
+from scoresweep.aliases import Array, Data, IntoExpr, IntoExprs
 from scoresweep.engine.summary import by_group
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.options import check_choice
@@ -17,7 +17,7 @@ from scoresweep.metrics.areas import RocAreas, Totals
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SYNONYMS
 from scoresweep.metrics.lists import GRADED, RELEVANT
 from scoresweep.metrics.losses import Mass
-from scoresweep.metrics.metric import SCORES, TARGETS, Metric, Need, Task, View
+from scoresweep.metrics.metric import SCORES, TARGETS, Metric, Need, TaskName, View
 from scoresweep.multiclass.views import PREDICTED
 from scoresweep.query import models
 from scoresweep.query.measuring import of_lists
@@ -94,15 +94,17 @@ def has_interval(metric: Metric) -> bool:
     return metric.name in ("roc_auc", "gini") and isinstance(metric.summary, RocAreas)
 
 
-def task_of(metrics: Iterable[str | Metric], task: Task | None, class_scores: bool) -> Task:
+def task_of(metrics: Iterable[str | Metric], task: TaskName | None, class_scores: bool) -> TaskName:
     """The task that is given, or else the first that has all the metrics."""
-    check_choice(option("task"), task, (None, *get_args(Task)))
+    check_choice(option("task"), task, (None, *get_args(TaskName)))
     if class_scores and task not in (None, "multiclass"):
         raise InputError(
             f"Class scores and labels do not go with {option('task', task)}. "
             f"Leave {option('task')} out."
         )
-    tasks: list[Task] = [task] if task else ["multiclass"] if class_scores else [*get_args(Task)]
+    tasks: list[TaskName] = (
+        [task] if task else ["multiclass"] if class_scores else [*get_args(TaskName)]
+    )
     for metric in metrics:
         name, options = (
             (metric.name, metric.options) if isinstance(metric, Metric) else (metric, {})
@@ -122,19 +124,19 @@ def task_of(metrics: Iterable[str | Metric], task: Task | None, class_scores: bo
     return tasks[0]
 
 
-def default_metrics(task: Task, class_scores: bool) -> tuple[str, ...]:
+def default_metrics(task: TaskName, class_scores: bool) -> tuple[str, ...]:
     return _OF_CLASS_SCORES if class_scores else _DEFAULTS[task]
 
 
 def evaluation_plan(
-    label: Any,
-    score: Any,
+    label: IntoExprs,
+    score: IntoExprs | Mapping[Any, IntoExpr],
     options: RowOptions,
     *,
-    metrics: Any = None,
-    task: Task | None = None,
-    labels: Any = None,
-    cutoff: Any = DEFAULT_CUTOFF,
+    metrics: str | Metric | Sequence[str | Metric] | None = None,
+    task: TaskName | None = None,
+    labels: Data | None = None,
+    cutoff: object = DEFAULT_CUTOFF,
     confidence: Confidence | None = None,
 ) -> Plan:
     pairs = models.paired(label, score)
@@ -196,10 +198,10 @@ def _by_column(metrics: Iterable[Metric]) -> list[Metric]:
 
 
 def _binary_plan(
-    pairs: list[tuple[Field, Any, models.Tags]],
+    pairs: list[tuple[Field, IntoExpr, models.Tags]],
     options: RowOptions,
     asked: list[Metric],
-    cutoff: Any,
+    cutoff: object,
     confidence: Confidence | None,
     view: View = SCORES,
 ) -> Plan:
@@ -219,7 +221,7 @@ def _binary_plan(
             "Ask for one of them."
         )
 
-    def model(y: Field, source: Any, tags: models.Tags) -> Model:
+    def model(y: Field, source: IntoExpr, tags: models.Tags) -> Model:
         score = Field(source, "score")
         choices = [
             Choice(rule.for_model(tags, score.name), "cutoff", view, _RATES | rates, confidence)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from scoresweep.inputs.rows import Groups
 from scoresweep.query.plan import Plan
 
 
-def names_a_column(value: Any) -> bool:
+def names_a_column(value: object) -> TypeGuard[IntoExpr]:
     return isinstance(value, str) or is_polars(value, "Expr")
 
 
@@ -61,7 +61,9 @@ def expression(plan: Plan) -> pl.Expr:
 
     fields = pl.struct([as_expression(source).alias(key) for key, source in plan.sources.items()])
     # A struct's types follow the columns'. Polars finds them by a trial, and never runs this.
-    dtype: Any = pl.dtype_of(fields.map_batches(like_answers)) if is_struct else pl.Float64
+    dtype: pl.DataTypeExpr | type[pl.Float64] = (
+        pl.dtype_of(fields.map_batches(like_answers)) if is_struct else pl.Float64
+    )
     answers = fields.implode().map_batches(answer_lists, dtype, is_elementwise=True)
     # Without `first`, Polars would run it again for each morsel, or for each row of a window.
     return answers.first().alias(name)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from scoresweep import catalogue
-from scoresweep.aliases import Array, pl
+from scoresweep.aliases import Array, Data, DataOrExpr, pl
 from scoresweep.engine.answering import answer_one
 from scoresweep.errors import InputError, warn_undefined
 from scoresweep.inputs.classes import check_labels
@@ -29,7 +29,9 @@ from scoresweep.query.shortcuts import bare_area
 _AREAS = "roc_auc", "average_precision"
 
 
-def measure(name: str, y: Any, score: Any, rows: RowOptions, **options: Any) -> float | pl.Expr:
+def measure(
+    name: str, y: DataOrExpr, score: DataOrExpr, rows: RowOptions, **options: Any
+) -> float | pl.Expr:
     """A metric of one column of scores or predictions. An option that is None is left out."""
     options = {option: value for option, value in options.items() if value is not None}
     if options or name not in catalogue.METRICS:
@@ -40,7 +42,7 @@ def measure(name: str, y: Any, score: Any, rows: RowOptions, **options: Any) -> 
     return ask(Measure(metric), y, score, rows)  # type: ignore[no-any-return]
 
 
-def measure_list(name: str, y: Any, score: Any, rows: RowOptions, k: Any) -> Any:
+def measure_list(name: str, y: DataOrExpr, score: DataOrExpr, rows: RowOptions, k: Any) -> Any:
     wanted = catalogue.metric(name, **({} if k is None else {"k": k}))
     metrics, rows = of_lists(catalogue.resolve_all([wanted], "binary"), rows)
     each = [Measure(metric) for metric in metrics]
@@ -55,7 +57,12 @@ def of_lists(metrics: Sequence[Metric], rows: RowOptions) -> tuple[list[ListMetr
 
 
 def measure_predictions(
-    name: str, y: Any, predicted: Any, labels: Any, rows: RowOptions, average: str | None
+    name: str,
+    y: DataOrExpr,
+    predicted: DataOrExpr,
+    labels: Data | None,
+    rows: RowOptions,
+    average: str | None,
 ) -> float | pl.Expr:
     """Of the positive class, or with an `average`, of all the classes."""
     if average is not None:
@@ -68,7 +75,12 @@ def measure_predictions(
 
 
 def measure_agreement(
-    name: str, y: Any, predicted: Any, labels: Any, rows: RowOptions, **options: Any
+    name: str,
+    y: DataOrExpr,
+    predicted: DataOrExpr,
+    labels: Data | None,
+    rows: RowOptions,
+    **options: Any,
 ) -> float | pl.Expr:
     """A metric that treats all classes alike, and so needs no positive one."""
     if rows.pos_label is None:
@@ -78,7 +90,7 @@ def measure_agreement(
 
 
 def measure_classes(
-    name: str, y: Any, score: Any, labels: Any, rows: RowOptions, **options: Any
+    name: str, y: DataOrExpr, score: object, labels: Data | None, rows: RowOptions, **options: Any
 ) -> float | pl.Expr:
     """A metric of predicted classes or of class scores; with no `average`, of each class."""
     for unfit in options.keys() & {"max_fpr", "class_weight"}:
@@ -100,7 +112,7 @@ def measure_classes(
 
 
 def measure_any(
-    name: str, y: Any, score: Any, labels: Any, rows: RowOptions, **options: Any
+    name: str, y: Any, score: Any, labels: Data | None, rows: RowOptions, **options: Any
 ) -> Any:
     """A metric of one score, of class scores or of many labels, as the columns' shapes say."""
     plain = type(y) is type(score) is np.ndarray and score.ndim == y.ndim == 1 and labels is None
@@ -122,7 +134,7 @@ def measure_any(
     return measure(name, y, score, rows, **options)
 
 
-def _has_class_scores(name: str, y: Any, score: Any, labels: Any) -> bool:
+def _has_class_scores(name: str, y: DataOrExpr, score: object, labels: Data | None) -> bool:
     if labels is not None or isinstance(score, Mapping):
         return True
     if names_a_column(y):
@@ -134,8 +146,8 @@ def _has_class_scores(name: str, y: Any, score: Any, labels: Any) -> bool:
 
 
 def _measure_labels(
-    name: str, y: Any, score: Any, labels: Any, rows: RowOptions, **options: Any
-) -> Any:
+    name: str, y: DataOrExpr, score: Data, labels: Data | None, rows: RowOptions, **options: Any
+) -> float | Array:
     average = options.pop("average", "macro")
     if labels is not None or "multiclass" in options:
         raise InputError("labels and multiclass are for one class a row. Leave them out.")

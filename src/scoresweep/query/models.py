@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from scoresweep.aliases import Array, pl
+from scoresweep.aliases import Array, Data, IntoExpr, IntoExprs, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.classes import check_labels
 from scoresweep.inputs.coercion import is_polars
@@ -22,7 +22,7 @@ Tags: TypeAlias = dict[str, str]
 MAX_PAIRED_CLASSES = 100
 
 
-def listed(value: Any, name: str) -> list[Any]:
+def listed(value: object, name: str) -> list[Any]:
     if not isinstance(value, list | tuple):
         return [value]
     if not value:
@@ -30,7 +30,7 @@ def listed(value: Any, name: str) -> list[Any]:
     return list(value)
 
 
-def paired(label: Any, score: Any) -> list[tuple[Field, Any, Tags]]:
+def paired(label: IntoExprs, score: object) -> list[tuple[Field, Any, Tags]]:
     """Each score with its label. A list of labels adds the column `label`; of scores, `model`."""
     labels, scores = [Field(one, "label") for one in listed(label, "label")], listed(score, "score")
     if isinstance(label, list | tuple):
@@ -57,7 +57,7 @@ def paired(label: Any, score: Any) -> list[tuple[Field, Any, Tags]]:
 
 
 def class_arguments(
-    y: Field, score: Any, labels: Any, metrics: Sequence[Metric]
+    y: Field, score: Any, labels: Data | None, metrics: Sequence[Metric]
 ) -> tuple[tuple[Any, ...], int]:
     """What multiclass views read from named columns, and the number of classes if it is known.
 
@@ -102,10 +102,10 @@ def _check_classes(classes: Array | None, columns: int | None, metrics: Sequence
         )
 
 
-def _name_of(score: Any) -> str:
+def _name_of(score: object) -> str:
     if isinstance(score, Mapping):
         score = list(score.values())
-    sources: Sequence[Any] = listed(score, "score")
+    sources: Sequence[IntoExpr] = listed(score, "score")
     return "+".join(Field(source, "score").name for source in sources)
 
 
@@ -114,13 +114,13 @@ class Tabular(Question):
 
     whole_vectors = False  # whether an ML vector is class scores, not a binary model's two
 
-    def plan(self, label: Any, score: Any, options: RowOptions) -> Plan:
+    def plan(self, label: IntoExprs, score: object, options: RowOptions) -> Plan:
         return Plan([self.model(*pair) for pair in paired(label, score)], options)
 
-    def model(self, y: Field, score: Any, tags: Tags) -> Model:
+    def model(self, y: Field, score: IntoExpr, tags: Tags) -> Model:
         return Model(self, (y, Field(score, "score")), tags)
 
-    def model_of_data(self, y: Any, score: Any) -> Model:
+    def model_of_data(self, y: Data, score: object) -> Model:
         return Model(self, (y, score))
 
     def with_nans(self, table: pl.DataFrame) -> pl.DataFrame:

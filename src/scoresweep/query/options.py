@@ -18,7 +18,7 @@ from scoresweep.aliases import Data, Folder, IntoColumn, Missing
 from scoresweep.inputs.score_type import Direction
 from scoresweep.query.plan import RowOptions
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+PublicFunction = TypeVar("PublicFunction", bound=Callable[..., Any])
 
 
 class Weights(TypedDict, total=False):
@@ -52,7 +52,7 @@ class Following(TypedDict, total=False):
     that of the threshold or sweep that you pass, or else "higher"."""
 
 
-class Limits(TypedDict, total=False):
+class MemoryOptions(TypedDict, total=False):
     memory_limit: int | str | None
     """The memory for the rows of a LazyFrame, a stream or a Spark task: bytes, or text such as
     "4GiB". What does not fit goes to temporary files."""
@@ -111,13 +111,13 @@ class AmountOptions(BinaryOptions, Amounts): ...
 class CutoffOptions(ProbabilityOptions, Following, Amounts): ...
 
 
-class BinaryTableOptions(BinaryOptions, Limits): ...
+class BinaryTableOptions(BinaryOptions, MemoryOptions): ...
 
 
-class AmountTableOptions(AmountOptions, Limits): ...
+class AmountTableOptions(AmountOptions, MemoryOptions): ...
 
 
-class CutoffTableOptions(CutoffOptions, Limits): ...
+class CutoffTableOptions(CutoffOptions, MemoryOptions): ...
 
 
 class _Intervals(TypedDict):
@@ -147,7 +147,7 @@ _USUAL = {name: text for (name, _), text in reversed(_TEXTS.items())}
 _PARAMETERS = re.compile(r"^Parameters\n-+\n((?:.+\n?|\n(?= ))*)", re.MULTILINE)
 
 
-def with_options(function: Function) -> Function:
+def with_options(function: PublicFunction) -> PublicFunction:
     """Spell out `**options` as keywords, and describe the shared ones under Parameters."""
     signature = inspect.signature(function)
     *own, last = signature.parameters.values()
@@ -159,7 +159,7 @@ def with_options(function: Function) -> Function:
     follows = any(one.name == "direction" and one.default is None for one in shared)
 
     @functools.wraps(function)
-    def checked(*arguments: Any, **keywords: Any) -> Any:
+    def checked(*arguments: object, **keywords: object) -> object:
         if keywords and not known.issuperset(keywords):
             name = next(name for name in keywords if name not in known)
             raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}")
@@ -169,7 +169,7 @@ def with_options(function: Function) -> Function:
 
     checked.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
     checked.__doc__ = _described(function.__doc__, [*own, *shared])
-    return cast(Function, checked)
+    return cast(PublicFunction, checked)
 
 
 @functools.cache

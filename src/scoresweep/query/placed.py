@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from scoresweep.aliases import Array, pl
+from scoresweep.aliases import Array, Data, pl
 from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column
 from scoresweep.inputs.column import Column
@@ -23,7 +22,7 @@ from scoresweep.uncertainty.intervals import Confidence
 _MAX_FOLLOWED_ROWS = 2**29  # a row's cell is a 32-bit code
 
 
-def read_models(reader: Reader, y: Any, *scores: Any, also: Column | None = None) -> list[Rows]:
+def read_models(reader: Reader, y: Data, *scores: Data, also: Column | None = None) -> list[Rows]:
     """Rows for each score and `also`. A row that is missing anything is missing from them all."""
     roles = ["score"] if len(scores) == 1 else ["score_a", "score_b"]
     columns = [as_column(y, "label"), *map(reader.scores, scores, roles)]
@@ -64,7 +63,7 @@ class _InClusters:
 class _ReadClusters:
     confidence: Confidence
 
-    def __call__(self, reader: Reader, cluster: Any, y: Any, *scores: Any) -> _InClusters:
+    def __call__(self, reader: Reader, cluster: object, y: Data, *scores: Data) -> _InClusters:
         keys = key_columns(cluster, "cluster")
         distinct, groups = number_groups(keys)
         if groups.codes is None:

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from scoresweep import tuning
-from scoresweep.aliases import Array, pl
+from scoresweep.aliases import Array, IntoExpr, pl
 from scoresweep.engine.answering import answer
 from scoresweep.engine.summary import Summary
 from scoresweep.errors import InputError, option
@@ -34,7 +34,7 @@ from scoresweep.uncertainty.placements import placements as place
 FIELD_PREFIX = "__scoresweep_field_"
 
 
-def column_name(source: Any, role: str) -> str:
+def column_name(source: object, role: str) -> str:
     """The name of one column, given as a name or an expression; anything else is an error."""
     if isinstance(source, str):
         return source
@@ -53,7 +53,7 @@ def column_name(source: Any, role: str) -> str:
 class Field:
     """A column of a table, given by its name or by an expression."""
 
-    source: Any
+    source: IntoExpr
     role: str
     name: str = field(init=False)
 
@@ -66,11 +66,11 @@ class RowOptions(NamedTuple):
 
     weight: Any = None
     missing: Any = "raise"  # "unranked" too, until the list metrics have taken it
-    pos_label: Any = None
+    pos_label: object = None
     direction: Direction | None = "higher"  # None leaves it to a cutoff that has one
     trials: Any = None
     amount: Any = None
-    ignore: Any = None
+    ignore: object = None
     axis: int | Sequence[int] | None = None
 
     def columns(self) -> dict[str, Any]:
@@ -129,7 +129,7 @@ class Plan:
     unions: Unions | None = None  # its totals and windows
 
     @staticmethod
-    def of(question: Question, label: Any, score: Any, options: RowOptions) -> Plan:
+    def of(question: Question, label: IntoExpr, score: IntoExpr, options: RowOptions) -> Plan:
         """For one label and one score, given as names or expressions."""
         return Plan([Model(question, (Field(label, "label"), Field(score, "score")))], options)
 
@@ -163,7 +163,7 @@ class Plan:
         return {one: f"{FIELD_PREFIX}{at}" for at, one in enumerate(unique)}
 
     @property
-    def sources(self) -> dict[str, Any]:
+    def sources(self) -> dict[str, IntoExpr]:
         """The name or expression behind each column of a batch."""
         return {key: one.source for one, key in self._keys.items()}
 
@@ -199,7 +199,7 @@ class Plan:
                 check_probability_rows(rows)
             yield rows
 
-    def _filled(self, argument: Any, batch: pl.DataFrame | None) -> Any:
+    def _filled(self, argument: object, batch: pl.DataFrame | None) -> Any:
         if isinstance(argument, dict):
             return {key: self._filled(one, batch) for key, one in argument.items()}
         if batch is None or not isinstance(argument, Field):

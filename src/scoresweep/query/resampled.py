@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from scoresweep import catalogue
+from scoresweep.aliases import Data
 from scoresweep.cutoff import PRINTED_METRICS, Cutoff
 from scoresweep.engine.runs import Runs
 from scoresweep.errors import InputError
@@ -60,7 +60,7 @@ class CrossFit(Printed):
         return [["CrossFit", "in_sample", "held_out"], threshold, *rows]
 
 
-def resampled_metric(metric: str | Metric, threshold: Any, pos_label: Any) -> Metric:
+def resampled_metric(metric: str | Metric, threshold: object, pos_label: object) -> Metric:
     """`threshold` may be a rule, which then chooses again in each resample."""
     if threshold is None:
         found = catalogue.resolve(metric, "binary", pos_label)
@@ -96,10 +96,10 @@ def _checked(rule: Rule) -> Rule:
 
 
 def difference_of(
-    y: Any,
-    scores: tuple[Any, Any],
+    y: Data,
+    scores: tuple[Data, Data],
     metric: str | Metric,
-    threshold: Any,
+    threshold: object,
     options: RowOptions,
     draws: Draws,
     confidence: Confidence,

@@ -33,7 +33,7 @@ def table(parts: Sequence[Columns], whole_counts: bool) -> pl.DataFrame:
     return pl.DataFrame([one.alias(GROUP) if one.name == "group" else one for one in series])
 
 
-def frame(columns: Mapping[str, Any], whole_counts: bool, direction: str) -> pl.DataFrame:
+def frame(columns: Mapping[str, Array], whole_counts: bool, direction: str) -> pl.DataFrame:
     """One group's rows for a call on data, which keeps its NaNs."""
     found = pl.DataFrame(_typed(columns, whole_counts))
     if direction == "higher":
@@ -68,13 +68,13 @@ def _nulled(values: Array, unknown: Array) -> Array | pl.Series:
     return pl.Series(values).scatter(np.flatnonzero(unknown), None)
 
 
-def only(groups: Array, columns: Mapping[str, Any]) -> Columns:
+def only(groups: Array, columns: Mapping[str, Array | pl.Series | str]) -> Columns:
     """These groups, of columns that have a row for every group."""
     kept = {name: v if isinstance(v, str) else v[groups] for name, v in columns.items()}
     return {**kept, "group": groups}
 
 
-def _typed(columns: Mapping[str, Any], whole_counts: bool) -> dict[str, Array]:
+def _typed(columns: Mapping[str, Array], whole_counts: bool) -> dict[str, Array]:
     return {
         name: np.asarray(values, np.int64 if whole_counts and name in _COUNTED else None)
         for name, values in columns.items()

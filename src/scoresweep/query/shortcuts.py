@@ -36,7 +36,7 @@ _FLOATS = np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.float16)
 _NO_OPTIONS = RowOptions()
 
 
-def take(question: Question, options: RowOptions, *data: Any) -> Any:
+def take(question: Question, options: RowOptions, *data: object) -> Any:
     """None where there is no short cut, or where the data turns out not to be clean."""
     if type(question) is Measure and getattr(question.metric, "views", None) is against_one:
         scores = read_class_scores(options.reader(), *data)  # a sort for each class, not each pair
@@ -59,7 +59,7 @@ def bare_area(name: str, y: Array, score: Array, options: RowOptions) -> float |
     return small_area(y, score, None, AREAS.index(name), None) if bare else None
 
 
-def _small_area(metric: Metric, y: Any, score: Any, weight: Any) -> float | None:
+def _small_area(metric: Metric, y: object, score: object, weight: object) -> float | None:
     """One fused kernel, where Python's overhead would outweigh the work."""
     labels, scores = _small_array(y), _small_array(score)
     weights = None if weight is None else _small_array(weight)
@@ -73,7 +73,7 @@ def _small_area(metric: Metric, y: Any, score: Any, weight: Any) -> float | None
     return area.standardised(value) if area else gini_of(value) if metric.name == "gini" else value
 
 
-def _small_array(data: Any) -> Any:
+def _small_array(data: object) -> Any:
     if type(data) is np.ndarray:
         return data
     if not hasattr(data, "__len__") or len(data) > tuning.FUSED_ROWS:
@@ -82,7 +82,7 @@ def _small_array(data: Any) -> Any:
     return column.values if column and column.is_plain() else None
 
 
-def _unscanned(question: Question, options: RowOptions, y: Any, score: Any) -> Any:
+def _unscanned(question: Question, options: RowOptions, y: object, score: object) -> Any:
     """What a NaN would spoil, or stop, needs no scan for one, which may take as long again."""
     [(view, summary), *more] = question.needs()
     if more or type(summary) not in _SHOW_MISSING + _FUSED or isinstance(y, list | tuple):
@@ -106,7 +106,7 @@ def _unscanned(question: Question, options: RowOptions, y: Any, score: Any) -> A
     return question.value(Findings.about(rows, view, answers), answers.__getitem__)
 
 
-def _plain(data: Any) -> Column | None:
+def _plain(data: object) -> Column | None:
     try:
         column = as_column(data, "data")
     except InputError:  # the plan says what is wrong, with the column's role

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from scoresweep import catalogue
+from scoresweep.aliases import Array, Data
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.classes import classes_in
@@ -54,7 +55,7 @@ class ModelMetric:
         return metric.at_cutoff or metric.view == PREDICTED or metric.task == "regression"
 
     def __call__(
-        self, y: Any, output: Any, sample_weight: Any = None, pos_label: Any = None
+        self, y: Data, output: Any, sample_weight: Data | None = None, pos_label: object = None
     ) -> float:
         """For scikit-learn, whose one column of scores is that of the greater label by default."""
         metric, rows = self.metric, RowOptions(sample_weight, pos_label=pos_label)
@@ -69,7 +70,9 @@ class ModelMetric:
             rows = rows._replace(pos_label=classes[1] if len(classes) == 2 else None)
         return self._of_scores(y, output, rows)
 
-    def of_booster(self, y: Any, output: Any, weight: Any, sizes: Any) -> float:
+    def of_booster(
+        self, y: Array, output: Array, weight: Array | None, sizes: Array | None
+    ) -> float:
         """A booster gives probabilities, of classes from 0 up. `sizes` are those of its lists."""
         metric, weight = self.metric, weight if weight is not None and len(weight) else None
         if metric.task != "regression" and np.ndim(output) == 2 and output.shape[1] > 1:
@@ -87,13 +90,13 @@ class ModelMetric:
         lists = Groups(codes, len(sizes))
         return _mean(metric.of_lists(False), RowOptions(), (y, output), lists, weight)
 
-    def _of_classes(self, y: Any, output: Any, labels: Any, weight: Any) -> float:
+    def _of_classes(self, y: Data, output: Data, labels: Data | None, weight: Data | None) -> float:
         metric, rows = catalogue.resolve(self.metric, "multiclass"), RowOptions(weight)
         if metric.view == PREDICTED:
             return _mean(metric, rows, (y, output, None))
         return float(measure_classes(metric.name, y, output, labels, rows, **metric.options))  # type: ignore[arg-type]
 
-    def _of_scores(self, y: Any, output: Any, rows: RowOptions) -> float:
+    def _of_scores(self, y: Data, output: Data, rows: RowOptions) -> float:
         metric = catalogue.resolve(self.metric, self.metric.task, rows.pos_label)
         if isinstance(metric, ListMetric):
             return _mean(metric.of_lists(False), rows, (y, output))
@@ -105,9 +108,9 @@ class ModelMetric:
 def _mean(
     metric: Metric,
     rows: RowOptions,
-    data: tuple[Any, ...],
+    data: tuple[object, ...],
     lists: Groups | None = None,
-    weight: Any = None,
+    weight: Data | None = None,
 ) -> float:
     """0/0 counts as 0. A model that flags nothing yet would otherwise stay the best, at NaN."""
     question = Measure(metric)

@@ -12,7 +12,7 @@ import numpy as np
 from scoresweep.aliases import Array, pl
 from scoresweep.errors import InputError, option
 
-Totals: TypeAlias = Literal["rollup", "cube"] | Sequence[Sequence[str]]
+GroupingSets: TypeAlias = Literal["rollup", "cube"] | Sequence[Sequence[str]]
 Window: TypeAlias = Mapping[str, str]
 
 MOST_LEVELS = 4096
@@ -30,7 +30,7 @@ class Unions:
     period: str = ""
 
     @staticmethod
-    def of(names: Sequence[str], totals: Totals | None, window: Window | None) -> Unions:
+    def of(names: Sequence[str], totals: GroupingSets | None, window: Window | None) -> Unions:
         names = tuple(map(str, names))
         day, period = (None, "") if window is None else _window(names, window)
         kept = () if day is None else (day,)
@@ -74,7 +74,8 @@ class Unions:
             ) from None
         # A null is no day, and its rows are a window of their own.
         sizes = np.concatenate([np.ones(days.null_count(), np.int64), sizes])
-        return np.arange(1, len(days) + 1) - sizes
+        starts: Array = np.arange(1, len(days) + 1) - sizes
+        return starts
 
 
 def _place(names: Sequence[str], key: object, argument: str) -> int:

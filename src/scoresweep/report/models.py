@@ -129,8 +129,8 @@ class Study:
     def measures(self, cells: Partial) -> Partial:
         """The cells, and what the rule sets bounds on."""
         shown = {name: cells[name] for name in (*COUNTS, *AMOUNTS) if name in cells}
-        ledgers = tuple(shown.values())
-        return shown | {one.metric: measure(one.metric, ledgers) for one in self.opening.bounds}
+        quantities = tuple(shown.values())
+        return shown | {one.metric: measure(one.metric, quantities) for one in self.opening.bounds}
 
     def intervals(self, cells: Partial) -> Partial:
         """At thresholds that are taken as given."""

@@ -21,11 +21,11 @@ _CELL_NAMES = {MASS: COUNTS, AMOUNT: AMOUNTS, SQUARE: SQUARES}
 
 
 def named_cells(cells: Mapping[str, Array]) -> Partial:
-    """Each ledger's tp, fp, fn and tn as columns."""
+    """Each quantity's tp, fp, fn and tn as columns."""
     return {
         name: row
-        for ledger, rows in cells.items()
-        for name, row in zip(_CELL_NAMES[ledger], rows, strict=True)
+        for quantity, rows in cells.items()
+        for name, row in zip(_CELL_NAMES[quantity], rows, strict=True)
     }
 
 

@@ -20,7 +20,7 @@ from scoresweep.rules.base import Chosen, Rule, named_cells
 
 
 def count_cells(block: Block, flagged: Array) -> Partial:
-    """Each group's four cells, in each ledger that the rows have."""
+    """Each group's four cells, in each quantity that the rows have."""
     groups = block.groups
     cells = (2 * (~flagged).view(np.uint8) + (block.target == 0)).astype(np.int32)
     if groups.codes is not None:
@@ -31,7 +31,7 @@ def count_cells(block: Block, flagged: Array) -> Partial:
         sums[AMOUNT] = group_sums(block.amounts, slots)
     if block.weight is not None and block.sampling_weight is not None:
         sums[SQUARE] = group_sums(block.weight, slots, block.sampling_weight)
-    by_cell = {ledger: values.reshape(-1, 4).T for ledger, values in sums.items()}
+    by_cell = {quantity: values.reshape(-1, 4).T for quantity, values in sums.items()}
     return {"group": np.arange(groups.size), **named_cells(by_cell)}
 
 

@@ -22,7 +22,7 @@ _SURE_POSITIVES = 30
 _NEAR = 0.7, 1.3  # the shares of the budget between which the price of a row is measured
 
 
-class Points(NamedTuple):
+class GroupPoints(NamedTuple):
     """Each group's counts at some of its thresholds, from the strictest on."""
 
     costs: Array

@@ -24,7 +24,7 @@ from scoresweep.rules.optimal import (
     top_score_is_flagged,
     unreachable_origins,
 )
-from scoresweep.rules.pooling import Points
+from scoresweep.rules.pooling import GroupPoints
 
 # To bound its memory, it keeps a step only where the rows flagged change in their leading bits:
 # more of them near a group's top, which keeps each of its first 512 rows, and fewer beyond.
@@ -100,14 +100,14 @@ class SharedBudget(Rule):
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         return partial
 
-    def _points(self, partial: Partial) -> tuple[Points, float]:
+    def _points(self, partial: Partial) -> tuple[GroupPoints, float]:
         """And the budget in rows."""
         offsets = run_offsets(partial["group"])
         budget = limit_of(self.rows or 0)
         if self.rows is None:
             budget = float(self.share or 0) * sum(partial[n][offsets[:-1]].sum() for n in COUNTS)
         costs, keys = partial["tp"] + partial["fp"], partial["key"]
-        points = Points(costs, partial[self.maximize], partial["tp"], keys, offsets)
+        points = GroupPoints(costs, partial[self.maximize], partial["tp"], keys, offsets)
         return points, budget * (1 + SLACK)
 
     def stand_alone(self, partial: Partial, groups: int) -> Array:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 
-from scoresweep.query.options import Function
+from scoresweep.query.options import PublicFunction
 
 _TEXTS = {
     "y_true": "The true labels. For a multilabel target, a matrix of 0 and 1.",
@@ -22,10 +22,10 @@ _TEXTS = {
 }
 
 
-def with_parameters(**own: str) -> Callable[[Function], Function]:
+def with_parameters(**own: str) -> Callable[[PublicFunction], PublicFunction]:
     """Add Parameters to the docstring: the shared texts, or those in `own`."""
 
-    def describe(function: Function) -> Function:
+    def describe(function: PublicFunction) -> PublicFunction:
         section = "Parameters\n----------\n"
         for name, one in inspect.signature(function).parameters.items():
             default = "optional" if one.default is None else f"default {one.default!r}"

@@ -31,7 +31,7 @@ _LACKS = {"precision": "predicted", "recall": "true", "f-score": "true or predic
 
 
 @dataclass(frozen=True)
-class Options:
+class RateOptions:
     average: str | None
     zero_division: Any
     warn_for: Collection[str] = EVERY_RATE
@@ -97,7 +97,7 @@ def support_of(pair: Predictions | Indicators, counts: Partial) -> Array:
 
 
 def _scores(
-    y_true: Any, y_pred: Any, labels: Any, pos_label: Any, sample_weight: Any, options: Options
+    y_true: Any, y_pred: Any, labels: Any, pos_label: Any, sample_weight: Any, options: RateOptions
 ) -> tuple[Any, Any, Any, Array | None]:
     parameters.check_arrays(labels=labels, optional=True)
     parameters.check_pos_label(pos_label)
@@ -151,7 +151,7 @@ def precision_recall_fscore_support(
     >>> precision_recall_fscore_support([0, 1, 1, 0], [0, 1, 0, 1], average="macro")
     (0.5, 0.5, 0.5, None)
     """
-    options = Options(average, zero_division, warn_for, beta)
+    options = RateOptions(average, zero_division, warn_for, beta)
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)
 
 
@@ -178,7 +178,7 @@ def precision_score(
     >>> precision_score([0, 1, 0], [0, 1, 1])
     0.5
     """
-    options = Options(average, zero_division, ("precision",))
+    options = RateOptions(average, zero_division, ("precision",))
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[0]
 
 
@@ -205,7 +205,7 @@ def recall_score(
     >>> recall_score([0, 1, 1], [0, 1, 0])
     0.5
     """
-    options = Options(average, zero_division, ("recall",))
+    options = RateOptions(average, zero_division, ("recall",))
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[1]
 
 
@@ -232,7 +232,7 @@ def f1_score(
     >>> f1_score([0, 1, 1], [1, 1, 0])
     0.5
     """
-    options = Options(average, zero_division, ("f-score",))
+    options = RateOptions(average, zero_division, ("f-score",))
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[2]
 
 
@@ -260,7 +260,7 @@ def fbeta_score(
     >>> fbeta_score([1, 1], [1, 0], beta=3)
     0.5263157894736842
     """
-    options = Options(average, zero_division, ("f-score",), beta)
+    options = RateOptions(average, zero_division, ("f-score",), beta)
     return _scores(y_true, y_pred, labels, pos_label, sample_weight, options)[2]
 
 

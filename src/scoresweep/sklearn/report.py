@@ -9,7 +9,7 @@ from scoresweep.errors import InputError, warn
 from scoresweep.sklearn import parameters
 from scoresweep.sklearn.counts import Indicators, read_labels, read_pair
 from scoresweep.sklearn.describing import with_parameters
-from scoresweep.sklearn.rates import Options, support_of
+from scoresweep.sklearn.rates import RateOptions, support_of
 
 _COLUMNS = "precision", "recall", "f1-score", "support"
 
@@ -45,7 +45,7 @@ def classification_report(
     parameters.check_flag("output_dict", output_dict)
     valid = isinstance(digits, numbers.Integral) and digits >= 0
     parameters.require(valid, "digits", digits, "a whole number of at least 0")
-    each = Options(None, zero_division)
+    each = RateOptions(None, zero_division)
     pair = read_pair(y_true, y_pred, sample_weight)
     listed = read_labels(labels, pair.classes)
     names = [str(label) for label in (pair.classes if listed is None else listed)]
@@ -61,12 +61,14 @@ def classification_report(
     support = support_of(pair, counts)
     rows = list(zip(names, *each.rates(counts), support, strict=False))
     averages = {
-        f"{average} avg": Options(average, zero_division).rates(counts)
+        f"{average} avg": RateOptions(average, zero_division).rates(counts)
         for average in ("micro", "macro", "weighted")
     }
     if isinstance(pair, Indicators):
         by_sample = pair.by_sample(listed)
-        averages["samples avg"] = Options("samples", zero_division).rates(by_sample, pair.weights)
+        averages["samples avg"] = RateOptions("samples", zero_division).rates(
+            by_sample, pair.weights
+        )
     elif listed is None or set(listed.tolist()) >= set(pair.classes.tolist()):
         averages = {"accuracy": averages.pop("micro avg"), **averages}
     totals = [(name, *rates, support.sum()) for name, rates in averages.items()]

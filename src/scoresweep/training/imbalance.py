@@ -21,7 +21,7 @@ from scoresweep.inputs.reader import check_probabilities, numeric
 from scoresweep.multiclass.counts import class_masses
 from scoresweep.query.evaluation import evaluation_plan
 from scoresweep.query.expressions import as_expression, names_a_column
-from scoresweep.query.options import LabelOptions, Limits, with_options
+from scoresweep.query.options import LabelOptions, MemoryOptions, with_options
 from scoresweep.query.plan import RowOptions, column_name
 
 
@@ -54,7 +54,7 @@ def class_weights(y: Data, **options: Unpack[LabelOptions]) -> dict[Any, float]:
     return {label: total / (len(present) * own) for label, own in present}
 
 
-class _SampleOptions(LabelOptions, Limits, total=False):
+class _SampleOptions(LabelOptions, MemoryOptions, total=False):
     pos_label: Any
 
 
@@ -194,7 +194,7 @@ def correct_prior(
 
     if names_a_column(score):
         require_polars_threads()
-        return as_expression(score).map_batches(  # type: ignore[arg-type]
+        return as_expression(score).map_batches(
             lambda scores: pl.Series(corrected(scores), nan_to_null=True),
             pl.Float64,
             is_elementwise=True,

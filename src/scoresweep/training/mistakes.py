@@ -44,8 +44,7 @@ from scoresweep.multiclass.naming import classes_named
 from scoresweep.multiclass.scores import ClassScores
 from scoresweep.policy import Policy
 from scoresweep.query.models import listed
-from scoresweep.query.options import Following, LabelOptions, with_options
-from scoresweep.query.options import Limits as LimitOptions
+from scoresweep.query.options import Following, LabelOptions, MemoryOptions, with_options
 from scoresweep.rules import as_rule
 
 _OURS = "__scoresweep_"
@@ -53,7 +52,7 @@ _BATCH_BYTES = 2**27  # larger batches would gain nothing
 Front = dict[str, Any]  # the columns that go in front of the rows; "row" has their positions
 
 
-class _Options(LabelOptions, Following, LimitOptions, total=False):
+class _Options(LabelOptions, Following, MemoryOptions, total=False):
     pos_label: Any
 
 

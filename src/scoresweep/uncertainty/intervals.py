@@ -94,10 +94,10 @@ class Comparison(Printed):
 
 
 Sums = TypeVar("Sums", Array, "Array | None")
-Result = TypeVar("Result", Interval, Comparison)
+IntervalOrComparison = TypeVar("IntervalOrComparison", Interval, Comparison)
 
 
-def single(kind: type[Result], columns: Partial) -> Result:
+def single(kind: type[IntervalOrComparison], columns: Partial) -> IntervalOrComparison:
     """The result of ungrouped rows from its columns, with a warning if it is undefined."""
     values = (np.ravel(columns.get(field.name, ())) for field in fields(kind))
     found = kind(*(float(next(own.flat, math.nan)) for own in values))

@@ -124,8 +124,8 @@ class CellTable:
         keys = _keys_for(runs, summary).astype(np.int64)
         marks = runs.marks_before(keys[:-1] + 1)
         mass, squares = (
-            np.pad(runs.sums(ledger, marks)[:2], ((0, 0), (1, 0)))
-            for ledger in (MASS, SQUARE if runs.weighted else MASS)
+            np.pad(runs.sums(quantity, marks)[:2], ((0, 0), (1, 0)))
+            for quantity in (MASS, SQUARE if runs.weighted else MASS)
         )
         keys = np.append(keys[0], keys) if len(keys) else np.zeros(2, np.int64)
         return CellTable(keys, Cells(mass, squares, confidence), runs.score_type)

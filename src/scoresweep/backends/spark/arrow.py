@@ -34,10 +34,10 @@ def spark_schema(schema: pa.Schema) -> StructType:
     return from_arrow_schema(_plain(schema), prefer_timestamp_ntz=True)
 
 
-def _plain(fields: Iterable[Any], large: bool = False) -> pa.Schema:
+def _plain(fields: Iterable[pa.Field], large: bool = False) -> pa.Schema:
     """With every field nullable, and times in UTC: Polars lacks some of Java's zones."""
 
-    def plain(kind: Any) -> Any:
+    def plain(kind: pa.DataType) -> pa.DataType:
         if pa.types.is_struct(kind):
             return pa.struct(_plain(kind, large))
         if pa.types.is_list(kind) or pa.types.is_large_list(kind):
@@ -57,13 +57,13 @@ def map_chunks(data: DataFrame, task: ChunkFunction, schema: pa.Schema) -> DataF
     """Run `task` on the chunks of each partition."""
     wanted = _plain(schema, is_on(data.sparkSession, _LARGE_TYPES))
 
-    def work(batches: Iterable[Any]) -> Iterator[Any]:
+    def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for frame in task(map(_from_arrow, _gathered(batches))):
             yield from _to_arrow(frame, wanted).to_batches()
 
     pickled = cloudpickle.dumps(work)  # type: ignore[no-untyped-call]
 
-    def run(batches: Iterable[Any]) -> Any:
+    def run(batches: Iterable[pa.RecordBatch]) -> Any:
         # Before anything is unpickled that would start Polars with a thread for every core.
         os.environ.setdefault("POLARS_MAX_THREADS", str(TaskContext.get().cpus()))  # type: ignore[union-attr]
         return pickle.loads(pickled)(batches)
@@ -99,7 +99,7 @@ def to_spark(session: SparkSession, frame: pl.DataFrame, schema: pa.Schema) -> D
     return checkpointed(map_chunks(content, unpack, schema), otherwise=lambda rows: rows)
 
 
-def _gathered(batches: Iterable[Any]) -> Iterator[pa.Table]:
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Spark's batches of 10,000 rows cost more to handle one by one than to copy together."""
     held, size = [], 0
     for batch in batches:

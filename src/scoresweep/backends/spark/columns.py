@@ -22,7 +22,7 @@ WRONG_VECTOR = (
 )
 
 
-class Source(str):
+class NamedColumn(str):
     """A column's name, which is all that a plan needs, carrying the Spark column itself."""
 
     column: Column
@@ -31,14 +31,14 @@ class Source(str):
         return str, (str(self),)
 
 
-def as_sources(data: DataFrame, value: Any, whole_vectors: bool = False) -> Any:
-    """A name or a Spark column, or a list or dict of them, with each made a `Source`."""
-    if value is None or isinstance(value, Source):
+def as_named_columns(data: DataFrame, value: object, whole_vectors: bool = False) -> Any:
+    """A name or a Spark column, or a list or dict of them, with each made a `NamedColumn`."""
+    if value is None or isinstance(value, NamedColumn):
         return value
     if isinstance(value, list | tuple):
-        return [as_sources(data, item, whole_vectors) for item in value]
+        return [as_named_columns(data, item, whole_vectors) for item in value]
     if isinstance(value, Mapping):
-        return {key: as_sources(data, item) for key, item in value.items()}
+        return {key: as_named_columns(data, item) for key, item in value.items()}
     if not isinstance(value, str | Column):
         raise InputError(f"Columns must be names or Spark columns, not {type(value).__name__}.")
     column = value
@@ -50,7 +50,7 @@ def as_sources(data: DataFrame, value: Any, whole_vectors: bool = False) -> Any:
     except (AnalysisException, ValueError) as error:
         check_columns([value] if isinstance(value, str) else [], data.columns)
         raise InputError(f"{value} must give exactly one column of the data. {error}") from error
-    source = Source(found.name)
+    source = NamedColumn(found.name)
     source.column = column
     if isinstance(found.dataType, UserDefinedType) and "Vector" in type(found.dataType).__name__:
         values = sql.when(column.isNotNull(), vector_to_array(column))
@@ -63,7 +63,7 @@ def _second_of_two(values: Column) -> Column:
     return sql.when(wrong, sql.raise_error(sql.lit(WRONG_VECTOR))).otherwise(values[1])
 
 
-def check_keys(data: DataFrame, by: list[Source]) -> None:
+def check_keys(data: DataFrame, by: list[NamedColumn]) -> None:
     if len({_folded(data, key) for key in by}) < len(by):
         raise InputError("Two group keys have the same name. Rename one with .alias().")
     for key in by:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
-from typing import Any
+from typing import cast
 
 import pyarrow as pa
 from pyspark import TaskContext
@@ -17,7 +17,7 @@ from scoresweep.backends.job import Job
 from scoresweep.backends.limits import Limits
 from scoresweep.backends.spark import survey
 from scoresweep.backends.spark.arrow import map_chunks, no_rows, to_polars, to_spark
-from scoresweep.backends.spark.columns import WRONG_VECTOR, Source, check_keys, check_new_names
+from scoresweep.backends.spark.columns import WRONG_VECTOR, NamedColumn, check_keys, check_new_names
 from scoresweep.backends.spark.placing import Placing
 from scoresweep.backends.spark.session import checkpointed, unmeasured_batches
 from scoresweep.backends.spark.shuffle import (
@@ -33,12 +33,12 @@ from scoresweep.errors import InputError
 from scoresweep.query.plan import Plan
 
 
-def run_on_spark(plan: Plan, data: DataFrame, by: list[Source], limits: Limits) -> DataFrame:
+def run_on_spark(plan: Plan, data: DataFrame, by: list[NamedColumn], limits: Limits) -> DataFrame:
     if data.isStreaming:
         raise InputError("A streaming DataFrame has no last row. Call this in foreachBatch.")
     check_keys(data, by)
     keys = {f"__scoresweep_key_{at}": key for at, key in enumerate(by)}
-    sources = {**keys, **plan.sources}
+    sources = {**keys, **cast("dict[str, NamedColumn]", plan.sources)}
     inputs = data.select(*(source.column.alias(name) for name, source in sources.items()))
     job = job_of(plan, no_rows(inputs), limits, [*map(str, by)])
     results = job.table(job.nothing()).columns[len(keys) :]  # checks the types, before any work
@@ -102,7 +102,9 @@ def _run(job: Job, inputs: DataFrame, rows: int) -> DataFrame:
 def _pieces(tasks: Tasks, inputs: DataFrame) -> DataFrame:
     """The messages for each range, delivered."""
 
-    def send(data: DataFrame, task: Callable[[Any], Iterator[Addressed]], to: int) -> DataFrame:
+    def send(
+        data: DataFrame, task: Callable[[Iterator[pl.DataFrame]], Iterator[Addressed]], to: int
+    ) -> DataFrame:
         return shuffle(
             map_chunks(data, lambda chunks: serialised(task(chunks)), MESSAGE_SCHEMA), to
         )

@@ -7,10 +7,10 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from scoresweep.aliases import pl
-from scoresweep.backends.flagging import NEW, Comparison, missing_scores
+from scoresweep.backends.flagging import NEW, ThresholdTest, missing_scores
 from scoresweep.backends.rewriting import Sample
 from scoresweep.backends.spark.arrow import no_rows, to_spark
-from scoresweep.backends.spark.columns import Source, check_keys, check_new_names
+from scoresweep.backends.spark.columns import NamedColumn, check_keys, check_new_names
 from scoresweep.backends.spark.session import may_be_observed
 from scoresweep.policy import Policy
 from scoresweep.policy.band import Band
@@ -18,13 +18,18 @@ from scoresweep.policy.keys import mismatch
 
 
 def flag_rows(
-    data: DataFrame, policy: Policy, score: Source, by: list[Source], name: str, missing: str
+    data: DataFrame,
+    policy: Policy,
+    score: NamedColumn,
+    by: list[NamedColumn],
+    name: str,
+    missing: str,
 ) -> DataFrame:
     """It reads no scores now, since that would run whatever makes them a second time."""
     check_keys(data, by)
     check_new_names(data, [name], data.columns, "data's column")
     *keys, empty = no_rows(data.select(*(key.column for key in by), score.column.alias(NEW)))
-    comparison = Comparison.of(empty.alias(score), policy)
+    comparison = ThresholdTest.of(empty.alias(score), policy)
     whole = comparison.dtype.is_integer()
     scores = score.column.cast("long" if whole else "double")
     scores = scores if whole else sql.nanvl(scores, sql.lit(None))
@@ -55,7 +60,7 @@ def _lookup(
     data: DataFrame,
     band: Band,
     thresholds: pl.Series,
-    by: list[Source],
+    by: list[NamedColumn],
     types: dict[str, pl.DataType],
 ) -> tuple[DataFrame, list[Column]]:
     """A band's keys and thresholds, and the conditions on which rows join them."""

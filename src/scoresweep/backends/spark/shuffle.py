@@ -16,7 +16,7 @@ from pyspark.sql import functions as sql
 from scoresweep.aliases import Array, pl
 
 MESSAGE_SCHEMA = pa.schema([("address", pa.int64()), ("message", pa.binary())])
-Addressed = tuple[int, Any]  # an address and a message
+Addressed = tuple[int, object]  # an address and a message
 _CHUNK_BYTES = 16 << 20
 
 

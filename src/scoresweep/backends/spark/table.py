@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from scoresweep.aliases import pl
+from scoresweep.aliases import IntoColumns, IntoExpr, pl
 from scoresweep.backends.rewriting import Sample
 from scoresweep.backends.spark.arrow import to_polars, to_spark
-from scoresweep.backends.spark.columns import Source, as_sources
+from scoresweep.backends.spark.columns import NamedColumn, as_named_columns
 from scoresweep.backends.spark.driver import run_on_spark
 from scoresweep.backends.spark.rewriting import flag_rows, sample_rows
 from scoresweep.backends.tables import Mean, Table
@@ -19,41 +21,43 @@ from scoresweep.query.plan import Plan
 
 
 class SparkTable(Table):
-    def resolve(self, columns: Any, *, whole_vectors: bool = False) -> Any:
-        return as_sources(self.data, columns, whole_vectors)
+    def resolve(self, columns: object, *, whole_vectors: bool = False) -> Any:
+        return as_named_columns(self.data, columns, whole_vectors)
 
-    def zeros(self) -> Any:
+    def zeros(self) -> Column:
         return sql.lit(0)
 
-    def distinct(self, name: str) -> list[Any]:
+    def distinct(self, name: str) -> list[object]:
         values = self.data.select(self.resolve(name).column).distinct().take(4)
         return [value for (value,) in values]
 
-    def _run(self, plan: Plan, keys: list[Any]) -> Any:
+    def _run(self, plan: Plan, keys: list[Any]) -> DataFrame:
         return run_on_spark(plan, self.data, keys, self.limits)
 
-    def kept(self, columns: Any = None) -> Table:
+    def kept(self, columns: Iterable[IntoExpr] | None = None) -> Table:
         """Keeping the rows is left to the user's own cache or checkpoint."""
         return self
 
-    def _flag(self, policy: Policy, score: Any, by: dict[str, Any], name: str, missing: str) -> Any:
+    def _flag(
+        self, policy: Policy, score: Any, by: dict[str, Any], name: str, missing: str
+    ) -> DataFrame:
         return flag_rows(self.data, policy, score, list(by.values()), name, missing)
 
-    def sample(self, sample: Sample) -> Any:
+    def sample(self, sample: Sample) -> DataFrame:
         return sample_rows(self.data, sample)
 
-    def keys(self, by: Any) -> list[Source]:
+    def keys(self, by: IntoColumns | None) -> list[NamedColumn]:
         return list(
             self.resolve([] if by is None else by if isinstance(by, list | tuple) else [by])
         )
 
-    def collect(self, result: Any) -> pl.DataFrame:
+    def collect(self, result: DataFrame) -> pl.DataFrame:
         return to_polars(result)
 
-    def as_result(self, frame: pl.DataFrame) -> Any:
+    def as_result(self, frame: pl.DataFrame) -> DataFrame:
         return to_spark(self.data.sparkSession, frame, frame.to_arrow().schema)
 
-    def mean(self, result: Any, column: str, weight: str | None = None) -> Mean:
+    def mean(self, result: DataFrame, column: str, weight: str | None = None) -> Mean:
         value = sql.col(column)
         share = sql.when(value.isNotNull(), sql.col(weight) if weight else 1).cast("double")
         [(total, mass, count, rows)] = result.select(

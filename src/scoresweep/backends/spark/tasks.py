@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from scoresweep.aliases import pl
-from scoresweep.backends.job import Batch, Holder, Job
+from scoresweep.backends.job import Batch, Job, PartBuffer
 from scoresweep.backends.parts import Cuts, Part
 from scoresweep.backends.spark.shuffle import Addressed
 from scoresweep.errors import InputError
@@ -111,12 +111,12 @@ class Tasks:
 
     def pieces(self, batches: Iterator[Batch], audit: Audit, last: Message) -> Iterator[Addressed]:
         """For each range its pieces of these batches, and then the `last` message."""
-        holder = Holder(self.job, audit)
+        buffer = PartBuffer(self.job, audit)
         with last.catching():
-            for part in holder.parts(batches):
+            for part in buffer.parts(batches):
                 yield from self._cut(part)
-            if holder.held:
-                yield from self._cut(self.job.unite(holder.held))
+            if buffer.held:
+                yield from self._cut(self.job.unite(buffer.held))
         yield from last.to_every_range(self.cuts)
 
     def _cut(self, part: Part) -> Iterator[Addressed]:
