@@ -18,6 +18,7 @@ from scoresweep.metrics.formulas import (
     AMOUNTS,
     COUNTS,
     SQUARES,
+    SYNONYMS,
     confusion_metric,
 )
 from scoresweep.printing import Printed, in_full, rounded
@@ -59,8 +60,9 @@ class _Metric:
 class Cutoff(Printed):
     """A threshold with its confusion counts and rates, from `best_cutoff` or `confusion`.
 
-    Rows with `score >= threshold` are flagged. To ship it, pass it to `Policy`. A rate that is 0/0
-    at this threshold is NaN, with a warning when it is read.
+    Rows with `score >= threshold` are flagged. To ship it, pass it to `Policy`. Sensitivity is
+    `recall`, PPV is `precision` and Dice is `f1`. A rate that is 0/0 at this threshold is NaN, with
+    a warning when it is read.
 
     Attributes
     ----------
@@ -100,27 +102,29 @@ class Cutoff(Printed):
     fn_amount: float | None = None
     tn_amount: float | None = None
 
-    accuracy = _Metric("The share of all rows that are classed right: (tp + tn) / rows.")
-    precision = _Metric("The share of flagged rows that are positive (PPV): tp / (tp + fp).")
-    recall = _Metric("The share of positives that are flagged (sensitivity, TPR): tp / (tp + fn).")
-    fpr = _Metric("The false positive rate: the share of negatives that are flagged.")
-    fnr = _Metric("The false negative rate: the share of positives that are missed.")
-    specificity = _Metric("The share of negatives that are not flagged (TNR): tn / (tn + fp).")
-    npv = _Metric("Negative predictive value: the share of unflagged rows that are negative.")
+    accuracy = _Metric("The share of all rows that are classed right, (tp + tn) / rows.")
+    precision = _Metric("The share of flagged rows that are positive (PPV), tp / (tp + fp).")
+    recall = _Metric("The share of positives that are flagged (sensitivity, TPR), tp / (tp + fn).")
+    fpr = _Metric("The false positive rate is the share of negatives that are flagged.")
+    fnr = _Metric("The false negative rate is the share of positives that are missed.")
+    specificity = _Metric("The share of negatives that are not flagged (TNR), tn / (tn + fp).")
+    npv = _Metric("The share of unflagged rows that are negative (negative predictive value).")
     flag_rate = _Metric("The share of all rows that are flagged, or the alert rate.")
-    f1 = _Metric("F1, or the Dice coefficient: the harmonic mean of precision and recall.")
+    f1 = _Metric("F1, or the Dice coefficient, is the harmonic mean of precision and recall.")
     balanced_accuracy = _Metric("The mean of sensitivity and specificity.")
-    youden = _Metric("Youden's J, or informedness: sensitivity + specificity - 1.")
+    youden = _Metric("Youden's J, or informedness, is sensitivity + specificity - 1.")
     mcc = _Metric("Matthews' correlation coefficient, from -1 to 1.")
-    kappa = _Metric("Cohen's kappa: how far flags and labels agree beyond chance, from -1 to 1.")
-    jaccard = _Metric("The Jaccard index, or intersection over union (IoU): tp / (tp + fp + fn).")
+    kappa = _Metric("Cohen's kappa is how far flags and labels agree beyond chance, from -1 to 1.")
+    jaccard = _Metric(
+        "The Jaccard index, or intersection over union (IoU), is tp / (tp + fp + fn)."
+    )
     majority_accuracy = _Metric("The accuracy of always guessing the commoner class.")
     amount_recall = _Metric("The share of the positives' total amount that is flagged.")
     amount_precision = _Metric("The share of the flagged amount that belongs to positives.")
 
     @property
     def flagged(self) -> Number:
-        """The number of rows that are flagged, or their weight: tp + fp."""
+        """The number of rows that are flagged, or their weight (tp + fp)."""
         return self.tp + self.fp
 
     def __repr__(self) -> str:
@@ -160,7 +164,7 @@ class Cutoff(Printed):
         Parameters
         ----------
         metric : str
-            A rate such as "precision", "recall", "specificity" or "fpr".
+            A rate such as "precision", "recall" (or "sensitivity"), "specificity" or "fpr".
         level : float, default 0.95
             The confidence level.
         weights_are : {"sampling", "counts"}, default "sampling"
@@ -172,10 +176,11 @@ class Cutoff(Printed):
 
         Examples
         --------
-        >>> recall = Cutoff(0.5, tp=80, fp=40, fn=20, tn=860).interval("recall")
+        >>> recall = Cutoff(0.5, tp=80, fp=40, fn=20, tn=860).interval("sensitivity")
         >>> recall.estimate, round(recall.low, 2), round(recall.high, 2)
         (0.8, 0.71, 0.87)
         """
+        metric = SYNONYMS.get(metric, metric) if isinstance(metric, str) else metric
         cells = {name: np.array([getattr(self, name)], np.float64) for name in COUNTS}
         cells.update(zip(SQUARES, np.reshape(self.squares or (), (-1, 1)), strict=False))
         found = rate_interval(metric, cells, Confidence(level, weights_are))
