@@ -355,7 +355,7 @@ def test_a_task_that_fails_once_is_not_counted_twice(spark, tmp_path):
     data = data.mapInArrow(fail_once, data.schema)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(type(data), "count", lambda _: frame.height)
-        patch.setattr("scoresweep.backends.spark.survey.counted", lambda _: None)
+        patch.setattr("scoresweep.backends.spark.survey.counted", lambda *_: None)
         assert_same(to_polars(ss.evaluate(data, "y", "s")), ss.evaluate(frame, "y", "s"))
     assert marker.exists()
 

@@ -30,6 +30,7 @@ from scoresweep.backends.spark.shuffle import (
 from scoresweep.backends.spark.tasks import MESSAGE, ORDER, Tasks, check, in_order
 from scoresweep.backends.unions import job_of
 from scoresweep.errors import InputError
+from scoresweep.query.counts import cut_score
 from scoresweep.query.plan import Plan
 
 
@@ -57,7 +58,7 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[NamedColumn], limits: Lim
 
 
 def _run_counted_or_plain(job: Job, inputs: DataFrame) -> DataFrame:
-    if not job.plan.places and (counted := survey.counted(inputs, job.plan)) is not None:
+    if not job.plan.places and (counted := survey.counted(inputs, cut_score(job.plan))) is not None:
         with suppress(InputError):  # only a plain reading can say in which row the fault lies
             table = job.table(job.sweep([job.read_counted(*counted)]))
             return to_spark(inputs.sparkSession, table, table.to_arrow().schema)

@@ -20,24 +20,25 @@ from scoresweep.backends.spark.session import may_be_observed
 from scoresweep.engine.ranges import SAMPLE_PER_RANGE
 from scoresweep.errors import InputError
 from scoresweep.inputs.audit import Audit
-from scoresweep.query.counts import cut_score
-from scoresweep.query.plan import Plan
 
 PROBE_ROWS = 4096
 _MOST_EXPECTED = 200_000  # distinct rows; beyond this, the JVM's table costs more than Arrow
 _MOST_COUNTED_BYTES = 32 << 20  # about a million rows of a label and a score
 
 
-def counted(inputs: DataFrame, plan: Plan) -> tuple[pl.DataFrame, Array] | None:
+def counted(
+    inputs: DataFrame, cut: tuple[str, int] | None = None
+) -> tuple[pl.DataFrame, Array] | None:
     """The distinct rows and the copies of each, if they are few enough for the driver.
 
-    Handing a row to Python costs several times as much as counting it here.
+    Handing a row to Python costs several times as much as counting it here. `cut` is a column of
+    scores and the digits of it that the plan reads, if it does not read them all.
     """
     if "collate" in inputs.schema.simpleString():  # Spark would count "a" and "A" as one
         return None
     if may_be_observed(inputs):  # the first rows would pass for all
         return None
-    if cut := cut_score(plan):
+    if cut:
         inputs = coarsened(inputs, *cut)
     hashed = sql.xxhash64(*inputs.columns)
     width = sql.octet_length(sql.struct(*inputs.columns).cast("string"))
