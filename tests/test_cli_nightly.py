@@ -39,6 +39,20 @@ def test_drift_of_counts_with_totals():
     assert_same(table("drift now.parquet --reference before.csv --by shop --totals cube"), expected)
 
 
+def test_keys_that_csv_output_guards_come_back_from_counts():
+    shop = pl.col("shop").replace_strict(
+        ROWS["shop"].drop_nulls().unique().sort()[:2], ["-A", "'=b"], default="c"
+    )
+    ROWS.with_columns(shop=shop).write_parquet("rows.parquet")
+    rows = f"rows.parquet {COLUMNS} --by shop"
+    for name in ("counts.csv", "counts.parquet", "again.parquet"):
+        run(f"counts {rows} -o {name}")
+    merged = table("evaluate counts.csv counts.parquet --by shop")
+    assert_same(merged, table("evaluate counts.parquet again.parquet --by shop"))
+    expected = table(f"changes {rows} --reference rows.parquet")
+    assert_same(table(f"changes {rows} --reference counts.csv"), expected)
+
+
 def test_counts_of_two_kinds_do_not_mix():
     run(f"counts rows.parquet {COLUMNS} -o a.csv")
     run(f"counts rows.parquet {COLUMNS} --direction lower -o b.csv")

@@ -45,7 +45,7 @@ class Invocation:
         self.gates = Gates(
             given.get("fail_under", ()), given.get("fail_over", ()), bool(self["fail_if_worse"])
         )
-        self.dialect = TextFormat(*(given[name] for name in TextFormat._fields))
+        self.dialect = TextFormat(**{key: given[key] for key in TextFormat._fields if key in given})
         self.destination = Destination.of(given["output"], given.get("form", "html"), default_form)
         self.always = None if self["always_write"] is None else self._second_destination()
 
@@ -80,9 +80,9 @@ class Invocation:
     ) -> Returned:
         """`work` may be started again, if the first rows of a text file were misleading."""
         files, roles = self.files(*self["files"]), roles or self.roles()
-        if self.scores == [None]:
+        if is_counted := self.scores == [None]:
             roles = self._count_roles(self.column_names(files), self.by)
-        return over_files(work, files, roles, self.dialect)
+        return over_files(work, files, roles, self.dialect._replace(is_own_output=is_counted))
 
     def read_with_reference(
         self, work: Callable[[pl.LazyFrame, pl.LazyFrame], Returned], *unused: str | None
@@ -93,11 +93,12 @@ class Invocation:
         pooled = {*(self["window"] or ()), *(key for key in self.by if key not in names)}
         absent = pooled | ({*unused} - {*names})
         roles = {name: role for name, role in self.roles().items() if name not in absent}
-        if is_counts_table(names, self["label"], self.scores[0]):
+        if is_counted := is_counts_table(names, self["label"], self.scores[0]):
             roles = self._count_roles(names, [key for key in self.by if key not in pooled])
+        dialect = self.dialect._replace(is_own_output=is_counted)
 
         def with_reference(rows: pl.LazyFrame) -> Returned:
-            return over_files(lambda before: work(rows, before), files, roles, self.dialect)
+            return over_files(lambda before: work(rows, before), files, roles, dialect)
 
         return self.read(with_reference)
 

@@ -20,12 +20,13 @@ _SPACED_HEADER = re.compile(r'("[^"]*" )+"[^"]*"\r?\n')  # R's write.table
 
 
 class TextFormat(NamedTuple):
-    """What the user has said about the text files, in the options of these names."""
+    """What is known of the text files, mostly from the options of these names."""
 
     decimal: str | None = None
     columns: Sequence[str] | None = None
     row_names: bool = False
     na_labels: str | None = None
+    is_own_output: bool = False  # which has an apostrophe before what a spreadsheet would run
 
 
 class Header(NamedTuple):

@@ -18,6 +18,7 @@ from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.delimited import TextFormat
 from scoresweep.cli.formats import FILLED, Scan, explained, failing, not_utf8
 from scoresweep.errors import InputError
+from scoresweep.policy.keys import without_apostrophes
 
 EXACT_INTEGERS = 2**53
 SAMPLE_ROWS = 10_000
@@ -174,6 +175,8 @@ class Interpreter:
         misfits = (
             text.str.contains("|".join(f"({doubt})" for doubt in doubts)) if doubts else _NEVER
         )
+        if self._dialect.is_own_output and self._scan.separator:
+            text = without_apostrophes(text)
         return Reading(pl.String, text.str.normalize("NFC"), misfits)
 
     def _is_utf8(self) -> bool:

@@ -120,7 +120,10 @@ def _read_relevant(reader: Reader, y: Any, score: Any) -> Rows:
 def _read_graded(reader: Reader, relevance: Any, score: Any) -> Rows:
     """The relevance is the amount of a positive row."""
     if reader.pos_label is not None or reader.trials is not None:
-        raise InputError("ndcg reads a relevance for each row. Leave pos_label and trials out.")
+        raise InputError(
+            "ndcg reads a relevance for each row. Leave pos_label and trials out, and pass the "
+            "rows in place of a counts table."
+        )
     rows, _ = replace(reader, amount=None).complete(
         numeric(relevance, "relevance"), reader.scores(score)
     )
