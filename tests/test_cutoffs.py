@@ -243,5 +243,5 @@ def test_a_table_must_have_one_threshold_for_each_group():
     table = ss.evaluate(MONTHS, "y", "s", by="g")
     with pytest.raises(ss.InputError, match="one threshold for each group"):
         ss.evaluate(MONTHS, "y", "s", cutoff=table)
-    with pytest.raises(ss.InputError, match="no column 'g'"):
+    with pytest.raises(ss.InputError, match="one threshold for each group"):
         ss.evaluate(MONTHS, "y", "s", by="g", cutoff=table.drop("g"))

@@ -30,7 +30,16 @@ _PART_KEYS, _WAITING_KEYS = 128, 2**24
 class RunsSum:
     """Of one group. Its value never changes; it only trades its terms for their union."""
 
-    __slots__ = "_largest", "_masses", "_size", "_terms", "_unsorted", "labels", "score_type"
+    __slots__ = (
+        "_amounts",
+        "_largest",
+        "_masses",
+        "_size",
+        "_terms",
+        "_unsorted",
+        "labels",
+        "score_type",
+    )
 
     def __init__(
         self, terms: Runs | Rows | tuple[RunsSum, ...], labels: SeenLabels = NO_LABELS
@@ -44,10 +53,12 @@ class RunsSum:
                 sum(term._masses[side] for term in terms) for side in (0, 1)
             ]
             self.score_type: ScoreType = terms[0].score_type
+            self._amounts: bool = terms[0]._amounts
         else:
             self._size = self._largest = len(terms) + _PART_KEYS
             self._unsorted = len(terms) if isinstance(terms, Rows) else 0
             self._masses, self.score_type = _class_masses(terms), terms.score_type
+            self._amounts = terms.has_amounts
 
     @staticmethod
     def of(rows: Rows, labels: SeenLabels) -> RunsSum:
@@ -73,7 +84,7 @@ class RunsSum:
         # Uniting only when the size has grown fourfold keeps a long chain at n log n. Mixed types
         # are united at once, so that an error comes from the addition that caused it.
         grown = total._size >= _WAITING_KEYS and total._size >= 4 * total._largest
-        if grown or self.score_type != other.score_type:
+        if grown or self.score_type != other.score_type or self._amounts != other._amounts:
             total.united()
         elif total._unsorted >= _WAITING_KEYS:  # rows take more room than keys
             return RunsSum(tuple(total._sorted_terms()), total.labels)

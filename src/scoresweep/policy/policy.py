@@ -40,6 +40,8 @@ class HasThreshold(Protocol):
 
 def one_threshold(given: Any, name: str) -> tuple[Number, Direction | None] | None:
     """A number or a `Cutoff`, and its direction if it has one; None for anything else."""
+    if hasattr(type(given), "columns"):  # a pandas frame's columns pass for attributes
+        return None
     if not isinstance(given, int | float):
         if isinstance(given, HasThreshold) and not isinstance(given, type):
             return check_number("The Cutoff's threshold", given.threshold), given.direction
