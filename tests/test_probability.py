@@ -92,7 +92,9 @@ def test_a_score_on_an_edge_is_flagged(dtype, every_size):
     table = ss.lift_table(y, score, bins=edges)
     assert table.equals(ss.lift_table(y, score, bins=pl.Series(edges[::-1])))
     assert table["bin"].to_list() == [1, 2, 4, 5]
-    assert table["threshold"].to_list() == [float(dtype(edge)) for edge in (0.7, 0.32, 0.1, 0)]
+    assert list(map(dtype, table["threshold"])) == list(map(dtype, (0.7, 0.32, 0.1, 0)))
+    flagged = [(score.astype(float) >= threshold).sum() for threshold in table["threshold"]]
+    assert flagged == table["rows"].cum_sum().to_list()
     inside = [places == place for place in (4, 3, 1, 0)]
     expected = [(at.sum(), y[at].sum(), score[at].min(), score[at].max()) for at in inside]
     assert table.select("rows", "positives", "min_score", "max_score").rows() == expected
