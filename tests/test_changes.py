@@ -124,6 +124,10 @@ def test_a_quiet_week_is_quiet_and_a_real_fall_is_found():
         ({"score": ["p", "tied"]}, "one column"),
         ({"by": pl.col("shop").alias("now")}, "Rename it"),
         ({"by": "day", "reference": BEFORE.with_columns(day=dt.date.min)}, "no group in common"),
+        (
+            {"data": ss.score_counts(NOW, "y", "p"), "label": None, "score": None},
+            "the reference must be one too",
+        ),
         ({"reference": BEFORE.clear()}, "reference has no rows"),
         ({"data": NOW.clear()}, "data has no rows"),
     ],

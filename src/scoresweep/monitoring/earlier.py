@@ -40,6 +40,11 @@ class Earlier(NamedTuple):
         levels = unions.among(kept) if unions and unions.with_totals else None
         totals = None if levels is None else levels.named_levels()
         call = call._replace(by=[keys[at] for at in kept], totals=totals, window=None)
+        if score is None and not is_counts_table(columns, None, "score"):
+            raise InputError(
+                "The data is a counts table, so the reference must be one too. Count its rows with "
+                "score_counts first."
+            )
         if counted:  # it holds its own weights and trials
             options = RowOptions(missing=call.options.missing, direction=call.options.direction)
             opened = call._replace(options=options).opened(reference, None, None)
