@@ -116,7 +116,7 @@ class _Tally:
     def __init__(self, rows: Rows, expected: int, most: float) -> None:
         self._rows, self._most, self._spread = rows, most, 3 if expected <= _FEW_SCORES else 0
         batch = min(BATCH, tuning.BLOCK_ROWS)
-        self._cells = np.empty(batch + 8, np.uint32)
+        self._scratch = tuple(np.empty((2, batch + 8), np.uint32))
         self._start_table(_SLOTS_PER_SCORE * (expected + batch))
 
     def _start_table(self, least: int) -> None:
@@ -142,7 +142,7 @@ class _Tally:
 
     def _add(self, columns: list[Any]) -> list[Any]:
         """Returns the rows for which there was no room."""
-        state = self._table, self._spread, self._used, self._room, self._cells
+        state = self._table, self._spread, self._used, self._room, self._scratch
         done, self._used, self._room = tally_rows(*columns, *state)  # type: ignore[call-arg]
         return [None if column is None else column[done:] for column in columns]
 

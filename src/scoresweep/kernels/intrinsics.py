@@ -93,11 +93,6 @@ def eight(typing: Any, values: Any, start: Any) -> Any:
 
 
 @intrinsic
-def four(typing: Any, values: Any, start: Any) -> Any:
-    return _tuple_from(values, 4, types.int64)
-
-
-@intrinsic
 def grid_in(typing: Any, grid: Any) -> Any:
     """The fields that `cell_of` reads, as a tuple, which a loop keeps in registers."""
     return _tuple_from(grid, 5)
@@ -168,14 +163,6 @@ def bit_length(typing: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sub(_I64(64), builder.ctlz(arguments[0], cgutils.false_bit))
-
-    return types.int64(types.int64), generate
-
-
-@intrinsic
-def bit_count(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate
 

@@ -7,13 +7,12 @@ of integers that describes one group or one range of scores.
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.dealing import BATCH, count_places
+from scoresweep.kernels.gathering import list_eight, rank_eight
 from scoresweep.kernels.intrinsics import (
     WINDOW,
-    bit_count,
     bit_length,
     cell_of,
     count_less_in_register,
-    four,
     grid_in,
     key_of,
     larger,
@@ -116,14 +115,6 @@ def index_corners(
     return crowded
 
 
-@helper
-def _rank(words: Array, cell: int) -> tuple[int, bool]:
-    """The bits up to that of a cell, and whether it is set. If not, these are the corners above."""
-    word = words[u(cell >> 5)]
-    bits = word << (63 - (cell & 31))
-    return (word >> 32) + bit_count(bits), bits < 0
-
-
 @kernel
 def count_between(
     scores: Array,
@@ -154,20 +145,13 @@ def count_between(
                 batch[u(row)] = key_of(score) ^ flip
                 least = smaller(least, batch[u(row)])
                 places[u(row)] = cell_of(batch[u(row)], fields)
-            for row in range(4):
+            for row in range(8):
                 places[u(rows + row)] = grid[5] - 1
-            turns, row, ahead = 0, 0, start + rows if start + rows < end else following
-            while row < rows:  # all the loads of a round come first, as with `eight`
+            turns, ahead = 0, start + rows if start + rows < end else following
+            for row in range(0, rows, 8):
+                # Unless a cell's own bit is set, its rank is the number of corners above it.
                 prefetch(scores, ahead + row)
-                a, b, c, d = four(places, row)
-                for place, is_set in (
-                    _rank(words, a),
-                    _rank(words, b),
-                    _rank(words, c),
-                    _rank(words, d),
-                ):
-                    places[u(row)], unsure[u(turns)] = place, row
-                    turns, row = turns + is_set, row + 1
+                turns += list_eight(rank_eight(words, places, row), row, unsure, turns)
             for turn in range(turns):
                 row = unsure[u(turn)]
                 key, place = batch[u(row)], places[u(row)] - 1

@@ -1,8 +1,9 @@
 """Counting the rows of each distinct score, in a table of all patterns or a hash table."""
 
 from scoresweep.aliases import Array
-from scoresweep.kernels.compiling import kernel, u
+from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.dealing import BATCH, count_places
+from scoresweep.kernels.gathering import differing_eight, list_eight
 from scoresweep.kernels.intrinsics import add_pair, bit_length, eight, prefetch, smaller
 
 _LONG_SEARCH = 32
@@ -23,6 +24,11 @@ def tally_patterns(
         count_places(cells, size, counts)
 
 
+@helper
+def _slot_of(word: int, owner: int, shift: int) -> int:
+    return ((u(word) + u(owner) * u(0x5851F42D4C957F2D)) * u(_MULTIPLIER)) >> shift
+
+
 @kernel
 def tally_rows(
     words: Array,
@@ -34,7 +40,7 @@ def tally_rows(
     spread: int,
     used: int,
     room: int,
-    cells: Array,
+    scratch: tuple[Array, Array],
 ) -> tuple[int, int, int]:
     """Add rows while the table has `room`; return the rows done, the entries used and the room.
 
@@ -45,19 +51,32 @@ def tally_rows(
 
     Rows take turns among `spread + 1` slots, so that equal rows need not wait for one another.
     """
-    entries, known, owners, sums = table
+    (entries, known, owners, sums), (cells, missed) = table, scratch
     last, batch = u(len(entries) - 1), len(cells) - 8
     shift = u(64 - bit_length(last) & 63)
     for start in range(0, len(words), batch):
         size = smaller(batch, len(words) - start)
         if size > room:
             return start, used, room
-        own = words[start:]
+        own, turns = words[start:], 0
         for at in range(size):
+            owner = 0 if groups is None else groups[u(start + at)]
+            cells[u(at)] = _slot_of(own[u(at)], owner, shift) ^ u(at & spread)
+        for at in range(0, size - 7, 8):
             prefetch(own, batch + at)
+            row = at
+            for first in eight(cells, at):
+                cells[u(row)], row = entries[first], row + 1
+            bits = differing_eight(known, cells, own, at)
+            if groups is not None:
+                bits |= differing_eight(owners, cells, groups[start:], at)
+            turns += list_eight(bits, at, missed, turns)
+        for at in range(size & -8, size):
+            missed[u(turns)], turns = at, turns + 1
+        for turn in range(turns):
+            at = missed[u(turn)]
             word, owner = own[u(at)], 0 if groups is None else groups[u(start + at)]
-            mixed = u(word) + u(owner) * u(0x5851F42D4C957F2D)
-            slot, searched = ((mixed * u(_MULTIPLIER)) >> shift) ^ u(at & spread), 0
+            slot, searched = _slot_of(word, owner, shift) ^ u(at & spread), 0
             entry = entries[slot]
             while known[entry] != word or (groups is not None and owners[entry] != owner):
                 if entry == 0:
@@ -68,7 +87,7 @@ def tally_rows(
                     room -= searched == _LONG_SEARCH
                 entry = entries[slot]
             cells[u(at)] = entry
-        for at in range(size):  # apart, so that the loop above has registers enough
+        for at in range(size):
             cells[u(at)] += (labels[u(start + at)] != 0) * len(known)
         if weights is None:
             count_places(cells, size, sums)
