@@ -92,8 +92,26 @@ def test_a_nan_is_reported_whichever_way_reads_the_scores(way, label, nan, monke
     changed = {"sorted": np.sort(score), "tied": score.round(1), "float16": score.astype("f2")}
     score = changed.get(way, score)
     y[-1], score[-1] = label, nan
-    with pytest.raises(ss.InputError, match="1 null or NaN value, the first at row 69999"):
-        ss.roc_auc(y, score)
+    weights = None, 1.0 + y, rng.random(rows), np.append(rng.random(rows - 1), 0)
+    for weight in weights:
+        with pytest.raises(ss.InputError, match="1 null or NaN value, the first at row 69999"):
+            ss.roc_auc(y, score, weight=weight)
+    for metric in ss.recall_at_k, ss.ndcg, ss.reciprocal_rank:
+        with pytest.raises(ss.InputError, match="1 null or NaN value, the first at row 69999"):
+            metric(y, score, k=3)
+        with pytest.raises(ss.InputError, match=r"1 null or NaN value, .* index \[699, 99\]"):
+            metric(y.reshape(-1, 100), score.reshape(-1, 100), k=3, axis=1)
+
+
+@pytest.mark.usefixtures("every_size")
+@pytest.mark.parametrize("metric", [ss.roc_auc, ss.best_fbeta, lambda *a: ss.ndcg(*a, k=1)])
+def test_a_nan_is_reported_wherever_it_lies(metric):
+    rng = np.random.default_rng(4)
+    y, clean = rng.random(41) < 0.2, rng.random(41)
+    for row in range(len(y)):
+        score = np.where(np.arange(len(y)) == row, np.nan, clean)
+        with pytest.raises(ss.InputError, match=f"1 null or NaN value, the first at row {row}."):
+            metric(y, score)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", ">i2", "uint16", "float16"])

@@ -88,12 +88,6 @@ def runs_of(rows: Rows) -> Runs:
     return order_rows(rows) if runs is None else runs
 
 
-def notices_nan(rows: int) -> bool:
-    """Whether each way to the corners of so many plain rows of one group refuses a NaN score."""
-    least = max(tuning.CHOOSING_ROWS, tuning.LOOKUP_GROUP_ROWS)
-    return least < rows <= MOST_ROWS
-
-
 def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
     """The first of the ways that applies. Each is faster than those after it."""
     depths = [None if summary.needs_squares else summary.depth for summary in summaries]

@@ -51,6 +51,7 @@ def dealt(rows: Rows) -> Sliced:
     slices, owners = map(
         np.concatenate, zip(*thread_map(deal, range(len(parts)), size), strict=True)
     )
+    rows.score.on_trust = False
     return Sliced.of(keys.ravel(), slices, owners, groups, score_type)
 
 

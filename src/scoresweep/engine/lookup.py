@@ -17,6 +17,7 @@ from scoresweep.engine.segments import batches, offsets_of, run_offsets
 from scoresweep.engine.slicing import Sliced, corner_side
 from scoresweep.engine.steps import Steps
 from scoresweep.engine.summary import Answers, Call, StepSummary, call_now, merged
+from scoresweep.inputs.masks import rows_in
 from scoresweep.inputs.rows import Rows
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.kernels.chaining import Chain
@@ -141,7 +142,7 @@ def steps_in_place(rows: Rows, detail: int) -> Steps | None:
     def corner_keys(part: slice) -> Array:
         block = rows.block(part)
         own = block.target.view(bool) if side else block.target == 0
-        return score_type.keys(block.score.take(own.nonzero()[0]))
+        return score_type.keys(block.score.take(rows_in(own)))
 
     parts = slices(0, size, min(8 * tuning.BLOCK_ROWS, size // threads_for(size) + 1))
     keys = np.concatenate(thread_map(corner_keys, parts, size))
@@ -159,6 +160,7 @@ def steps_in_place(rows: Rows, detail: int) -> Steps | None:
         return counts, own.piece[TOP]
 
     (counts, *others), tops = zip(*thread_map(count_part, thread_shares(size), size), strict=True)
+    rows.score.on_trust = False
     for other in others:
         counts += other
     # Counting the corners' own rows too is cheaper than skipping them.

@@ -59,6 +59,7 @@ def sorted_ranges(rows: Rows) -> list[SortedRange] | None:
     cuts = thread_map(first_cut, slices(1, size, tuning.BLOCK_ROWS), size)
     if None in cuts:
         return None
+    rows.score.on_trust = False
     edges = sorted({0, *filter(None, cuts[1:]), size})
     stride = 1 if (in_order is np.less_equal) == bool(rows.score_type.flip) else -1
     parts = list(map(slice, edges, edges[1:]))[::stride]

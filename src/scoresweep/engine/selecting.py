@@ -9,6 +9,7 @@ import numpy as np
 
 from scoresweep import tuning
 from scoresweep.aliases import Array
+from scoresweep.engine.corners import scores_changed
 from scoresweep.engine.steps import Steps
 from scoresweep.inputs.masks import ListedFlags, rows_in
 from scoresweep.inputs.rows import EqualGroups, Rows
@@ -57,18 +58,18 @@ def selected_steps(rows: Rows, depth: float) -> list[Callable[[], Steps]] | None
     if work > budget + 2**16:
         return None
     kind, scores = rows.score_type, rows.score.block()
-    keys = kind.keys(scores[places]).astype(np.int64)
+    keys = np.empty(len(places), np.int64)
     gains = np.empty(0) if rows.amount is None else rows.amount.take(places).block().copy()
-    scores = kind.for_kernels(scores)
+    scores, rows.score.on_trust = kind.for_kernels(scores), False  # each task refuses a NaN
 
     def steps_of(part: slice) -> Steps:
         own = np.ascontiguousarray(lists[:, part])
         room = 2 * int((np.minimum(counts[part], depth) + 1).sum())
         masses, found = np.empty((3, room)), np.zeros(room, np.int64)
         offsets, nothing = np.empty(own.shape[1] + 1, np.int64), np.zeros((2, own.shape[1]))
-        count_at_positives(
-            scores, own, places, keys, gains, float(depth), bool(kind.flip), masses, found, offsets
-        )
+        given = scores, own, places, gains, float(depth), kind.flip
+        if not count_at_positives(*given, keys, masses, found, offsets):
+            raise scores_changed()
         used = offsets[-1]
         table, amounts = np.empty((6, used)), np.empty((6, used))
         table[:2], amounts[POS] = masses[:2, :used], masses[2, :used]

@@ -165,6 +165,7 @@ def _in_order(rows: Rows, words: Array, groups: Array, mass: Array) -> Runs:
     scores = words.astype(f"i{score_type.dtype.itemsize}").view(score_type.dtype)
     if np.isnan(scores).any():
         raise scores_changed()
+    rows.score.on_trust = False
     keys = score_type.keys(scores)
     order = keys.argsort()
     if count > 1:

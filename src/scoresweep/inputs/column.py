@@ -26,6 +26,8 @@ class Column:
     rounded: bool = False  # from decimals of over 15 digits, though with no new ties among them
     index: Any = None  # of a pandas column
     _extent: tuple[Any, Any] | None = None
+    # Taken to hold no NaN until it is scanned, or a kernel that refuses one has read it all.
+    on_trust: bool = False
 
     def __len__(self) -> int:
         return len(self.values)
@@ -108,11 +110,15 @@ class Column:
 
     def missing(self) -> Array | None:
         """Where values are null or NaN; None if nowhere."""
-        if self.dtype.kind != "f" or not len(self.values):
+        if self.dtype.kind != "f" or self.on_trust or not len(self.values):
             return self.nulls
         if not math.isnan(self.extent()[0]):
             return self.nulls
         return self.mask(np.isnan) if self.nulls is None else self.mask(np.isnan) | self.nulls
+
+    def breaks_trust(self) -> bool:
+        """Scan it now, if nothing has read it all."""
+        return self.on_trust and math.isnan(self.extent()[0])
 
     def series(self) -> pl.Series:
         if not isinstance(self.values, np.ndarray):

@@ -40,13 +40,16 @@ def _lowest_bit(typing: Any, bits: Any) -> Any:
 def list_rows(mask: Array, rows: Array) -> int:
     """Write the places of the bytes that are not zero, as far as there is room, and count them."""
     found, start = 0, 0
-    while start + 64 <= len(mask):
+    while start + 64 <= len(mask) and found < len(rows):
+        # The first is written whether or not it is there: where they are rare, no branch is missed.
         bits = _bits_of_64(mask, start)
+        rows[u(found)] = start + _lowest_bit(bits)
+        found, bits = found + (bits != 0), bits & (bits - 1)
         while bits and found < len(rows):
             rows[u(found)] = start + _lowest_bit(bits)
             found, bits = found + 1, bits & (bits - 1)
         start += 64
-    for row in range(start, len(mask)):
+    for row in range(start, len(mask) if found < len(rows) else start):
         if mask[u(row)] and found < len(rows):
             rows[u(found)] = row
             found += 1

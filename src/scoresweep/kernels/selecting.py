@@ -4,7 +4,7 @@ import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import smaller
+from scoresweep.kernels.intrinsics import key_of, smaller
 from scoresweep.kernels.sums import add
 
 _BLOCK = 256
@@ -55,18 +55,19 @@ def count_at_positives(
     scores: Array,
     lists: Array,
     rows: Array,
-    keys: Array,
     gains: Array,
     depth: float,
-    lower: bool,
+    flip: int,
+    keys: Array,
     masses: Array,
     step_keys: Array,
     offsets: Array,
-) -> None:
+) -> bool:
     """Write each step's negatives, positives and gain, and a positive's key. The rest is one step.
 
-    `rows`, `keys` and any `gains` are those of the positives. A column of `lists` holds a list's
-    first and last place among the scores, and then among the positives.
+    `rows` and any `gains` are those of the positives, and `keys` has room for theirs. A column of
+    `lists` holds a list's first and last place among the scores, and then among the positives.
+    False if a score is NaN.
     """
     step = offsets[0] = 0
     for group in range(lists.shape[1]):
@@ -76,6 +77,13 @@ def count_at_positives(
             lists[2, group],
             lists[3, group],
         )
+        known = True
+        for row in range(start, stop):
+            known &= scores[u(row)] == scores[u(row)]
+        if not known:
+            return False
+        for at in range(first, last):
+            keys[u(at)] = key_of(scores[u(rows[u(at)])]) ^ flip
         flagged, left, least = 0, last - first, -_LAST_KEY - 1
         if start < stop:
             _write(masses, step, 0, 0, 0.0)
@@ -89,7 +97,7 @@ def count_at_positives(
                     row, tied = rows[u(at)], tied + 1
                     gain, error = add(gain, error, gains[u(at)] if len(gains) else 0.0)
             above, below = _count_around(scores, start, stop, scores[u(row)])
-            above, below = (below, above) if lower else (above, below)
+            above, below = (below, above) if flip else (above, below)
             if above > flagged:
                 _write(masses, step, above - flagged, 0, 0.0)
                 step += 1
@@ -102,3 +110,4 @@ def count_at_positives(
             _write(masses, step, max(stop - start - flagged - left, 0), left, 0.0)
             step += 1
         offsets[group + 1] = step
+    return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -106,10 +107,18 @@ def on_data(question: Question, options: RowOptions, *data: object) -> Any:
 def findings_of(
     question: Question, options: RowOptions, data: tuple[object, ...], groups: Groups, audit: Audit
 ) -> tuple[Findings, Rows]:
-    plan, of_lanes = Plan([Model(question, data)], options), []
-    for rows, lane in zip(plan.read(None, groups, audit), plan.lanes, strict=True):
-        of_lanes.append(Findings.about(rows, lane.view, answer(rows, lane.summaries)))
-    return plan.findings(of_lanes)[0], rows
+    def find(*data: object) -> tuple[Findings, Rows]:
+        plan, of_lanes = Plan([Model(question, data)], options), []
+        for rows, lane in zip(plan.read(None, groups, audit), plan.lanes, strict=True):
+            of_lanes.append(Findings.about(rows, lane.view, answer(rows, lane.summaries)))
+        return plan.findings(of_lanes)[0], rows
+
+    if len(data) == 2 and (scores := shortcuts.on_trust(question, options, data[1])):
+        with suppress(InputError):  # the second try says what is wrong
+            found = find(data[0], scores)
+            if not scores.breaks_trust():
+                return found
+    return find(*data)
 
 
 def _slices(options: RowOptions, y: object, score: object) -> Slices:

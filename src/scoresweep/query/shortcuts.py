@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from scoresweep import tuning
 from scoresweep.aliases import Array
 from scoresweep.catalogue import gini_of
-from scoresweep.engine.answering import answer, notices_nan
+from scoresweep.engine.answering import answer
 from scoresweep.engine.fused import small_area
 from scoresweep.errors import InputError
 from scoresweep.inputs.coercion import as_column
@@ -32,7 +33,7 @@ from scoresweep.rules import Fixed
 
 _SHOW_MISSING = AbsoluteError, SquaredError, ExplainedScatter, Fixed
 _FUSED = RocAreas, Areas, PartialArea
-_FLOATS = np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.float16)
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _NO_OPTIONS = RowOptions()
 
 
@@ -83,14 +84,12 @@ def _small_array(data: object) -> Any:
 
 
 def _unscanned(question: Question, options: RowOptions, y: object, score: object) -> Any:
-    """What a NaN would spoil, or stop, needs no scan for one, which may take as long again."""
+    """What a NaN would spoil needs no scan for one, which may take as long again."""
     [(view, summary), *more] = question.needs()
-    if more or type(summary) not in _SHOW_MISSING + _FUSED or isinstance(y, list | tuple):
+    if more or type(summary) not in _SHOW_MISSING or isinstance(y, list | tuple):
         return None
     target, scores = _plain(y), _plain(score)
     if not (target and scores and len(target) == len(scores) and scores.dtype in _FLOATS):
-        return None
-    if not (notices_nan(len(scores)) if type(summary) in _FUSED else scores.dtype.itemsize > 2):
         return None
     rows = Rows(target, scores, None, Groups(), direction=options.direction or "higher")
     if view is not TARGETS and target.dtype.kind in "biu":
@@ -104,6 +103,19 @@ def _unscanned(question: Question, options: RowOptions, y: object, score: object
     if not all(math.isfinite(values[0]) for values in answers[summary].values()):
         return None
     return question.value(Findings.about(rows, view, answers), answers.__getitem__)
+
+
+def on_trust(question: Question, options: RowOptions, score: Any) -> Column | None:
+    """Long float scores, if NaN is an error and kernels that refuse it are likely to read them."""
+    shape, metric = getattr(score, "shape", [0]), getattr(question, "metric", None)
+    if len(shape) != 1 or shape[0] < tuning.CHOOSING_ROWS or options.ignore is not None:
+        return None
+    if options.missing != "raise" or getattr(metric, "unranked", False):
+        return None
+    by_corners = all(getattr(one, "corners_suffice", False) for _, one in question.needs())
+    is_float = str(getattr(score, "dtype", "")).lower().startswith("float")
+    column = _plain(score) if by_corners and is_float else None
+    return column and replace(column, on_trust=True)
 
 
 def _plain(data: object) -> Column | None:
