@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 
 import scoresweep as ss
 from scoresweep.backends import disk, job, limits, progress, spill
+from scoresweep.rules import shared
 from sizes import sized
 
 ROWS = 400_000
@@ -298,6 +299,45 @@ def test_the_paired_test_reads_once_and_is_exact(frame, options):
     found = ss.compare(once, "y", "s", "t", missing="drop", memory_limit=1, **options)
     expected = ss.compare(rows, "y", "s", "t", missing="drop", **options)
     assert_frame_equal(found, expected, rel_tol=1e-10, abs_tol=1e-13)
+
+
+def test_the_paired_test_of_groups_that_each_lie_in_few_batches(frame):
+    rows = frame.with_columns(day=pl.int_range(ROWS) // 10_000)
+    found = ss.compare(rows.lazy(), "y", "s", "w", by="day", memory_limit=1)
+    assert_frame_equal(found, ss.compare(rows, "y", "s", "w", by="day"), rel_tol=1e-10)
+
+
+def test_pieces_are_not_spilled_one_by_one(frame, monkeypatch):
+    values, put = [], spill.Spill.put
+    monkeypatch.setattr(spill.Spill, "put", lambda *given: values.append(1) or put(*given))
+    with sized("default"):
+        ss.evaluate(frame.head(2000).lazy(), "y", "s", memory_limit=1)
+    batches = limits.Limits(1, None, 6).gather([frame.head(2000)["y", "s"]], 48)
+    assert len(values) <= 2 * len([*batches])
+
+
+@pytest.mark.parametrize("budget", [{"share": 0.05}, {"rows": 20_000}], ids=str)
+def test_a_shared_budget_holds_few_points_of_many_positives(frame, monkeypatch, budget):
+    rows = frame.select("s", y=pl.col("w") < (1 + pl.col("s")) / 4, g=pl.int_range(ROWS) % 3)
+    options = {"by": "g", "cutoff": ss.SharedBudget(**budget)}
+    one = ss.evaluate(rows, "y", "s", cutoff=ss.Budget(**budget))["tp"].item()
+    held, merge = [], ss.SharedBudget.merge
+
+    def noting(self, partial, offsets):
+        held.append(np.count_nonzero(partial["spare"]))
+        return merge(self, partial, offsets)
+
+    for most, least in (one, one), (1000, 0.996 * one):
+        monkeypatch.setattr(shared, "_MOST_SPARE", most)
+        found = ss.evaluate(rows, "y", "s", **options)
+        assert found["tp"].sum() >= least
+        assert (found["tp"] + found["fp"]).sum() <= 20_000
+    monkeypatch.setattr(ss.SharedBudget, "merge", noting)
+    ss.evaluate(rows, "y", "s", **options)
+    unthinned, held[:] = max(held), []
+    monkeypatch.setattr(limits.Limits, "room_for_parts", 50_000)
+    assert_frame_equal(ss.evaluate(rows.lazy(), "y", "s", memory_limit=1, **options), found)
+    assert max(held) < 0.6 * unthinned
 
 
 def test_an_arrow_stream_is_read_in_batches_and_once(frame, batches_seen):

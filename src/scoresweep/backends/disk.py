@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,7 +26,14 @@ from scoresweep.inputs.audit import Audit
 from scoresweep.query.plan import Plan
 from scoresweep.threads import thread_map
 
-_OBJECT_BYTES = 2048  # of the Python objects of a part, and of each of its lanes
+Result = TypeVar("Result")
+
+_HANDLE_BYTES = 256  # that a piece takes in memory, though it be spilled
+
+
+class _Piece(NamedTuple):
+    part: Handle | Part
+    arrays: Handle | None  # of the whole part, if this is only an outline
 
 
 def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataFrame:
@@ -50,7 +58,8 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
             return job.table(job.sweep(buffer.held))
         if buffer.held:
             exchange.send(job.unite(buffer.held))
-        return job.table(job.sweep([*map(job.sweep, exchange.ranges(len(plan.lanes)))]))
+        swept = (own for _, own in exchange.each_range(job.sweep, len(plan.lanes)))
+        return job.table(job.merge_swept(swept))
 
 
 def _read(
@@ -102,41 +111,22 @@ def _placed(
                 handles.append([spill.put(kept)])
                 del batch, part, kept
             audit.check_missing()
-            for replies in map(replies_to, exchange.ranges(job.plan.places)):
-                for own, reply in zip(handles, replies, strict=True):
-                    own.append(spill.put(reply))
+            for senders, replies in exchange.each_range(replies_to, job.plan.places):
+                for sender, reply in zip(senders, replies, strict=True):
+                    handles[sender].append(spill.put(reply))
         for first, *others in handles:
             yield spill.get(first).placed([spill.get(handle) for handle in others])
 
 
-class _Outlines:
-    """The first stay in memory: pickling one takes longer than sweeping thousands of rows."""
-
-    def __init__(self, spill: Spill, room: float) -> None:
-        self._spill, self._room = spill, room
-
-    def put(self, part: Part) -> Handle | Part:
-        if self._room > 0:
-            self._room -= part.group_bytes() + _OBJECT_BYTES * (1 + len(part.runs))
-        return part.outline() if self._room > 0 else self._spill.put(part.outline())
-
-    def get(self, kept: Handle | Part) -> Part:
-        return kept if isinstance(kept, Part) else self._spill.get(kept)
-
-    def pop(self, kept: Handle | Part) -> Part:
-        return kept if isinstance(kept, Part) else self._spill.pop(kept)
-
-
 class Exchange:
-    """Takes parts, and gives back the pieces of each range. A part's keys are written only once."""
+    """Takes parts, and works on the pieces of each range. A part's keys are written only once."""
 
     def __init__(self, job: Job, progress: Progress) -> None:
         limits, self._job = job.limits, job
         self._progress, self._spacing = progress, limits.room_for_parts / SAMPLE_PER_RANGE
         self._files = [Spill(limits.spill_dir) for _ in range(3)]
-        self._arrays, outlines, self._copies = self._files
-        self._outlines = _Outlines(outlines, limits.room_for_parts / 2)
-        self._pieces = _Outlines(self._copies, limits.room_for_parts / 2)
+        self._arrays, self._outlines, self._pieces = self._files
+        self._room = float(limits.room_for_parts)
         self._sampler = np.random.default_rng(0)
         self._samples: list[pl.DataFrame] = []
         self._sizes: list[float] = []
@@ -148,34 +138,57 @@ class Exchange:
             self._keep(outgoing)
 
     def _keep(self, part: Part) -> None:
+        """The first outlines stay in memory: pickling one takes as long as many rows do."""
         self._samples.append(part.sample(self._spacing, self._sampler))
         self._sizes.append(part.nbytes)
         self._longest = max(self._longest, len(part))
-        self.parts.append((self._arrays.put(part.arrays()), self._outlines.put(part)))
+        self._room -= part.group_bytes()
+        outline = part.outline() if self._room > 0 else self._outlines.put(part.outline())
+        self.parts.append((self._arrays.put(part.arrays()), outline))
 
-    def ranges(self, lanes: int) -> Iterator[list[Part]]:
-        """No range is much larger than the largest part, or than an eighth of the limit."""
-        count = math.ceil(sum(self._sizes) / max(*self._sizes, self._job.limits.memory // 8, 1))
-        across = self._job.cuts_across_groups
-        cuts = Cuts.of(self._samples, lanes, count, across)
-        ranges: list[list[tuple[Handle | None, Handle | Part]]] = [[] for _ in range(cuts.ranges)]
-        for done, (arrays, outline) in enumerate(reversed(self.parts)):
-            self._progress.show(f"cutting, {done / len(self.parts):.0%}")
-            content = self._arrays.pop(arrays) if across else self._arrays.view(arrays)
-            part = self._outlines.pop(outline).with_arrays(content)
-            for handles, piece in zip(ranges, part.cut(cuts), strict=True):
-                if across:  # such a piece is a copy
-                    handles.append((None, self._copies.put(piece)))
-                elif piece.groups or not handles:
-                    handles.append((arrays, self._pieces.put(piece)))
-        for done, handles in enumerate(ranges):
-            self._progress.show(f"sweeping, {done / len(ranges):.0%}")
-            yield thread_map(self._piece, handles[::-1], self._longest)
+    def each_range(
+        self, work: Callable[[list[Part]], Result], lanes: int
+    ) -> Iterator[tuple[list[int], Result]]:
+        """In order: the numbers of the parts that have a piece there, and `work` of the pieces.
 
-    def _piece(self, handles: tuple[Handle | None, Handle | Part]) -> Part:
-        piece = self._pieces.get(handles[1])
-        if handles[0] is not None:
-            piece = piece.with_arrays(self._arrays.view(handles[0]))
+        No range is much larger than the largest part, or than an eighth of the limit.
+        """
+        size = max(*self._sizes, self._job.limits.memory // 8, 1)
+        count = math.ceil(sum(self._sizes) / size)
+        cuts = Cuts.of(self._samples, lanes, count, self._job.cuts_across_groups)
+        last_first = [self._cut(at, cuts) for at in reversed(range(len(self.parts)))]
+        ranges = zip(*reversed(last_first), strict=True)
+
+        def worked(outlines: Sequence[_Piece]) -> tuple[list[int], Result]:
+            senders = [at for at, own in enumerate(outlines) if own is not None]
+            return senders, work(thread_map(self._read, [*filter(None, outlines)], self._longest))
+
+        for done, outlines in enumerate(ranges):
+            self._progress.show(f"sweeping, {done / cuts.ranges:.0%}")
+            if any(outlines):
+                yield worked(outlines)
+
+    def _cut(self, at: int, cuts: Cuts) -> Iterator[_Piece | None]:
+        """For each range; None where the part has no group. The last part gives its space back."""
+        self._progress.show(f"cutting, {1 - (at + 1) / len(self.parts):.0%}")
+        arrays, kept = self.parts[at]
+        outline = kept if isinstance(kept, Part) else self._outlines.pop(kept)
+        if self._job.cuts_across_groups:  # such a piece is a copy
+            copies = outline.with_arrays(self._arrays.pop(arrays)).cut(cuts)
+            return iter([_Piece(self._pieces.put(piece), None) for piece in copies])
+        part = outline.with_arrays(self._arrays.view(arrays))
+        pieces = part.cut(cuts)
+        part.drop_arrays()
+        if outline is kept or part.group_bytes() <= _HANDLE_BYTES * cuts.ranges:
+            return (_Piece(piece, arrays) if piece.groups else None for piece in pieces)
+        return iter(
+            [_Piece(self._pieces.put(own), arrays) if own.groups else None for own in pieces]
+        )
+
+    def _read(self, kept: _Piece) -> Part:
+        piece = kept.part if isinstance(kept.part, Part) else self._pieces.get(kept.part)
+        if kept.arrays is not None:
+            piece = piece.with_arrays(self._arrays.view(kept.arrays))
         return piece.own_copy()
 
     def close(self) -> None:

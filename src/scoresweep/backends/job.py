@@ -6,7 +6,8 @@ swept ranges give the table. A back end brings the batches, and carries the piec
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -62,6 +63,11 @@ class Job:
     @property
     def step_summaries(self) -> list[StepSummary]:
         return [summary for lane in self.plan.lanes for summary in divide(lane.summaries)[1]]
+
+    @property
+    def keeps_every_step(self) -> bool:
+        """Whole curves need no merging, and would not fit Spark's driver."""
+        return any(summary.keeps_every_step for summary in self.step_summaries)
 
     @property
     def work_bytes(self) -> float:
@@ -145,12 +151,26 @@ class Job:
         """The answers from all the pieces of a range, or from swept ranges that come in order."""
         return self._merge(parts, sweep=True)
 
+    def merge_swept(self, ranges: Iterable[Part]) -> Part:
+        """As `sweep`, but as they come, so that what merging drops does not pile up.
+
+        They wait until they are half as large as what has been merged, which keeps the work linear.
+        """
+        held: list[Part] = []
+        free = math.inf if self.keeps_every_step else self.limits.room_for_parts
+        for swept in ranges:
+            held.append(swept)
+            if (free := free - swept.nbytes) < 0:
+                held = [self.sweep(held)]
+                free = max(self.limits.room_for_parts, held[0].nbytes / 2)
+        return held[0] if len(held) == 1 else self.sweep(held)
+
     def _merge(self, parts: Sequence[Part], sweep: bool) -> Part:
         keys, numbers = common_numbers([part.keys for part in parts])
         merged = Part(keys if sweep else detached(keys), [], [])
         for at, lane in enumerate(self.plan.lanes):
             answers = combine_answers(
-                renumber(self._by_summary(at, part.answers[at]), own)
+                self._by_summary(at, part.answers_as(at, own))
                 for part, own in zip(parts, numbers, strict=True)
             )
             runs, (pieces, places) = None, lane_runs(parts, numbers, at)

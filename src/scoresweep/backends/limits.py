@@ -19,6 +19,7 @@ TASK_MEMORY_LIMIT = "512MiB"  # for each Python task on Spark
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _BATCH_SHARE = 0.6  # the rest is for the batch before, which is still being sent
 _PLAIN_ROW_BYTES = 64  # a label and a score, and the work on them
+_CHUNKS_OF_A_THREAD = 64  # about what Polars holds between a scan and a sink
 _VIEW_BYTES = 16  # of each text value, which Polars' estimate leaves out
 
 
@@ -51,6 +52,11 @@ class Limits:
     def room_for_parts(self) -> int:
         """The bytes of reduced rows that are kept from one batch to the next."""
         return max(self.memory // 16, 32 * self.least_rows)
+
+    @property
+    def chunk_bytes(self) -> int:
+        """For Polars, which holds a number of chunks for each thread, whatever their size."""
+        return max(self.memory // (_CHUNKS_OF_A_THREAD * pl.thread_pool_size()), 2**18)
 
     def batch_rows(self, row_bytes: float) -> int:
         return max(int(_BATCH_SHARE * self.memory / row_bytes), self._floor(row_bytes))

@@ -74,6 +74,11 @@ class Part:
         arrays += [a for r in self.runs if r is not None for a in (r.bounds, r.above, r.below)]
         return bytes_of(self.keys) + sum(array.nbytes for array in arrays)
 
+    def answers_as(self, lane: int, numbers: Array) -> dict[int, Partial]:
+        """With these rising numbers for its groups. No other column is copied."""
+        found = self.answers[lane].items()
+        return {place: {**partial, "group": numbers[partial["group"]]} for place, partial in found}
+
     def sample(
         self, spacing: float, generator: np.random.Generator, with_groups: bool = True
     ) -> pl.DataFrame:
@@ -89,13 +94,12 @@ class Part:
         return sample.hstack(detached(_rows_of(self.keys, np.concatenate(numbers))).get_columns())
 
     def cut(self, cuts: Cuts, repeat_answers: bool = False) -> Iterator[Part]:
-        """A piece for each range, whose runs are views.
+        """A piece for each range, whose runs are views. Each is made when it is asked for.
 
         Of the ranges that share a cut group, the first gets its answers, or all if repeated.
         """
         if self.keys.width and not cuts.groups.width:
-            yield from self._cut_across(cuts)
-            return
+            return self._cut_across(cuts)
         ranks, cut_ranks = cuts.ranks_beside(self.keys)
         starts = [0, *ranks.searchsorted(cut_ranks).tolist()]
         stops = [*ranks.searchsorted(cut_ranks, "right").tolist(), len(ranks)]
@@ -104,13 +108,16 @@ class Part:
             None if runs is None else cut_runs(runs, ranks, cut_ranks, keys)
             for runs, keys in zip(self.runs, cuts.keys, strict=True)
         ]
-        for at, (start, first, stop) in enumerate(zip(starts, owned, stops, strict=True)):
-            answers = self._answers_between(start, stop, first - start)
+
+        def piece(at: int, start: int, first: int, stop: int) -> Part:
             pieces = [None if lane is None else lane[at] for lane in lanes]
-            for piece in pieces:
-                if piece is not None:
-                    piece.first_group -= start
-            yield Part(self.keys.slice(start, stop - start), answers, pieces)
+            for runs in pieces:
+                if runs is not None:
+                    runs.first_group -= start
+            keys = self.keys.slice(start, stop - start) if self.keys.width else self.keys
+            return Part(keys, self._answers_between(start, stop, first - start), pieces)
+
+        return map(piece, range(cuts.ranges), starts, owned, stops)
 
     def _cut_across(self, cuts: Cuts) -> Iterator[Part]:
         """Each piece has every group, and the first has their answers."""
@@ -147,6 +154,12 @@ class Part:
     def outline(self) -> Part:
         """Without its `arrays`."""
         return self.with_arrays([(None, None)] * len(self.runs))
+
+    def drop_arrays(self) -> None:
+        """Become its `outline`, so that the pieces still to come from a `cut` are outlines too."""
+        for runs in self.runs:
+            if runs is not None:
+                runs.keys = runs.mass = None  # type: ignore[assignment]
 
     def __reduce__(self) -> tuple[object, ...]:
         """Small groups would otherwise take several times the space of their rows."""

@@ -20,17 +20,11 @@ _BACKGROUND_BYTES = 1 << 20
 
 
 class Handle(NamedTuple):
-    """Where the pickle and each array in it lie."""
+    """Where a pickle and its arrays lie. From `index` on is a list of where each of them does."""
 
-    parts: list[slice]
-
-    @property
-    def start(self) -> int:
-        return int(self.parts[0].start)
-
-    @property
-    def stop(self) -> int:
-        return int(self.parts[-1].stop)
+    start: int
+    index: int  # type: ignore[assignment]
+    stop: int
 
 
 class Spill:
@@ -46,22 +40,26 @@ class Spill:
         outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         contents = [memoryview(outline), *(buffer.raw() for buffer in buffers)]
         self._wait()
-        handle = Handle([])
+        start, spans = self._end + -self._end % _ALIGNMENT, []
         for content in contents:
-            start = self._end + -self._end % _ALIGNMENT if content.nbytes else self._end
-            self._end = start + content.nbytes
-            handle.parts.append(slice(start, self._end))
-        if handle.stop - handle.start < _BACKGROUND_BYTES:
-            self._write(handle, contents)
-        else:
-            self._writing = Task(lambda: self._write(handle, contents), get_threads())
-        return handle
+            self._end += -self._end % _ALIGNMENT + content.nbytes
+            spans.append((self._end - content.nbytes, self._end))
+        contents.append(memoryview(pickle.dumps(spans)))
+        handle = Handle(start, self._end, self._end + contents[-1].nbytes)
+        self._end = handle.stop
 
-    def _write(self, handle: Handle, contents: list[memoryview]) -> None:
-        for part, content in zip(handle.parts, contents, strict=True):
-            with self._at(part.start) as file:
-                file.write(content)
+        def write() -> None:
+            with self._at(start) as file:
+                for content in contents[:-2]:
+                    file.writelines([content, bytes(-content.nbytes % _ALIGNMENT)])
+                file.writelines(contents[-2:])
                 file.flush()
+
+        if handle.stop - start < _BACKGROUND_BYTES:
+            write()
+        else:
+            self._writing = Task(write, get_threads())
+        return handle
 
     def _wait(self) -> None:
         if self._writing is not None:
@@ -117,5 +115,6 @@ class Spill:
 
 
 def _unpickled(handle: Handle, content: memoryview, origin: int) -> Any:
-    outline, *buffers = (content[at.start - origin : at.stop - origin] for at in handle.parts)
+    spans = pickle.loads(content[handle.index - origin :])
+    outline, *buffers = (content[start - origin : stop - origin] for start, stop in spans)
     return pickle.loads(outline, buffers=buffers)

@@ -153,11 +153,13 @@ def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
         if is_all:
             return pl.concat([empty, *first], rechunk=False).lazy()
         handles = [spill.put(chunk) for chunk in chain(drained(first), chunks)]
-    return scan_batches(read, empty)
+    return scan_batches(read, empty, min(_CHUNK_BYTES, limits.chunk_bytes))
 
 
 def scan_batches(
-    read: Callable[[list[str]], Iterable[pl.DataFrame]], empty: pl.DataFrame
+    read: Callable[[list[str]], Iterable[pl.DataFrame]],
+    empty: pl.DataFrame,
+    chunk_bytes: int = _CHUNK_BYTES,
 ) -> pl.LazyFrame:
     """`read` gives the batches of the columns named, and `empty` has the types of them all."""
     from polars.io.plugins import register_io_source
@@ -172,7 +174,7 @@ def scan_batches(
             chunk = batch.slice(0, None if limit is None else limit - read_rows)
             read_rows += chunk.height
             # Polars reads ahead by a number of chunks, whatever their size.
-            rows = max(int(chunk.height * _CHUNK_BYTES / max(bytes_of(chunk), 1)), 1)
+            rows = max(int(chunk.height * chunk_bytes / max(bytes_of(chunk), 1)), 1)
             for part in chunk.iter_slices(rows):
                 yield part if predicate is None else part.filter(predicate)
             if read_rows == limit:

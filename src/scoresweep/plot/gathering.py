@@ -20,6 +20,7 @@ from scoresweep.metrics.metric import SCORES, Need, View
 from scoresweep.query.question import Columns, Findings, Question
 from scoresweep.rules import Rule
 from scoresweep.rules.base import Ask
+from scoresweep.uncertainty.chosen import PlausibleThresholds
 
 PREFIX = "__scoresweep_"  # keeps the table's columns apart from the user's keys
 _MODEL, _NAME, _ORDER, _BITS = (PREFIX + name for name in ("model", "name", "order", "bits"))
@@ -92,7 +93,7 @@ class Gather(Question):
                 partial = take({"group": np.arange(found.groups), **chosen.columns}, chosen.found)
             elif self.view != SCORES:
                 partial = take(partial, np.isin(partial["group"], drawn))
-            yield partial
+            yield summary.finished(partial) if isinstance(summary, PlausibleThresholds) else partial
 
 
 class _Columns(dict[str, Array]):

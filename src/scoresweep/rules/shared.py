@@ -32,6 +32,8 @@ _FINE_BITS, _COARSE_BITS = 8, 3
 _NEAR_TOP = 1 / 16  # of a group's rows
 # With `share`, a step that catches more is kept within so many rows, or so many times the share.
 _EXACT_ROWS, _EXACT_SHARES = 4096, 8
+# Of the steps that are kept only because they catch more, so many with the best scores stay.
+_MOST_SPARE = 2**18
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -86,19 +88,20 @@ class SharedBudget(Rule):
         kept = (changed_bits >= 2 ** (52 - _FINE_BITS)) & is_fine
         kept |= changed_bits >= 2 ** (52 - _COARSE_BITS)
         if self.rows is None:
-            kept |= catches & (before <= np.maximum(rows * exact_share, _EXACT_ROWS))
+            in_reach = before <= np.maximum(rows * exact_share, _EXACT_ROWS)
         else:
-            kept = (kept | catches) & (before <= limit_of(self.rows) * (1 + SLACK))
+            in_reach = before <= limit_of(self.rows) * (1 + SLACK)
+            kept &= in_reach
         unreachable = unreachable_origins(steps)
         kept[steps.origins()] = True
         kept[unreachable], kept[unreachable + 1] = False, True
-        at = kept.nonzero()[0]
+        at = (kept | (catches & in_reach)).nonzero()[0]
         groups = np.repeat(steps.groups, np.diff(at.searchsorted(steps.offsets)))
-        found = {"group": groups, "key": steps.keys[at], "own": own[at]}
+        found = {"group": groups, "key": steps.keys[at], "own": own[at], "spare": ~kept[at]}
         return found | named_cells(steps.cells_at(at))
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
-        return partial
+        return _thinned(partial)
 
     def _points(self, partial: Partial) -> tuple[GroupPoints, float]:
         """And the budget in rows."""
@@ -117,7 +120,7 @@ class SharedBudget(Rule):
         return by_group(found, "is", groups, 0)
 
     def choose(self, partial: Partial, groups: int, score_type: ScoreType) -> Chosen:
-        points, budget = self._points(partial)
+        points, budget = self._points(partial := _thinned(partial))
         best = points.best_within(budget) if len(points.keys) else None
         at, pool, common = best or (points.offsets[:-1], None, None)
         found = take(partial, at)
@@ -134,3 +137,12 @@ class SharedBudget(Rule):
 
     def why_none(self, ask: Ask, score_type: ScoreType) -> str:
         return top_score_is_flagged(ask, score_type)
+
+
+def _thinned(points: Partial) -> Partial:
+    """The same points are left, whichever parts of them were thinned before."""
+    keys = points["key"][points["spare"]]
+    if len(keys) <= _MOST_SPARE:
+        return points
+    keys.partition(_MOST_SPARE)
+    return take(points, ~points["spare"] | (points["key"] <= keys[_MOST_SPARE]))

@@ -78,7 +78,7 @@ def _run(job: Job, inputs: DataFrame, rows: int) -> DataFrame:
 
     with_messages = schema.append(pa.field(MESSAGE, pa.binary()))
     swept = map_chunks(_pieces(tasks, inputs), sweep, with_messages)
-    on_executors = job.finishes_groups or tasks.keeps_every_step
+    on_executors = job.finishes_groups or job.keeps_every_step
     if on_executors:  # or each later action would read the source again
         swept = checkpointed(
             swept,

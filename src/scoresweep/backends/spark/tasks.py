@@ -90,11 +90,6 @@ class Tasks:
     cuts: Cuts
     placing_cuts: Cuts | None = None
 
-    @property
-    def keeps_every_step(self) -> bool:
-        """Whole curves need no merging, and would not fit the driver."""
-        return any(summary.keeps_every_step for summary in self.job.step_summaries)
-
     def batches(self, chunks: Iterable[pl.DataFrame], last: Message) -> Iterator[pl.DataFrame]:
         """Adds their hashes to `last`."""
 
@@ -121,7 +116,7 @@ class Tasks:
 
     def _cut(self, part: Part) -> Iterator[Addressed]:
         for outgoing in self.job.outgoing(part):
-            pieces = enumerate(outgoing.cut(self.cuts, repeat_answers=self.keeps_every_step))
+            pieces = enumerate(outgoing.cut(self.cuts, repeat_answers=self.job.keeps_every_step))
             yield from ((at, Message(piece.own_copy())) for at, piece in pieces if piece.groups)
 
     def sweep(self, at: int, messages: list[Message]) -> pl.DataFrame:
@@ -139,7 +134,7 @@ class Tasks:
         self, swept: Part, nothing: list[pl.DataFrame]
     ) -> tuple[Part | None, list[pl.DataFrame]]:
         job = self.job
-        if self.keeps_every_step:  # a table for each lane, so that each curve can be kept together
+        if job.keeps_every_step:  # a table for each lane, so that each curve can be kept together
             blank = job.nothing().answers
             lanes = [[*blank[:at], own, *blank[at + 1 :]] for at, own in enumerate(swept.answers)]
             return None, [job.table(replace(swept, answers=answers)) for answers in lanes]
