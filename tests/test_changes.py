@@ -135,3 +135,52 @@ def test_a_quiet_week_is_quiet_and_a_real_fall_is_found():
 def test_mistakes(options, message):
     with pytest.raises(ss.InputError, match=message):
         ss.changes(**{"data": NOW, "label": "y", "score": "p", "reference": BEFORE} | options)
+
+
+def against(function, now, before, **options):
+    """`changes` or `drift`, of rows or of a counts table."""
+    columns = [] if "positives" in now.columns else ["y", "p"][function is ss.drift :]
+    return function(now, *columns, reference=before, **options)
+
+
+@pytest.mark.parametrize("function", [ss.changes, ss.drift])
+def test_a_computed_key_is_computed_on_both_sides(function):
+    odd, upper = (pl.col("day").dt.day() % 2).alias("odd"), pl.col("shop").str.to_uppercase()
+    now, before = (ss.score_counts(rows, "y", "p", ["day", "shop"]) for rows in (NOW, BEFORE))
+    expected = against(function, NOW, BEFORE, by=odd)
+    for reference in (before, ss.score_counts(BEFORE, "y", "p", odd)):
+        assert_same(against(function, NOW, reference, by=odd), expected)
+        assert_same(against(function, now, reference, by=odd), expected)
+    expected = against(function, NOW, BEFORE, by=upper)
+    assert_same(against(function, now, before, by=upper), expected)
+    with pytest.raises(ss.InputError, match="unclear which of the two"):
+        against(function, NOW, before, by=upper)
+
+    expected = against(function, NOW, BEFORE, by=["app", "day", upper])
+    assert_same(against(function, NOW, BEFORE, by=[pl.col("app", "day"), upper]), expected)
+
+
+@pytest.mark.parametrize("function", [ss.changes, ss.drift])
+def test_counts_tables_of_two_directions_are_refused(function):
+    higher, lower = (ss.score_counts(NOW, "y", "p", direction=way) for way in ("higher", "lower"))
+    for sides in ((higher, lower), (lower, higher)):
+        with pytest.raises(ss.InputError, match="one direction"):
+            against(function, *sides)
+    assert against(function, lower, higher, direction="lower")["p_value"].item() == 1
+
+
+@pytest.mark.parametrize("function", [ss.changes, ss.drift])
+def test_a_key_in_another_letter_case_is_not_pooled(function):
+    with pytest.raises(ss.InputError, match="In the reference: There is no column 'shop'"):
+        against(function, NOW, BEFORE.rename({"shop": "SHOP"}), by="shop")
+
+
+def test_drift_reads_a_counts_table_whose_score_is_named():
+    now, before = (ss.score_counts(rows, "y", "p", digits=1) for rows in (NOW, BEFORE))
+    assert_same(ss.drift(now, "score", before), ss.drift(now, reference=before))
+    assert ss.drift(now, "score", now, weight="positives")["ks"].item() == 0
+
+
+def test_a_metric_that_is_named_twice_is_tested_once():
+    twice = ss.changes(NOW, "y", "p", BEFORE, metrics=["gini", "gini"])
+    assert_same(twice, ss.changes(NOW, "y", "p", BEFORE, metrics="gini"))

@@ -15,7 +15,7 @@ from scoresweep.engine.summary import RowSummary
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.options import check_number
 from scoresweep.metrics.metric import Metric
-from scoresweep.monitoring.earlier import Earlier, places_among
+from scoresweep.monitoring.earlier import Earlier, in_the_reference, places_among
 from scoresweep.query.evaluation import evaluation_plan, has_interval
 from scoresweep.query.models import listed
 from scoresweep.query.plan import column_name
@@ -55,16 +55,14 @@ def changes_since(
         raise InputError(f"The key {name!r} is also a column of the result. Rename it.")
     if reference is None:
         raise InputError(f"Pass the rows or counts to compare with as {option('reference')}.")
-    earlier = Earlier.of(call, table, reference, label, score, all_keys=True)
+    earlier = Earlier.of(now, reference, all_keys=True)
     before = earlier.opened
-    if call.given_direction is None:  # either table may know it
-        known = now.call.options.direction or before.call.options.direction
-        now, before = now.with_direction(known), before.with_direction(known)
-
     plan = partial(
         evaluation_plan, metrics=gate.metrics, cutoff=gate.cutoff, confidence=gate.confidence
     )
-    new, old = (side.table.collect(side.run(plan)) for side in (now, before))
+    new = table.collect(now.with_direction(before.call.options.direction).run(plan))
+    with in_the_reference():
+        old = before.table.collect(before.run(plan))
     for side, found in (("data", new), ("reference", old)):
         if not found["rows"].sum():  # a gate must not pass because a job wrote nothing
             raise InputError(f"The {side} has no rows to compare. Check how it was filtered.")
@@ -74,12 +72,18 @@ def changes_since(
 
 
 def _metrics(metrics: Any, cutoff: Any) -> list[Metric]:
-    asked = [catalogue.resolve(one, "binary") for one in listed(metrics, option("metrics"))]
+    found = (catalogue.resolve(one, "binary") for one in listed(metrics, option("metrics")))
+    asked = [*{repr(metric): metric for metric in found}.values()]
     for metric in asked:
         if not (has_interval(metric) or (metric.at_cutoff and metric.name in RATES)):
             raise InputError(
                 f"changes cannot test {metric!r}. It tests roc_auc, gini, and at a shipped cutoff "
                 f"{', '.join(RATES)}."
+            )
+        if metric.at_cutoff and cutoff is None:
+            raise InputError(
+                f"{metric.column} is measured at a cutoff. Pass the threshold that you shipped as "
+                f"{option('cutoff')}."
             )
     if cutoff is None:
         return asked

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from scoresweep.aliases import pl
-from scoresweep.backends.calls import TableCall
+from scoresweep.backends.calls import Opened, TableCall
 from scoresweep.backends.kinds import is_table
 from scoresweep.backends.opening import open_table
 from scoresweep.engine.runs import Runs
@@ -22,9 +22,10 @@ from scoresweep.metrics.bins import Binning, RankedBins, lift_bins
 from scoresweep.metrics.formulas import confusion_metric
 from scoresweep.metrics.masses import Masses
 from scoresweep.metrics.metric import Need, View
-from scoresweep.monitoring.earlier import Earlier
+from scoresweep.monitoring.earlier import Earlier, in_the_reference
 from scoresweep.monitoring.reference import Reference, as_compared, read_unlabelled
 from scoresweep.monitoring.stability import BinnedDrift, Moments, Shift, following
+from scoresweep.query.count_lines import is_counts_table
 from scoresweep.query.models import Tags, listed, paired
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings, Question
@@ -120,14 +121,14 @@ def drift_since(
         )
     if reference is None:
         raise InputError(f"Pass the scores or the table to compare with as {option('reference')}.")
-    given, table = score, open_table(data, call.memory_limit, call.spill_dir)
-    if score is None:
-        call, table, _, score = call.opened(data, None, None)
+    table = open_table(data, call.memory_limit, call.spill_dir)
+    now = Opened(call, table, None, score)
+    if score is None or _names_counts(now):
+        call, table, _, score = now = call.opened(data, None, None)
     scores, earlier = table.resolve(score), None
     if is_table(reference):
-        earlier = Earlier.of(call, table, reference, None, given, all_keys=False)
-        direction = call.options.direction or earlier.opened.call.options.direction
-        call = call._replace(options=call.options._replace(direction=direction))
+        earlier = Earlier.of(now, reference, all_keys=False)
+        call = now.with_direction(earlier.opened.call.options.direction).call
     call = call._replace(options=following(reference, call.options, rules))
     if earlier is not None:
         earlier = earlier._replace(opened=earlier.opened.with_direction(call.options.direction))
@@ -145,6 +146,13 @@ def drift_since(
         return Plan(models, options)
 
     return call.run(table, plan)
+
+
+def _names_counts(now: Opened) -> bool:
+    """Whether the score that is named is that of a counts table, whose lines are not rows."""
+    call, table, _, score = now
+    is_plain = isinstance(score, str) and call.options.weight is call.options.trials is None
+    return is_plain and is_counts_table(table.column_names(), None, score)
 
 
 def _tagged(scores: Any) -> list[tuple[Field, Tags]]:
@@ -177,10 +185,8 @@ def _references_in(earlier: Earlier, names: list[str], binning: RankedBins) -> I
             raise InputError(f"There is no column {lacking[0]!r}.")
         return Plan([Model(_Counted(), (fields[n],), {_MODEL: n}) for n in names], options)
 
-    try:
+    with in_the_reference():
         found = before.collect(call.run(before, plan, score))
-    except InputError as error:
-        raise InputError(f"In the reference: {error}") from None
     for name in names:
         lines = found.filter(pl.col(_MODEL) == name) if names[1:] else found
         if not lines.height:
