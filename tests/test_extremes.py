@@ -47,6 +47,28 @@ def test_tiny_class_weights_and_row_weights_do_not_vanish():
     assert found == contract.close(ss.log_loss([0, 1], [0.3, 0.4], weight=[1, 3]))
 
 
+@pytest.mark.parametrize("scale", [1e-100, 1e-30, 1, 1e100])
+@pytest.mark.parametrize("weight", [1e-290, 1e-250, 1e250])
+@pytest.mark.parametrize("name", ["mse", "rmse", "mae", "huber", "pinball", "r2", "mean_score"])
+def test_a_weighted_mean_is_right_or_refused(name, weight, scale):
+    scale = min(scale, 1) if name == "mean_score" else scale
+    frame = pl.DataFrame({"y": [0, 1] * 8, "s": np.linspace(0.1, 0.9, 16) * scale, "w": weight})
+    frame = frame if name == "mean_score" else frame.with_columns(pl.col("y") * float(scale))
+    expected = getattr(ss, name)(frame["y"], frame["s"])
+    for evaluate in (ss.evaluate, contract.streamed(ss.evaluate)):
+        try:
+            found = evaluate(frame, "y", "s", metrics=name, weight="w", cutoff=None)[name].item()
+        except ss.InputError:
+            assert not -300 < np.log10(weight) + 2 * np.log10(scale) < 300
+        else:
+            assert found == pytest.approx(expected, 1e-12, 0)
+
+
+def test_tiny_weights_that_do_no_harm_are_taken():
+    assert ss.mse([1, 2], [1, 2], weight=[1e-300] * 2) == 0
+    assert ss.mse([0, 0], [1e-100, 2], weight=[1e-300, 1]) == 4
+
+
 def test_a_tie_of_billions_is_answered_without_visiting_each_place():
     size = 4 * 10**9
     harmonic = digamma(size + 1) + np.euler_gamma

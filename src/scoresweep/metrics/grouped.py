@@ -1,5 +1,7 @@
 """Sums, means and moments for each group."""
 
+import math
+
 import numpy as np
 
 from scoresweep.aliases import Array
@@ -21,6 +23,17 @@ def group_sums(values: Array, groups: Groups, weights: Array | None = None) -> A
     add_by_slot(values, groups.codes, sums)
     # An overflow to infinity leaves NaN as the error.
     return np.where(np.isinf(sums[:, 0]), sums[:, 0], sums[:, 0] + sums[:, 1])
+
+
+def loss_sums(losses: Array, groups: Groups, weights: Array | None) -> Array:
+    """`group_sums` of values from 0 up. A sum is 0 only if they all are, so an underflow shows."""
+    try:
+        with np.errstate(under="raise"):
+            return group_sums(losses, groups, weights)
+    except FloatingPointError:
+        with np.errstate(under="ignore"):
+            least = np.where(losses > 0, math.ulp(0), 0)
+            return group_sums(np.maximum(losses * weights, least), groups)
 
 
 def group_mass(rows: int, groups: Groups, weights: Array | None) -> Array:
@@ -90,7 +103,7 @@ def _moments_about(offsets: Array, groups: Groups, weights: Array | None) -> Par
     shift = group_sums(offsets, groups, weights) / mass
     offsets -= _each_row(shift, groups)
     offsets *= offsets
-    return {"mass": mass, "shift": shift, "scatter": group_sums(offsets, groups, weights)}
+    return {"mass": mass, "shift": shift, "scatter": loss_sums(offsets, groups, weights)}
 
 
 def _each_row(by_group: Array, groups: Groups) -> Array:

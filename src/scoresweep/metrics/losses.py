@@ -13,9 +13,10 @@ from scoresweep.inputs.options import check_number
 from scoresweep.inputs.rows import Block
 from scoresweep.kernels import losses as kernels
 from scoresweep.metrics.areas import Totals
-from scoresweep.metrics.grouped import difference, group_mass, group_sums, merged_moments, moments
+from scoresweep.metrics.grouped import difference, group_mass, loss_sums, merged_moments, moments
 
 LOG_LOSS_CLIP = 2.0**-52
+_LEAST_SUM = 1e-305  # below it, the terms of a sum have lost their digits
 
 
 class MeanLoss(RowSummary):
@@ -30,13 +31,32 @@ class MeanLoss(RowSummary):
         return {
             "group": np.arange(groups.size),
             "mass": group_mass(len(block.score), groups, weights),
-            "loss": group_sums(self.loss(block.target, block.score), groups, weights),
+            "loss": loss_sums(self.loss(block.target, block.score), groups, weights),
         }
 
 
 def mean_loss(partial: Partial) -> Array:
-    mean: Array = partial["loss"] / partial["mass"]
+    return _mean(partial["loss"], partial["mass"])
+
+
+def _mean(total: Array, mass: Array) -> Array:
+    """Weights alone can take a sum out of the range of floats while its mean is well within it."""
+    _check_range(((total > 0) & (total < _LEAST_SUM) & (mass < 1)) | _overflowed(total, mass))
+    mean: Array = total / mass
     return mean
+
+
+def _overflowed(total: Array, mass: Array) -> Array:
+    found: Array = ~np.isfinite(total) & (mass > 2**53)
+    return found
+
+
+def _check_range(is_lost: Array) -> None:
+    if is_lost.any():
+        raise InputError(
+            "The weighted sum behind this metric is too small or too large for a float. Rescale "
+            "the weights to lie near 1, or change the unit of the values."
+        )
 
 
 @dataclass(frozen=True)
@@ -75,7 +95,7 @@ class LogLossByClass(RowSummary):
 
     @staticmethod
     def balanced(partial: Partial) -> Array:
-        negatives: Floats = partial["negative_loss"] / partial["negative_mass"]
+        negatives: Floats = _mean(partial["negative_loss"], partial["negative_mass"])
         return (mean_loss(partial) + negatives) / 2
 
 
@@ -86,18 +106,17 @@ class MeanScore(RowSummary):
     needs_probabilities = True
 
     def read_rows(self, block: Block) -> Partial:
-        total = group_sums(block.score.astype(np.float64, copy=False), block.groups, block.weight)
+        total = loss_sums(block.score.astype(np.float64, copy=False), block.groups, block.weight)
         return {**Totals().read_rows(block), "score_sum": total}
 
     @staticmethod
     def mean(partial: Partial) -> Array:
-        mean: Array = partial["score_sum"] / (partial["positives"] + partial["negatives"])
-        return mean
+        return _mean(partial["score_sum"], partial["positives"] + partial["negatives"])
 
     @staticmethod
     def calibration_ratio(partial: Partial) -> Array:
         positives = partial["positives"]
-        return np.where(positives > 0, partial["score_sum"] / positives, np.nan)
+        return _mean(partial["score_sum"], np.where(positives > 0, positives, np.nan))
 
 
 @dataclass(frozen=True)
@@ -114,7 +133,7 @@ class Entropy(RowSummary):
         """Over the log loss of always answering the rate of positives."""
         pos, neg = partial["positives"], partial["negatives"]
         constant = pos * np.log1p(neg / pos) + neg * np.log1p(pos / neg)
-        return np.where((pos > 0) & (neg > 0), partial["loss"] / constant, np.nan)
+        return _mean(partial["loss"], np.where((pos > 0) & (neg > 0), constant, np.nan))
 
 
 @dataclass(frozen=True)
@@ -241,7 +260,10 @@ class ExplainedScatter(RowSummary):
 
     @staticmethod
     def r2(partial: Partial) -> Array:
-        return np.where(partial["scatter"] > 0, 1 - partial["loss"] / partial["scatter"], np.nan)
+        loss, scatter = partial["loss"], partial["scatter"]
+        _check_range((scatter > 0) & (scatter < _LEAST_SUM))
+        _check_range(_overflowed(loss + scatter, partial["mass"]))
+        return np.where(scatter > 0, 1 - loss / scatter, np.nan)
 
 
 @dataclass(frozen=True)
