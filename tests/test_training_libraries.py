@@ -9,6 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, ndcg_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeClassifier
 
 import scoresweep as ss
 
@@ -128,3 +129,35 @@ def test_a_model_that_flags_nothing_scores_zero(name):
     """Early stopping and `TunedThresholdClassifierCV` would take a NaN for the best value."""
     assert ss.lightgbm_metric(name)(Y, np.full(600, 0.1))[1] == 0
     assert ss.scorer(name)(DummyClassifier().fit(X, Y), X, Y) == 0
+
+
+@pytest.mark.parametrize("name", ["average_precision", "f1", "ks"])
+def test_a_softmax_of_two_classes_is_a_binary_model(name):
+    risk, metric = 1 / (1 + np.exp(-X[:, 0])), ss.lightgbm_metric(name)
+    assert metric(Y, np.column_stack([1 - risk, risk])) == metric(Y, risk)
+
+
+def test_margins_are_not_cut_at_a_half():
+    for name in ("accuracy", "macro_f1"):
+        with pytest.raises(ss.InputError, match="gives margins"):
+            ss.xgboost_metric(name)(Y, X[:, 0])
+    found = ss.xgboost_metric(ss.metric("f1", threshold=0))(Y, X[:, 0])
+    assert -found == ss.f1(Y, X[:, 0] >= 0)
+
+
+def test_the_weights_of_queries_reach_a_metric_of_rows():
+    data = pytest.importorskip("xgboost").DMatrix(X, Y, group=[10] * 60, weight=WEIGHT[:60])
+    expected = ss.roc_auc(Y, X[:, 0], weight=WEIGHT[:60].repeat(10))
+    assert ss.xgboost_metric("roc_auc")(X[:, 0], data) == ("neg_roc_auc", -expected)
+
+
+@pytest.mark.parametrize("name", ["top_2_accuracy", "ovo_roc_auc", "weighted_roc_auc"])
+def test_a_metric_of_class_scores_refuses_one_column(name):
+    with pytest.raises(ss.InputError, match="a score for each class"):
+        ss.scorer(name)(LogisticRegression().fit(X, Y), X, Y)
+
+
+def test_a_scorer_takes_several_labels_a_row():
+    y = np.column_stack([Y, GRADES > 0, X[:, 3] > SIGNAL])
+    model = DecisionTreeClassifier(max_depth=2).fit(X, y)
+    assert ss.scorer("roc_auc")(model, X, y) == pytest.approx(get_scorer("roc_auc")(model, X, y))

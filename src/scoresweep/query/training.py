@@ -19,7 +19,7 @@ from scoresweep.metrics.lists import ListMetric
 from scoresweep.metrics.metric import Metric, View
 from scoresweep.multiclass.views import PREDICTED
 from scoresweep.query.asking import findings_of, on_data
-from scoresweep.query.measuring import measure_classes
+from scoresweep.query.measuring import measure_any
 from scoresweep.query.plan import RowOptions
 from scoresweep.query.scalars import Measure
 from scoresweep.rules import Fixed
@@ -75,16 +75,27 @@ class ModelMetric:
     ) -> float:
         """A booster gives probabilities, of classes from 0 up. `sizes` are those of its lists."""
         metric, weight = self.metric, weight if weight is not None and len(weight) else None
+        if metric.task == "binary" and np.shape(output)[1:] == (2,):  # softmax of two classes
+            output = output[:, 1]
         if metric.task != "regression" and np.ndim(output) == 2 and output.shape[1] > 1:
             if self.reads_labels:
                 return self._of_classes(y, output.argmax(axis=1), None, weight)
             return self._of_classes(y, output, np.arange(output.shape[1]), weight)
+        is_halved = self.reads_labels and metric.task != "regression" and np.max(y) <= 1
+        if is_halved and (np.min(output) < 0 or np.max(output) > 1):
+            raise InputError(
+                f"{metric.column} is taken at a probability of 0.5, but the model gives margins, "
+                'as with a custom objective. Give a threshold, as in metric("f1", threshold=0).'
+            )
         if metric.view == PREDICTED or (metric.at_cutoff and np.max(y) > 1):
             predicted = output if np.max(y) > 1 else output >= 0.5  # softmax gives the classes
             return self._of_classes(y, predicted, None, weight)
-        if not isinstance(metric, ListMetric) or sizes is None or not len(sizes):
+        if sizes is None or not len(sizes):
             return self._of_scores(y, output, RowOptions(weight))
         codes = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        if not isinstance(metric, ListMetric):  # XGBoost weighs lists, and LightGBM rows
+            own = weight if weight is None or len(weight) == len(y) else weight[codes]
+            return self._of_scores(y, output, RowOptions(own))
         if weight is not None and len(weight) != len(sizes):  # a list has its rows' mean weight
             weight = np.bincount(codes, weight, len(sizes)) / np.maximum(sizes, 1)
         lists = Groups(codes, len(sizes))
@@ -94,9 +105,14 @@ class ModelMetric:
         metric, rows = catalogue.resolve(self.metric, "multiclass"), RowOptions(weight)
         if metric.view == PREDICTED:
             return _mean(metric, rows, (y, output, None))
-        return float(measure_classes(metric.name, y, output, labels, rows, **metric.options))  # type: ignore[arg-type]
+        return float(measure_any(metric.name, y, output, labels, rows, **metric.options))
 
     def _of_scores(self, y: Data, output: Data, rows: RowOptions) -> float:
+        if self.metric.task == "multiclass":
+            raise InputError(
+                f"{self.metric.column} needs a score for each class, and this model gives one "
+                'column. For two classes, name a binary metric such as "roc_auc".'
+            )
         metric = catalogue.resolve(self.metric, self.metric.task, rows.pos_label)
         if isinstance(metric, ListMetric):
             return _mean(metric.of_lists(False), rows, (y, output))
