@@ -136,3 +136,15 @@ def test_confusion_takes_a_threshold_that_was_chosen():
     for wrong in (False, ss.MaxFBeta()):
         with pytest.raises(ss.InputError, match="threshold"):
             ss.confusion(y, score, threshold=wrong)
+
+
+@pytest.mark.parametrize("function", [ss.mcc, ss.kappa, ss.accuracy, ss.confusion_matrix])
+def test_false_is_not_a_third_class_beside_minus_one(function):
+    with pytest.raises(ss.InputError, match="False is not the label -1"):
+        function([-1, 1, 1], [False, True, True])
+
+
+def test_a_counts_table_is_not_read_as_classes():
+    counts = ss.score_counts({"y": [0, 1, 1], "flag": [0, 1, 1]}, "y", "flag")
+    with pytest.raises(ss.InputError, match="A counts table serves binary metrics"):
+        ss.classification_report(counts)

@@ -65,7 +65,8 @@ class Audit:
             true = self.labels.get((label, positive, ""), [])
             both = [*sorted(true), *sorted(value for value in predicted if value not in true)]
             if label and not _are_binary(both, positive):
-                raise _not_binary(f"prediction in the {own} (with the {label})", both, positive)
+                named = own if own.startswith("prediction") else f"prediction in the {own}"
+                raise _not_binary(f"{named} (with the {label})", both, positive)
 
     def absorb(self, later: Audit) -> None:
         for name, (count, first) in later.missing.items():
@@ -91,7 +92,8 @@ def _not_binary(
     if len(found) > 2:
         return InputError(
             f"The {name} has more than two values: {shown(found)}.{counts} For several classes "
-            "or amounts, use a multiclass or regression metric; otherwise correct the strays."
+            "or amounts, use a multiclass or regression metric. Otherwise correct the strays, or "
+            f"name a label to leave out as {option('ignore', ...)}."
         )
     if pos_label is None:
         return InputError(

@@ -69,6 +69,11 @@ def read_predictions(reader: Reader, y: Any, predicted: Any, labels: Array | Non
     if labels is not None:
         places = (places_among(column, labels) for column in columns)
         return ClassRows.of(rows, Classes.listed(len(labels)), *places)
+    if rows.score.dtype == bool and rows.target.dtype.kind in "if" and rows.target.extent()[0] < 0:
+        raise InputError(
+            f"The {rows.score.name} holds booleans, but False is not the {rows.target.name} "
+            f"{rows.target.extent()[0]}. Pass the same classes in both, such as y > 0 for y."
+        )
     for column in columns:
         if (example := first_fraction(column)) is not None:
             raise InputError(

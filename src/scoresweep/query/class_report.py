@@ -10,6 +10,7 @@ import numpy as np
 
 from scoresweep.aliases import Array, Data, pl
 from scoresweep.engine.summary import Partial, by_group
+from scoresweep.errors import InputError, option
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.classes import check_labels
 from scoresweep.metrics.metric import Need
@@ -18,7 +19,7 @@ from scoresweep.multiclass.counts import AVERAGES, CLASS_COUNTS, CLASS_RATES, Cl
 from scoresweep.multiclass.matrix import class_series
 from scoresweep.multiclass.views import PREDICTED
 from scoresweep.query.models import Tabular, Tags, class_arguments
-from scoresweep.query.plan import Field, Model
+from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Columns, Findings
 from scoresweep.query.results import with_nans
 
@@ -28,6 +29,14 @@ class ClassReport(Tabular):
     labels: Array | None
 
     whole_vectors = True
+
+    def plan(self, label: Any, score: object, options: RowOptions) -> Plan:
+        if options.trials is not None:
+            raise InputError(
+                "A counts table serves binary metrics, not a report by class. Pass the rows, with "
+                f"{option('label')} and {option('score')}."
+            )
+        return super().plan(label, score, options)
 
     def model(self, y: Field, score: Any, tags: Tags) -> Model:
         arguments, _ = class_arguments(y, score, self.labels, [])
