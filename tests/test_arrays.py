@@ -219,3 +219,20 @@ def test_ignored_and_unranked_rows_on_the_command_line(tmp_path):
     assert found == {"rows": 3, "positives": 2, "recall@1": 0.5, "hit_rate@1": 1, "hit_rate@2": 1}
     [found] = rows_of(f"{call} --missing drop --pos-label 2 --fail-under auroc=1")
     assert (found["rows"], found["dropped"], found["auroc"]) == (2, 1, 1)
+
+
+@pytest.mark.parametrize("length", [20, 40_000])
+@pytest.mark.parametrize("order", [1, -1])
+def test_all_the_slices_share_one_pair_of_labels(length, order):
+    y, score = sample((3, length))
+    y = np.sort(y.astype(int))[:, ::order].copy()
+    assert ss.roc_auc(2 * y - 1, score, axis=1).tolist() == ss.roc_auc(y, score, axis=1).tolist()
+    y[1] = 2 * y[1] - 1
+    with pytest.raises(ss.InputError, match="more than two values: -1, 0, 1"):
+        ss.roc_auc(y, score, axis=1)
+
+
+def test_a_curve_of_two_shapes_is_not_sent_to_an_axis_that_it_lacks():
+    y, score = sample((3, 4))
+    with pytest.raises(ss.InputError, match=r"shape \(3, 4\) but the scores have \(4, 3\)"):
+        ss.roc_curve(y, score.T)

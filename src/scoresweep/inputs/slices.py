@@ -136,7 +136,7 @@ class Slices:
         work: Callable[[dict[str, Array], Groups, Audit], Array],
         together: bool = False,
         depth: float | None = None,
-        quick: Callable[[dict[str, Array], int], list[float | None]] | None = None,
+        quick: Callable[[dict[str, Array], int, Audit], list[float | None]] | None = None,
     ) -> Array:
         """What `work` gives for each slice, from the columns of a few at a time.
 
@@ -167,11 +167,12 @@ class Slices:
 
         def of_batch(batch: SliceBatch) -> list[tuple[Array, Audit]]:
             columns, parts = self.columns(batch), slices(0, batch.size, max(most, 1))
-            known = quick(columns, batch.size) if quick and alone and batch.size else [None]
+            audit = Audit()
+            known = quick(columns, batch.size, audit) if quick and alone and batch.size else [None]
             return [
                 of_some(within(columns, part), batch.first + part.start, part.stop - part.start)
                 if value is None
-                else (np.array([value]), Audit())
+                else (np.array([value]), audit)
                 for part, value in zip_longest(parts or [slice(0, 0)], known)
             ]
 

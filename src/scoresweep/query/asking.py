@@ -150,7 +150,7 @@ def slice_values(question: Measure | Measures, options: RowOptions, *data: objec
 
 
 def _clean_areas(
-    name: str, options: RowOptions, columns: dict[str, Array], count: int
+    name: str, options: RowOptions, columns: dict[str, Array], count: int, audit: Audit
 ) -> list[float | None]:
     """The shortcut that a call on one slice would take; None where that needs the plan."""
     y, score = columns["label"], columns["score"]
@@ -161,16 +161,26 @@ def _clean_areas(
         sizes -= [np.count_nonzero(own) for own in absent.reshape(count, -1)]
         y, score = without(y, absent), without(score, absent)
     bare, ends = options._replace(axis=None, ignore=None), pairwise([0, *sizes.cumsum().tolist()])
-    return [
-        shortcuts.bare_area(name, y[start:stop], score[start:stop], bare) for start, stop in ends
-    ]
+    areas = []
+    for start, stop in ends:
+        areas.append(shortcuts.bare_area(name, y[start:stop], score[start:stop], bare))
+        if areas[-1] is not None:  # it has two classes, and any negative shows which
+            head = y[start:stop][:64].min()
+            negative = y[start:stop].min() if head == 1 else head
+            audit.note_labels("label", None, [int(negative), 1])
+    return areas
 
 
 def pooled(options: RowOptions, y: object, score: object) -> tuple[RowOptions, Any, Any]:
     """Arrays of one shape as two columns, for curves and cutoffs. Other data is unchanged."""
     shape = _shape_of(score)
-    if len(shape) < 2 or shape[1:] == (1,) or _shape_of(y) != shape:
+    if len(shape) < 2 or shape[1:] == (1,) or len(own := _shape_of(y)) < 2:
         return options, y, score
+    if own != shape:
+        raise InputError(
+            f"The labels have the shape {own} but the scores have {shape}. Curves and cutoffs pool "
+            "arrays of one shape, with no axis: pass a label for each score."
+        )
     slices = _slices(options, y, score)
     columns: dict[str, Any] = slices.columns(slices.batches()[0])
     y, score = columns.pop("label"), columns.pop("score")
