@@ -81,3 +81,13 @@ def case(seed, key_name="k"):
     place = pl.col("rank").rank("ordinal").over(key_name)
     flags = counted.select(place <= pl.col("tp") + pl.col("fp")).to_series().to_list()
     return Case(rows, ss.Policy(table), flags)
+
+
+def respelled():
+    """Rows with padded keys and our CSV's apostrophes, a policy, and the flags that it gives."""
+    keys = ["US ", "-A", "'=B", "x", "x "]
+    policy = ss.Policy(pl.DataFrame({"k": keys, "threshold": [1, 1, 1, 1, 3]}))
+    rows = pl.DataFrame(
+        {"k": [" US", "'-A ", "=B", "x", "x ", "x  ", "us"], "id": range(7), "s": 2}
+    )
+    return rows, policy, [True, True, True, True, False, None, None]

@@ -167,7 +167,7 @@ def test_apply_gives_the_librarys_bands():
 def test_apply_replaces_its_output_only_on_success(name):
     text, command = "p\n" + "1\n" * 50_000, f"apply - --score p --threshold 1.2 -o {name}"
     Path(name).write_text("old")
-    assert "--missing drop" in refusal(command, stdin=text + "NA\n")
+    assert refusal(command, stdin=text + "NA\n").endswith("--missing null to keep them.\n")
     assert "row 50002" in refusal(command, stdin=text + "x\n")
     assert Path(name).read_text() == "old"
     run(command, stdin=text + "1.5\n")

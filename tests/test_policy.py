@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -170,6 +171,13 @@ NOON = dt.datetime(2025, 2, 1, 12)
         (pl.Series([0.1, 0.7]), pl.Series([0.1, 0.7], dtype=pl.Float32)),
         (pl.Series(["1e-05", None]), pl.Series([0.00001, None])),
         (pl.Series([NOON, None]), pl.Series(["2025-02-01 12:00:00", None])),
+        (pl.Series([1, 2]), pl.Series(["1.0", " 2"])),
+        (pl.Series([1.1, 0.00001]), pl.Series(["1.10", "1e-05"])),
+        (pl.Series([0.1, 0.7], dtype=pl.Float32), pl.Series(["0.1", "0.699999988079071"])),
+        (pl.Series([float(np.float32(0.1)), 0.7]), pl.Series([0.1, 0.7])),
+        (pl.Series([Decimal("1.50"), Decimal("2.00")]), pl.Series(["1.5", "2"])),
+        (pl.Series([dt.time(1, 2, 3, 500), dt.time(1, 2, 3)]), ["01:02:03.000500000", "01:02:03"]),
+        (pl.Series([NOON.date(), None]), pl.Series(["2025-02-01 00:00:00", None])),
         (pl.Series(["a", "b", "c"]), pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"]))),
     ],
 )
@@ -178,10 +186,39 @@ def test_keys_match_across_types(flags, ours, theirs):
     assert flags(pl.DataFrame({"g": theirs, "s": 0}), table, "s", by="g") == [True, False]
 
 
+@pytest.mark.parametrize("others", [0, 3000], ids=["few", "many"])
+def test_other_spellings_match_in_every_consumer(flags, others):
+    ours = ["US ", "-A", "'=B", "é", "True", "1.0", "x", "x ", "1.1", "7"]
+    theirs = ["US", "'-A", "=B", " e\u0301", "true", "1", "x", "x ", "x  ", "1.10", "007"]
+    table = pl.DataFrame({"g": [*ours, *(f"k{at}" for at in range(others))]})
+    policy = ss.Policy(table.with_row_index("threshold").select("g", "threshold"))
+    rows = pl.DataFrame({"g": theirs, "s": range(11), "y": 1})
+    assert flags(pl.concat([rows] * 20), policy, "s") == ([True] * 8 + [None] * 3) * 20
+    assert flags(rows.with_columns(s=pl.col("s") - 1), policy, "s") == [False] * 8 + [None] * 3
+    found = ss.evaluate(rows, "y", "s", cutoff=policy)
+    assert dict(found["g", "threshold"].drop_nulls().rows()) == dict(rows["g", "s"].rows()[:8])
+    before = pl.DataFrame({"g": ours, "s": range(10)})
+    assert ss.drift(rows, "s", before, "g")["ks"].drop_nulls().to_list() == [0] * 8
+
+
+def test_a_number_may_have_lost_its_zeros(flags):
+    table = pl.DataFrame({"g": [1, 10], "threshold": 1})
+    with pytest.raises(ss.InputError, match="keeps text such as 007"):
+        flags(pl.DataFrame({"g": ["10", "01"], "s": 1}), table, "s", by="g")
+
+
+def test_a_group_whose_threshold_is_null_is_a_match(flags):
+    table = pl.DataFrame({"g": [1, 2], "threshold": [None, 0.5]})
+    assert flags(pl.DataFrame({"g": [1, 3], "s": 1}), table, "s", by="g") == [None, None]
+
+
 def test_a_time_with_no_zone_is_no_instant(flags):
     naive = pl.DataFrame({"g": [NOON], "threshold": 1, "s": 1})
     zoned = naive.with_columns(pl.col("g").dt.replace_time_zone("Asia/Kolkata"))
     for ours, theirs in [(naive, zoned), (zoned, naive)]:
+        as_text = [one.cast({"g": pl.String}) for one in (ours, theirs)]
+        with pytest.raises(ss.InputError, match="time zone only in"):
+            flags(as_text[1], ss.Policy(as_text[0], "g", fallback=0), "s")
         with pytest.raises(ss.InputError, match="Give them one type"):
             flags(theirs, ours, "s", by="g")
     in_utc = zoned.with_columns(pl.col("g").dt.convert_time_zone("UTC"))
@@ -190,14 +227,14 @@ def test_a_time_with_no_zone_is_no_instant(flags):
 
 
 def test_a_policy_that_matches_no_row_is_an_error(flags):
-    padded = ROWS.with_columns(pl.col("g") + " ")
+    others = ROWS.with_columns(pl.col("g") + "x")
     for thresholds in (TABLE, {"decline": 0.9, "review": TABLE}):
         with pytest.raises(ss.InputError, match="No row is in a group"):
-            flags(padded, thresholds, "p", by="g")
+            flags(others, thresholds, "p", by="g")
     with pytest.raises(ss.InputError, match="No row is in a group"):
-        ss.evaluate(padded, "y", "p", by="g", cutoff=TABLE)
-    assert flags(padded.clear(), TABLE, "p", by="g") == []
-    late = pl.concat([padded] * 50 + [ROWS], rechunk=False)
+        ss.evaluate(others, "y", "p", by="g", cutoff=TABLE)
+    assert flags(others.clear(), TABLE, "p", by="g") == []
+    late = pl.concat([others] * 50 + [ROWS], rechunk=False)
     assert flags(late, TABLE, "p", by="g") == [None] * 400 + FLAGS
 
 

@@ -18,7 +18,7 @@ import scoresweep as ss
 from command_line import refusal, rows_of, run
 from scoresweep.cli.options import DIALECTS
 from scoresweep.policy import templates
-from shipping_law import KEYS, TEXTS, case
+from shipping_law import KEYS, TEXTS, case, respelled
 
 RELEASED = Path(__file__).parent / "released_thresholds"
 
@@ -86,6 +86,13 @@ def test_bands_in_sql(dtype, direction):
         assert on_duckdb(rows, policy.sql("s")) == expected
         widened = rows.cast({pl.Float32: pl.Float64})
         assert on_sqlite(rows, policy.sql("s", "sqlite")) == applied(widened, policy)
+
+
+def test_padding_and_apostrophes_in_sql():
+    rows, policy, expected = respelled()
+    assert applied(rows, policy) == expected
+    assert on_duckdb(rows, policy.sql("s")) == expected
+    assert on_sqlite(rows, policy.sql("s", "sqlite")) == expected
 
 
 def test_float_literals_are_exact():
@@ -285,9 +292,20 @@ def test_keys_that_crossed_formats(keys, texts):
         assert [row["flag"] for row in found] == [False, True] * 2
 
 
+@pytest.mark.parametrize("keys", [["-A", "B "], [0.00001, 2.0], [True, False]], ids=str)
+def test_a_csv_file_is_compared_with_its_own_groups_in_parquet(keys):
+    rows = pl.DataFrame({"g": [keys[0]] * 20 + [keys[1]] * 20, "y": [0, 1] * 20, "s": range(40)})
+    rows.write_parquet("rows.parquet")
+    run("apply rows.parquet --score s --threshold 1 -o rows.csv")
+    for data, reference in [("rows.csv", "rows.parquet"), ("rows.parquet", "rows.csv")]:
+        given = f"{data} --reference {reference} --score s --by g"
+        assert [row["ks"] for row in rows_of(f"drift {given}")] == [0, 0]
+        assert [row["change"] for row in rows_of(f"changes {given} --label y")] == [0, 0]
+
+
 def test_the_command_refuses_a_policy_that_matches_no_row():
-    run("evaluate - --label y --score s --by g -o t.json", stdin="g,y,s\n2025-02-01T00:00:00,1,2\n")
-    later = "g,y,s\n2025-02-01T00:00:00+09:00,1,2\n"
+    run("evaluate - --label y --score s --by g -o t.json", stdin="g,y,s\nUS,1,2\n")
+    later = "g,y,s\nus,1,2\n"
     for command in ("apply - -o out.csv", "evaluate - --label y"):
         assert "No row is in" in refusal(
             f"{command} --score s --by g --thresholds t.json", stdin=later

@@ -5,7 +5,7 @@ import pytest
 
 import scoresweep as ss
 from scoresweep.backends import open_table
-from shipping_law import TEXTS, case
+from shipping_law import TEXTS, case, respelled
 
 sql = pytest.importorskip("pyspark.sql.functions")
 once = pytest.mark.parametrize("spark", ["local"], indirect=True)
@@ -26,6 +26,12 @@ def test_a_policy_flags_the_rows_that_were_counted(spark, seed):
     made = case(seed, "the `key\"'")
     for flags in both_ways(spark, made.rows.cast({pl.Categorical: pl.String}), made.policy):
         made.check(flags)
+
+
+@once
+def test_padding_and_apostrophes(spark):
+    rows, policy, expected = respelled()
+    assert both_ways(spark, rows, policy) == (expected, expected)
 
 
 @once

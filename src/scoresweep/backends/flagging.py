@@ -15,7 +15,6 @@ from scoresweep.backends.streams import scan_batches
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import number_groups
-from scoresweep.inputs.numbering import by_position
 from scoresweep.inputs.reader import numeric
 from scoresweep.inputs.vectors import holds_vectors, one_score
 from scoresweep.policy import Policy
@@ -24,6 +23,8 @@ from scoresweep.query.plan import column_name
 
 NEW = "__scoresweep_new"
 _BEYOND_INTEGERS = 10**30
+_ROWS_IN_A_GROUP = 16  # from which numbering the rows is quicker than joining them
+_NUMBERED_GROUPS = 300
 
 
 class ThresholdTest(NamedTuple):
@@ -66,156 +67,163 @@ def flag_rows(
     missing: str,
 ) -> pl.DataFrame | pl.LazyFrame:
     """`policy` is that of this score, and `by` has each of its keys."""
-    found = frame.collect_schema().names()
+    found = frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()
     if name in found:
         raise InputError(f"The data already has a column {name!r}. Pass another {option('name')}.")
-    score_name = column_name(score, "score")
-    scores, comparison = _scores(frame.lazy(), resolve([score], found)[0], score_name, policy)
-    if missing == "drop":
-        frame = frame.filter(~_is_absent(scores, comparison))
     if isinstance(frame, pl.LazyFrame):
-        keys = dict(zip(by, resolve(by.values(), found), strict=True))
-        required = score_name if missing == "raise" else None
-        return _streamed(frame, policy, scores, keys, comparison, name, required)
-    column = frame.select(scores).to_series()
-    column = column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
-    if missing == "raise" and column.has_nulls():
+        return _streamed(frame, policy, score, by, name, missing)
+    keys = select_inputs(frame, list(by.values()), {NEW: score})
+    given = keys.drop_in_place(NEW).alias(column_name(score, "score"))
+    flagger = _Flagger(policy, given.clear(), missing)
+    scores = flagger.scores(given)
+    if missing == "raise" and scores.has_nulls():
         audit = Audit()
-        audit.note_missing(f"score column {score_name!r}", column.is_null().to_numpy())
+        audit.note_missing(f"score column {flagger.score!r}", scores.is_null().to_numpy())
         audit.check_missing()
-    flags = _in_memory(policy, column, select_inputs(frame, list(by.values()), {}), comparison)
-    return frame.hstack([flags.alias(name)])
+    flags = flagger.flags(scores, keys, {})
+    flagger.check_matched()
+    frame = frame.hstack([flags.alias(name)])
+    return frame.filter(scores.is_not_null()) if missing == "drop" else frame
 
 
-def _in_memory(
-    policy: Policy, scores: pl.Series, keys: pl.DataFrame, comparison: ThresholdTest
-) -> pl.Series:
-    """Only the distinct keys are matched, and the rows are numbered once for all the bands."""
-    distinct, groups = number_groups(keys)
-    reached, unmatched = [], []
-    for band in policy.contents.bands:
-        thresholds = comparison.thresholds(band)
-        if band.keys and groups.codes is not None:
-            places = band.places_of(distinct)
-            if band.fallback is None and (places == len(band.thresholds)).all():
-                unmatched.append(band)
-            thresholds = thresholds.gather(places).gather(pl.Series(groups.codes.view(np.uint32)))
-        reached.append(comparison.reached(scores, thresholds if band.keys else thresholds[:1]))
-    if policy.bands:
-        hits = by_position(reached)
-        found = hits.lazy().select(_codes(policy, [pl.col(name) for name in hits.columns]))
-        codes = found.collect(engine="streaming").to_series()
-    else:
-        [codes] = reached
-    if unmatched and codes.null_count() > scores.null_count():
-        raise unmatched[0].unmatched()
-    return _named(policy, codes)
+class _Flagger:
+    """Flags rows a chunk at a time, and notes whether any was in a group of each band."""
+
+    def __init__(self, policy: Policy, empty: pl.Series, missing: str) -> None:
+        self.policy, self.score, self.missing = policy, empty.name, missing
+        self._comparison = ThresholdTest.of(_plain(empty), policy)
+        self.thresholds = {b: self._comparison.thresholds(b) for b in policy.contents.bands}
+        self.unmatched = {b: b for b in self.thresholds if b.keys and b.fallback is None}
+        self._has_undecided = False
+
+    def scores(self, given: pl.Series) -> pl.Series:
+        """In a type that compares exactly; null for NaN, which Polars ranks above every number."""
+        scores = _plain(given.alias(self.score)).cast(self._comparison.dtype)
+        may_hold_nan = self._comparison.dtype.is_float() and math.isnan(scores.sum())
+        return scores.fill_nan(None) if may_hold_nan else scores
+
+    def flags(
+        self, scores: pl.Series, keys: pl.DataFrame, joined: dict[Band, pl.Series]
+    ) -> pl.Series:
+        """`joined` has the thresholds that a join found for the rows."""
+        others = [band for band in self.thresholds if band.keys and band not in joined]
+        groups, codes = keys, None
+        if others and keys.height > _ROWS_IN_A_GROUP * max(len(b.thresholds) for b in others):
+            groups, numbered = number_groups(keys)  # once for all the bands
+            codes = None if numbered.codes is None else pl.Series(numbered.codes.view(np.uint32))
+        reached = []
+        for band, thresholds in self.thresholds.items():
+            if band in joined:
+                own = self._completed(band, keys, joined[band])
+            elif band.keys:
+                own = self._looked_up(band, groups)
+                own = own if codes is None else own[codes]
+            else:
+                own = thresholds[:1]
+            reached.append(self._comparison.reached(scores, own))
+        found = _first_reached(reached) if self.policy.bands else reached[0]
+        if found.null_count() > scores.null_count():
+            self._has_undecided = True
+        names = [*self.policy.bands, self.policy.otherwise]
+        return pl.Series(names, dtype=pl.String)[found] if self.policy.bands else found
+
+    def _looked_up(self, band: Band, keys: pl.DataFrame, *, missed: bool = False) -> pl.Series:
+        places = band.places_of(keys, missed=missed)
+        if (places < len(band.thresholds)).any():
+            self.unmatched.pop(band, None)
+        return self.thresholds[band][pl.Series(places.astype(np.uint32))]
+
+    def _completed(self, band: Band, keys: pl.DataFrame, joined: pl.Series) -> pl.Series:
+        if joined.null_count() < len(joined):
+            self.unmatched.pop(band, None)
+        if not joined.has_nulls():
+            return joined
+        # A group whose threshold is null is a match too, so until there is one, look again.
+        rest = joined.is_null().arg_true()
+        found = self._looked_up(band, keys[rest], missed=band not in self.unmatched)
+        return joined.clone().scatter(rest, found)
+
+    def check_matched(self) -> None:
+        if self._has_undecided and self.unmatched:
+            raise next(iter(self.unmatched)).unmatched()
+
+
+def _plain(scores: pl.Series) -> pl.Series:
+    return one_score(scores) if holds_vectors(scores.dtype) else scores
 
 
 def _streamed(
     rows: pl.LazyFrame,
     policy: Policy,
-    scores: pl.Expr,
-    keys: dict[str, pl.Expr],
-    comparison: ThresholdTest,
+    score: IntoExpr,
+    by: dict[str, IntoExpr],
     name: str,
-    required: str | None,
+    missing: str,
 ) -> pl.LazyFrame:
-    """`required` is the name of the scores, if none may be missing."""
     found = rows.collect_schema().names()
-    types = {key: rows.select(own).collect_schema().dtypes()[0] for key, own in keys.items()}
-    rows, reached, unmatched = rows.with_columns(scores.alias(NEW)), [], {}
-    for at, band in enumerate(policy.contents.bands):
-        thresholds = comparison.thresholds(band)
-        own = pl.lit(thresholds[-1 if band.keys else 0], comparison.dtype)
-        if band.keys:
-            lookup, column = band.lookup(types), f"{NEW}_{at}"
-            names = [f"{column}_{key}" for key in lookup.keys.columns]
-            table = pl.DataFrame(
-                [
-                    *map(pl.Series.alias, lookup.keys, names),
-                    thresholds.gather(lookup.places).alias(column),
-                ]
+    inputs = resolve([score, *by.values()], found)
+    for at, given in enumerate([score, *by.values()]):
+        if not isinstance(given, str):  # it is to see the rows as they are now
+            rows, inputs[at] = rows.with_columns(given.alias(f"{NEW}_{at}")), pl.col(f"{NEW}_{at}")
+    types = rows.select(one.alias(str(at)) for at, one in enumerate(inputs)).collect_schema()
+    score_type, *key_types = types.dtypes()
+    flagger = _Flagger(policy, pl.Series(column_name(score, "score"), [], score_type), missing)
+    if missing == "drop":
+        present = inputs[0].map_batches(
+            lambda given: flagger.scores(given).is_not_null(), pl.Boolean, is_elementwise=True
+        )
+        rows = rows.filter(present)
+    keys, joined = dict(zip(by, inputs[1:], strict=True)), dict[Band, str]()
+    for band in (band for band in policy.contents.bands if band.keys):
+        lookup = band.lookup(dict(zip(by, key_types, strict=True)))
+        # Numbering a chunk beats a join only for a few groups, with text or several keys.
+        if lookup.absent > _NUMBERED_GROUPS or not (band.keys[1:] or pl.String in lookup.types):
+            joined[band] = column = f"{NEW}_threshold_{len(joined)}"
+            names = [f"{column}_{at}" for at in lookup.keys.columns]
+            own = flagger.thresholds[band][lookup.places].alias(column)
+            rows = rows.join(
+                pl.LazyFrame([*map(pl.Series.alias, lookup.keys, names), own]),
+                how="left",
+                left_on=[keys[k].cast(kind) for k, kind in zip(band.by, lookup.types, strict=True)],
+                right_on=names,
+                nulls_equal=True,
+                coalesce=False,
+                maintain_order="left",
             )
-            if band.fallback is None:  # a column that is null where no group matches
-                mark = f"{column}_matched" if table[column].has_nulls() else column
-                table = table if mark == column else table.with_columns(pl.lit(True).alias(mark))
-                unmatched[mark] = band
-            theirs = lookup.data_keys([keys[key] for key in band.by])
-            rows = rows.with_columns(map(pl.Expr.alias, theirs, names))
-            rows = rows.join(table.lazy(), names, "left", nulls_equal=True, maintain_order="left")
-            own = pl.col(column) if band.fallback is None else pl.col(column).fill_null(own)
-        reached.append(comparison.reached(pl.col(NEW), own))
-    marks, undecided = list(unmatched), False
 
-    def checked(chunk: pl.Series) -> pl.Series:
-        nonlocal undecided
-        codes, absent, *matched = chunk.struct.unnest()
-        if absent.any():
-            if required is not None:
-                raise InputError(missing_scores(required))
-            codes = codes.zip_with(~absent, codes.clear(len(codes)))
-        if codes.null_count() > absent.sum():
-            undecided = True
-        for mark, hits in zip(marks, matched, strict=True):
-            if hits.any():
-                unmatched.pop(mark, None)
-        return _named(policy, codes)
+    def flags(chunk: Sequence[pl.Series], **_: object) -> pl.Series:
+        scores = flagger.scores(chunk[0])
+        if missing == "raise" and scores.has_nulls():
+            raise InputError(missing_scores(flagger.score))
+        own = pl.DataFrame([*map(pl.Series.alias, chunk[1:], by)])
+        return flagger.flags(scores, own, dict(zip(joined, chunk[len(inputs) :], strict=True)))
 
     def at_the_end(_: list[str]) -> Iterator[pl.DataFrame]:
-        if undecided and unmatched:
-            raise next(iter(unmatched.values())).unmatched()
+        flagger.check_matched()
         yield from ()
 
-    absent = _is_absent(pl.col(NEW), comparison).alias("absent")
-    facts = pl.struct(
-        _codes(policy, reached).alias("codes"),
-        absent,
-        *(pl.col(mark).is_not_null() for mark in marks),
-    )
-    flags = facts.map_batches(
-        checked, pl.String if policy.bands else pl.Boolean, is_elementwise=True
-    )
-    rows = rows.select(*resolve(found, found), flags.alias(name))
-    if not marks:
+    dtype = pl.String if policy.bands else pl.Boolean
+    new = pl.map_batches([*inputs, *joined.values()], flags, dtype, is_elementwise=True)
+    rows = rows.select(*resolve(found, found), new.alias(name))
+    if not flagger.unmatched:
         return rows
     # A source with no rows, which Polars reads after the last real one.
     end = scan_batches(at_the_end, pl.DataFrame(schema=rows.collect_schema()))
     return pl.concat([rows, end], parallel=False)
 
 
-def _scores(
-    rows: pl.LazyFrame, scores: pl.Expr, name: str, policy: Policy
-) -> tuple[pl.Expr, ThresholdTest]:
-    """In a type that compares exactly."""
-    empty = pl.Series(name, [], rows.select(scores).collect_schema().dtypes()[0])
-    if holds_vectors(empty.dtype):
-        empty = one_score(empty)
-        scores = scores.map_batches(one_score, empty.dtype, is_elementwise=True)
-    comparison = ThresholdTest.of(empty, policy)
-    return scores.cast(comparison.dtype), comparison
-
-
-def _is_absent(scores: pl.Expr, comparison: ThresholdTest) -> pl.Expr:
-    """NaN too, which Polars ranks above every threshold."""
-    return scores.is_nan().fill_null(True) if comparison.dtype.is_float() else scores.is_null()
-
-
-def _codes(policy: Policy, reached: Sequence[pl.Expr]) -> pl.Expr:
-    """The flag, or the place of the first band that a row reaches; null if that is not known."""
-    if not policy.bands:
-        return reached[0]
-    # 0 stands for a band whose threshold is unknown, until the first that is not missed is found.
-    places = (
-        pl.when(hit.is_null()).then(0).when(hit).then(at) for at, hit in enumerate(reached, 1)
-    )
-    return pl.coalesce(*places, len(reached) + 1).replace(0, None) - 1
-
-
-def _named(policy: Policy, codes: pl.Series) -> pl.Series:
-    if not policy.bands:
-        return codes
-    return pl.Series([*policy.bands, policy.otherwise], dtype=pl.String).gather(codes)
+def _first_reached(reached: Sequence[pl.Series]) -> pl.Series:
+    """The place of the first band that a row does not miss; null if it is not known to reach it."""
+    places = np.zeros(len(reached[0]), np.min_scalar_type(len(reached)))
+    missed, unknown = np.ones(len(places), bool), np.zeros(len(places), bool)
+    for hits in reached:
+        if hits.has_nulls():
+            unknown |= missed & hits.is_null().to_numpy()
+            hits = hits.fill_null(True)
+        missed &= ~hits.to_numpy()
+        places += missed
+    found = pl.Series(places).cast(pl.UInt32)
+    return found.scatter(unknown.nonzero()[0], None) if unknown.any() else found
 
 
 def missing_scores(name: str) -> str:

@@ -1,6 +1,8 @@
 """The cutoff options: rules that choose a threshold, and files of thresholds chosen earlier."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import polars as pl
@@ -13,6 +15,7 @@ from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.policy import saving
+from scoresweep.policy.band import Band
 from scoresweep.policy.keys import is_text
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
 from scoresweep.rules.bounded import PRICES
@@ -58,7 +61,7 @@ def shipped(call: Invocation, given: Any) -> Callable[[pl.LazyFrame], Any]:
         return lambda rows: given
     policy = ss.Policy(in_file(call, given), call.by, direction=call["direction"])
     call.by += [key for key in policy.by if key not in call.by]
-    return lambda rows: spelled_as(policy, rows)
+    return lambda rows: as_written(policy, rows)
 
 
 def in_file(call: Invocation, name: str) -> ss.Policy | pl.DataFrame:
@@ -77,13 +80,19 @@ def in_file(call: Invocation, name: str) -> ss.Policy | pl.DataFrame:
     return table if content.startswith((b"PAR1", b"ARROW1", b"{")) else saving.as_written(table)
 
 
-def spelled_as(policy: ss.Policy, rows: pl.LazyFrame) -> ss.Policy:
-    """Formats write one key in several ways, so the policy also takes the data's spellings."""
-    types, bands = rows.collect_schema(), policy.contents.bands
-    for name in (name for name in policy.by if name in types):
-        theirs: pl.Series | pl.DataType = types[name]
-        if is_text(types[name]) or types[name].is_float():
-            keys = rows.select(pl.nth(types.names().index(name))).unique().drop_nulls()
-            theirs = keys.collect(engine="streaming").to_series()
-        bands = [band.respelled(name, theirs) if name in band.by else band for band in bands]
+def as_written(policy: ss.Policy, rows: pl.LazyFrame) -> ss.Policy:
+    """Our reading keeps 007 as text, so here it is never the 7 that the library fears it to be."""
+    types = rows.collect_schema()
+
+    def exact(band: Band, at: int) -> Band:
+        key = band.keys[at]
+        theirs = types.get(key.name, pl.Null())
+        if key.dtype.is_integer() and is_text(theirs):
+            return replace(band, keys=(*band.keys[:at], key.cast(pl.String), *band.keys[at + 1 :]))
+        if key.dtype == pl.String and theirs.is_integer():
+            whole = key.str.contains(r"^\s*(0|-?[1-9]\d*)(\.0+)?\s*$").fill_null(True)
+            return band.rows(whole.arg_true().to_numpy())
+        return band
+
+    bands = [reduce(exact, range(len(band.keys)), band) for band in policy.contents.bands]
     return ss.Policy.of(policy.contents._replace(bands=bands))

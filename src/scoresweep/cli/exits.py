@@ -19,6 +19,7 @@ from scoresweep.printing import printable
 
 GATE_FAILED, BAD_INPUT, BUG = 1, 2, 70
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports those signals
+_POLARS_CONTEXT = "\n\nThis error occurred in"  # added to ours, if raised within a query
 _USER = re.compile(r"://([^\s/]*:\S*|[^\s/]*)@")
 _QUERY = re.compile(r"(/[^\s/?]*)\?\S*=[^\s'\"]*")
 
@@ -68,7 +69,7 @@ class Program(click.Group):
             _discard_output()
             ctx.exit(PIPE_CLOSED)
         except InputError as error:
-            raise Refusal(str(error)) from None
+            raise Refusal(str(error).partition(_POLARS_CONTEXT)[0]) from None
         except OSError as error:
             named = error.filename and error.strerror
             _discard_output()

@@ -14,7 +14,8 @@ from scoresweep.cli.drifting import saved_sweep
 from scoresweep.cli.exits import without_secrets
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
-from scoresweep.policy.keys import is_text, parsed
+from scoresweep.policy.keys import is_text
+from scoresweep.policy.spelling import parsed
 
 
 def curves(call: Invocation) -> None:
@@ -46,7 +47,7 @@ def disparity(call: Invocation) -> None:
         keys = tuple(map(_as_key, call["reference_group"], types))
         options = call.table_options(rows)
         options |= {"reference": keys or None, "level": call["ci"]}
-        options["cutoff"] = cutoffs.spelled_as(cutoff, rows) if is_file else cutoff
+        options["cutoff"] = cutoffs.as_written(cutoff, rows) if is_file else cutoff
         return ss.disparity(rows, call["label"], one_or_list(call.scores), **options)
 
     call.finish(call.read(work, roles))

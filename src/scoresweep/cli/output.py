@@ -16,7 +16,7 @@ from scoresweep.backends.progress import Progress
 from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.chunks import within_limit
 from scoresweep.errors import InputError
-from scoresweep.policy.keys import CELL_START, FORMULA
+from scoresweep.policy.spelling import CELL_START, FORMULA
 from scoresweep.printing import printable, text_table
 
 _FORMS = {".json": "json", ".csv": "csv", ".parquet": "parquet"}

@@ -18,7 +18,7 @@ from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.delimited import TextFormat
 from scoresweep.cli.formats import FILLED, Scan, explained, failing, not_utf8
 from scoresweep.errors import InputError
-from scoresweep.policy.keys import without_apostrophes
+from scoresweep.policy.spelling import without_apostrophes
 
 EXACT_INTEGERS = 2**53
 SAMPLE_ROWS = 10_000

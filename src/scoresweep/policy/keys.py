@@ -1,60 +1,102 @@
-"""Matching a policy's keys to those of rows that may have come through another format."""
+"""Matching a table's keys to those of rows that may have come through another format."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cached_property
 
-from scoresweep.aliases import pl
-from scoresweep.errors import InputError
+import numpy as np
 
-_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
-# What a spreadsheet would run, also where it may split a value.
-CELL_START, FORMULA = r"(^|[;\t\r\n])", r"""([\s"']*[=+\-@])"""
-_CLOCK = "%Y-%m-%dT%H:%M:%S%.f"
+from scoresweep.aliases import Array, pl
+from scoresweep.inputs.groups import groups_among
+from scoresweep.inputs.numbering import by_position
+from scoresweep.policy.spelling import Spellings, mismatch, parsed
+
+_FEW_GROUPS = 2000  # which a dict matches sooner than a join can start
 
 
-class Comparable(NamedTuple):
-    key: pl.Series  # null also where no value of the data's type can equal it
-    of_data: Callable[[pl.Expr], pl.Expr] | None = None  # what the data's key needs first
+class Lookup:
+    """A table's groups, as rows with keys of some types hold them."""
+
+    def __init__(self, keys: Sequence[pl.Series], types: Sequence[pl.DataType]) -> None:
+        self._given, self.absent = keys, len(keys[0])
+        found = list(map(_comparable, keys, types))
+        self.places = np.arange(self.absent)  # of each of `self.keys` in the table
+        if changed := [at for at, key in enumerate(keys) if key.dtype != found[at].dtype]:
+            lost = [(found[at].is_null() & keys[at].is_not_null()).to_numpy() for at in changed]
+            self.places = self.places[~np.any(lost, axis=0)]
+            found = [key.gather(self.places) for key in found]
+            if has_repeats(found):
+                raise mismatch(keys[changed[0]].name, keys[changed[0]].dtype, types[changed[0]])
+        self.keys, self.types = by_position(found), [key.dtype for key in found]
+
+    def places_of(self, rows: Sequence[pl.Series], *, missed: bool) -> Array:
+        """Each row's place in the table, or `absent`. If a join `missed` them, none is exact."""
+        places = np.full(len(rows[0]), self.absent) if missed else self._exactly(rows)
+        if self._spellings and len(rest := (places == self.absent).nonzero()[0]):
+            others = [key.gather(rest) for key in rows]
+            changed = {at: own.of(others[at]) for at, own in self._spellings.items()}
+            if any(key is not others[at] for at, key in changed.items()):
+                places[rest] = self._exactly([changed.get(*pair) for pair in enumerate(others)])
+        return places
+
+    def _exactly(self, rows: Sequence[pl.Series]) -> Array:
+        rows = [key.cast(dtype) for key, dtype in zip(rows, self.types, strict=True)]
+        if len(rows[0]) <= _FEW_GROUPS and self._by_values is not None:
+            place, values = self._by_values.get, zip(*(key.to_list() for key in rows), strict=True)
+            return np.array([place(row, self.absent) for row in values], np.int64)
+        found = groups_among(by_position(rows), self.keys).fill_null(len(self.places))
+        return np.asarray(np.append(self.places, self.absent)[found.to_numpy()])
+
+    @cached_property
+    def _by_values(self) -> dict[tuple[object, ...], int] | None:
+        """None if there are many, or if Python would compare them otherwise than Polars."""
+        plain = (k in (pl.String, pl.Boolean, pl.Date) or k.is_integer() for k in self.types)
+        if self.keys.height > _FEW_GROUPS or not all(plain):
+            return None
+        return dict(zip(self.keys.rows(), self.places.tolist(), strict=True))
+
+    @cached_property
+    def _spellings(self) -> dict[int, Spellings]:
+        return {
+            at: Spellings(key.alias(given.name), given.dtype)
+            for at, (key, given) in enumerate(zip(self.keys, self._given, strict=True))
+            if key.dtype in (pl.String, pl.Float64)
+        }
 
 
 def is_text(dtype: pl.DataType) -> bool:
     return dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
-def comparable(key: pl.Series, dtype: pl.DataType) -> Comparable:
-    """A policy's key in a type that compares with the data's, or an error if that is a guess."""
+def has_repeats(keys: Sequence[pl.Series]) -> bool:
+    return (keys[0] if len(keys) == 1 else by_position(keys)).n_unique() < len(keys[0])
+
+
+def _comparable(key: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """In the type in which it meets the data's key; null where nothing there can equal it."""
     own = key.dtype
+    if own == dtype or (own == pl.Float32 and dtype == pl.Float64):  # widened, or read from text
+        return key
     with suppress(pl.exceptions.PolarsError):
-        if own == dtype or key.null_count() == len(key) or (own == pl.String and is_text(dtype)):
-            return Comparable(key.cast(dtype, strict=False))
         if dtype == pl.Null:
-            return Comparable(pl.Series(key.name, [None] * len(key)))
-        if own == pl.String:
-            found = pl.select(parsed(pl.lit(key), dtype)).to_series().alias(key.name)
+            return pl.Series([None] * len(key))
+        if is_text(dtype) and own in (pl.Date, pl.Datetime, pl.Time):
+            return key.dt.to_string()
+        if is_text(dtype) and (is_text(own) or own == pl.Null or _kind(own) == "number"):
+            return key.cast(pl.String)
+        if key.null_count() == len(key):
+            return key.cast(dtype, strict=False)
+        if is_text(own):
+            found = pl.select(parsed(pl.lit(key), dtype)).to_series()
             if found.null_count() == key.null_count():
-                return Comparable(found)
-        elif is_text(dtype) and own in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
-            return Comparable(
-                key.cast(pl.String),
-                lambda text: pl.coalesce(parsed(text, own).cast(pl.String), text.cast(pl.String)),
-            )
-        elif own == pl.Float32 and dtype == pl.Float64:  # widened, or read from its shortest text
-            return Comparable(key, lambda wide: wide.cast(own))
+                return found
         elif _kind(own) == _kind(dtype):
             found = key.cast(dtype, strict=False)
             is_same = (dtype.is_float() and own.is_float()) or found.cast(own, strict=False) == key
-            return Comparable(pl.select(pl.when(is_same).then(found)).to_series().alias(key.name))
-    raise mismatch(key, dtype)
-
-
-def mismatch(key: pl.Series, dtype: pl.DataType) -> InputError:
-    return InputError(
-        f"The key {key.name!r} is {key.dtype} in the thresholds and {dtype} in the data. Give them "
-        "one type; pl.read_csv(..., schema_overrides=...) keeps text such as 007 as it is."
-    )
+            return pl.select(pl.when(is_same).then(found)).to_series()
+    raise mismatch(key.name, own, dtype)
 
 
 def _kind(dtype: pl.DataType) -> object:
@@ -64,43 +106,3 @@ def _kind(dtype: pl.DataType) -> object:
     if dtype in (pl.Date, pl.Datetime):
         return "instant" if getattr(dtype, "time_zone", None) else "day and time"
     return dtype.base_type()
-
-
-def parsed(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """Text as Polars, pandas, Spark or a database writes this type; null where it is not."""
-    text = text.cast(pl.String).str.strip_chars()
-    if dtype == pl.Boolean:
-        return text.str.to_lowercase().replace_strict(_TRUTHS, default=None)
-    if dtype.is_integer():
-        return text.str.replace(r"\.0*$", "").cast(dtype, strict=False)
-    if dtype == pl.Time:
-        return text.str.to_time("%H:%M:%S%.f", strict=False)
-    if dtype not in (pl.Date, pl.Datetime):
-        return text.cast(dtype, strict=False)
-    text = text.str.replace(r"^(\d{4}-\d\d-\d\d)$", "${1}T00:00:00").str.replace(" ", "T")
-    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        times = text.str.to_datetime(f"{_CLOCK}%#z", time_unit=dtype.time_unit, strict=False)
-        return times.dt.convert_time_zone(dtype.time_zone)
-    times = text.str.to_datetime(_CLOCK, time_unit=getattr(dtype, "time_unit", "us"), strict=False)
-    return pl.when(times.cast(dtype) == times).then(times.cast(dtype))
-
-
-def plain_spelling(key: pl.Series) -> pl.Series:
-    """One text for all the ways in which files write a key. But 007 is not 7, nor 1.10 1.1."""
-    text = without_apostrophes(pl.lit(key).cast(pl.String)).str.strip_chars().str.normalize("NFC")
-    is_number = text.str.contains(r"^-?(0|[1-9]\d*)(\.\d*[1-9]|(\.\d+)?[eE][-+]\d+)$")
-    wide = pl.when(is_number).then(text.cast(pl.Float64, strict=False))
-    narrow = wide.cast(pl.Float32)  # which may have been widened on its way
-    shortest = pl.when(narrow.cast(pl.Float64) == wide).then(
-        narrow.cast(pl.String).cast(pl.Float64)
-    )
-    number = pl.coalesce(shortest, wide).cast(pl.String)
-    others = [parsed(text, kind) for kind in (pl.Datetime("ns", "UTC"), pl.Datetime("ns"))]
-    others.append(pl.when(text.str.len_bytes() > 1).then(parsed(text, pl.Boolean())))
-    plain = pl.coalesce(number, *(other.cast(pl.String) for other in others), text)
-    return pl.select(plain.str.replace(r"^(-?\d+)\.0+$", "${1}")).to_series().alias(key.name)
-
-
-def without_apostrophes(text: pl.Expr) -> pl.Expr:
-    """The command line's CSV has one wherever a spreadsheet would see a formula."""
-    return text.str.replace_all(f"{CELL_START}'{FORMULA}", "${1}${2}")

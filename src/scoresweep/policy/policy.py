@@ -318,7 +318,7 @@ class Policy(PublicOnly):
         >>> shops = pl.DataFrame({"shop": ["Joe's", None], "threshold": [0.25, 0.5]})
         >>> print(Policy(shops, fallback=0.75).sql("p", "sqlite"))
         (CAST(`p` AS REAL) >= CASE
-          WHEN `shop` = 'Joe''s' THEN 0.25
+          WHEN TRIM(`shop`) = 'Joe''s' THEN 0.25
           WHEN `shop` IS NULL THEN 0.5
           ELSE 0.75
         END)

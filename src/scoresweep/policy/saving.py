@@ -14,7 +14,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.options import described, shown
 from scoresweep.inputs.score_type import DIRECTIONS, Direction
 from scoresweep.policy.band import TAGS, Band
-from scoresweep.policy.keys import parsed, without_apostrophes
+from scoresweep.policy.spelling import parsed, without_apostrophes
 
 FORMAT, VERSION = "scoresweep.policy", 1
 _PLAIN_TYPES = r"String|Boolean|U?Int(8|16|32|64|128)|Float(16|32|64)|Date|Time|Binary|Null"

@@ -13,6 +13,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.score_type import ScoreType
 from scoresweep.policy.band import Band
 from scoresweep.policy.saving import Contents
+from scoresweep.policy.spelling import CELL_START, FORMULA, Spellings, bare, meaning
 
 DialectName: TypeAlias = Literal[
     "duckdb", "spark", "databricks", "postgres", "snowflake", "bigquery", "sqlite"
@@ -52,6 +53,18 @@ class Dialect:
         if self.name == "postgres" and "\\" in text:  # whatever standard_conforming_strings is
             return "E" + quoted.replace("\\", "\\\\")
         return quoted
+
+    def has_text(self, column: str, text: str, *, is_clear: bool) -> str:
+        """Also with padding or our CSV's apostrophes, unless those tell it from another key."""
+        if not is_clear:
+            return f"{column} = {self.text(text)}"
+        if self.name in ("postgres", "duckdb"):  # where it may be an enum or a UUID
+            column = f"CAST({column} AS TEXT)"
+        guarded = re.sub(CELL_START + FORMULA, r"\1'\2", bare(text))
+        first, *others = map(self.text, dict.fromkeys([text.strip(" "), bare(text), guarded]))
+        return f"TRIM({column}) " + (
+            f"IN ({first}, {', '.join(others)})" if others else f"= {first}"
+        )
 
     def cast(self, text: str, kind: str) -> str:
         return f"CAST({self.text(text)} AS {kind})"
@@ -200,6 +213,10 @@ def _key_tests(key: pl.Series, dialect: Dialect) -> list[str]:
         if (present.dt.nanosecond() % 10**6 > 0).any():
             raise InputError(f"sqlite compares times to the millisecond. Round {key.name!r}.")
         tests = [f"julianday({column}) = julianday('{time}')" for time in _times(present)]
+    elif dtype == pl.String and any(isinstance(meaning(text, True), str) for text in present):
+        # Without a word among them, the column may be one of numbers or times.
+        clear = Spellings(present, dtype).clear()
+        tests = [dialect.has_text(column, text, is_clear=text in clear) for text in present]
     else:
         tests = [f"{column} = {literal}" for literal in _literals(present, dialect)]
     each = iter(tests)

@@ -14,8 +14,8 @@ from scoresweep.inputs.options import shown
 from scoresweep.inputs.reader import numeric
 from scoresweep.inputs.score_type import DIRECTIONS, Direction
 from scoresweep.metrics.formulas import COUNTS, MEASURES
-from scoresweep.policy.band import TAGS, Band, has_repeats, lacks_key
-from scoresweep.policy.keys import is_text
+from scoresweep.policy.band import TAGS, Band, lacks_key
+from scoresweep.policy.keys import has_repeats, is_text
 
 _RESULTS = {
     "threshold",

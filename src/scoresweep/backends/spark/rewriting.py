@@ -14,7 +14,7 @@ from scoresweep.backends.spark.columns import NamedColumn, check_keys, check_new
 from scoresweep.backends.spark.session import may_be_observed
 from scoresweep.policy import Policy
 from scoresweep.policy.band import Band
-from scoresweep.policy.keys import mismatch
+from scoresweep.policy.spelling import CELL_START, FORMULA, GUARDED, Spellings, bare, mismatch
 
 
 def flag_rows(
@@ -65,15 +65,29 @@ def _lookup(
 ) -> tuple[DataFrame, list[Column]]:
     """A band's keys and thresholds, and the conditions on which rows join them."""
     lookup = band.lookup(types)
-    keys = [key.alias(f"{thresholds.name}_{key.name}") for key in lookup.keys]
+    keys, theirs = [], []
+    for own, key in zip(band.keys, lookup.keys, strict=True):
+        column = by[by.index(own.name)].column  # type: ignore[arg-type]
+        if key.dtype == pl.String:
+            if own.dtype != pl.String and own.null_count() < len(own):
+                raise mismatch(own.name, own.dtype, types[own.name])
+            key, column = _bare_keys(key, column)
+        keys.append(key.alias(f"{thresholds.name}_{key.name}"))
+        theirs.append(column.cast("float") if key.dtype == pl.Float32 else column)
     table = pl.DataFrame([*keys, thresholds.gather(lookup.places)])
-    known, same = to_spark(data.sparkSession, table, table.to_arrow().schema), []
-    for own, key, change in zip(band.keys, keys, lookup.of_data, strict=True):
-        if change and key.dtype != pl.Float32:
-            raise mismatch(own, types[own.name])
-        theirs = by[by.index(own.name)].column  # type: ignore[arg-type]
-        same.append((theirs.cast("float") if change else theirs).eqNullSafe(known[key.name]))
-    return known, same
+    known = to_spark(data.sparkSession, table, table.to_arrow().schema)
+    return known, [one.eqNullSafe(known[key.name]) for one, key in zip(theirs, keys, strict=True)]
+
+
+def _bare_keys(key: pl.Series, column: Column) -> tuple[pl.Series, Column]:
+    """Both without padding and apostrophes, except where those tell two groups apart."""
+    twins = {bare(text) for text in {*key.drop_nulls()} - Spellings(key, key.dtype).clear()}
+    texts = [text if text is None or bare(text) in twins else bare(text) for text in key]
+    theirs = sql.trim(column)
+    if key.str.contains(CELL_START + FORMULA).any():
+        theirs = sql.regexp_replace(theirs, GUARDED, "$1$2")
+    theirs = sql.when(theirs.isin([*twins]), column).otherwise(theirs) if twins else theirs
+    return pl.Series(key.name, texts, pl.String), theirs
 
 
 def _matches_no_row(data: DataFrame, known: DataFrame, same: list[Column]) -> bool:
