@@ -1,5 +1,7 @@
 """The nightly job from the shell."""
 
+from pathlib import Path
+
 import polars as pl
 import pytest
 
@@ -37,6 +39,16 @@ def test_drift_of_counts_with_totals():
     run(f"counts broken.csv {COLUMNS} --by shop -o now.parquet")
     expected = table("drift broken.csv --score p --reference rows.parquet --by shop --totals cube")
     assert_same(table("drift now.parquet --reference before.csv --by shop --totals cube"), expected)
+
+
+def test_lines_of_counts_are_not_taken_for_rows():
+    run(f"counts rows.parquet {COLUMNS} --digits 1 -o counts.csv")
+    piped = Path("counts.csv").read_text()
+    printed = run("drift - --score score --reference counts.csv --format csv", stdin=piped).stdout
+    assert pl.read_csv(printed.encode())["rows", "ks"].row(0) == (ROWS.height, 0)
+    for command in ("changes", "drift"):
+        message = refusal(f"{command} counts.csv --reference rows.parquet")
+        assert "Count the rows of rows.parquet" in message
 
 
 def test_keys_that_csv_output_guards_come_back_from_counts():

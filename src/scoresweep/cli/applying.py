@@ -68,4 +68,4 @@ def apply(call: Invocation) -> None:
     if call.destination.is_replaced:
         call.read(work, roles)
     else:  # what went down a pipe cannot be taken back
-        work(scan_files(call.files(*call["files"]), roles, call.dialect, thorough=True))
+        work(scan_files(call.data, roles, call.dialect, thorough=True))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
 from typing import Any
 
 import click
@@ -68,6 +69,11 @@ class Invocation:
 
         return find_files(names, check)
 
+    @cached_property
+    def data(self) -> list[File]:
+        """Found once, since standard input can be read only once."""
+        return self.files(*self["files"])
+
     def roles(self, label: Role = Role.LABEL, score: Role = Role.NUMBER) -> dict[str, Role]:
         roles = dict.fromkeys([*self.by, self["cluster"]], Role.KEY)
         roles |= dict.fromkeys(self.labels, label if self["trials"] is None else Role.NUMBER)
@@ -79,7 +85,7 @@ class Invocation:
         self, work: Callable[[pl.LazyFrame], Returned], roles: dict[str, Role] | None = None
     ) -> Returned:
         """`work` may be started again, if the first rows of a text file were misleading."""
-        files, roles = self.files(*self["files"]), roles or self.roles()
+        files, roles = self.data, roles or self.roles()
         if is_counted := self.scores == [None]:
             roles = self._count_roles(self.column_names(files), self.by)
         return over_files(work, files, roles, self.dialect._replace(is_own_output=is_counted))
@@ -89,12 +95,18 @@ class Invocation:
     ) -> Returned:
         """The reference is a counts table or has the same columns. It may lack keys or `unused`."""
         files = self.files(self["reference"])
-        names = [name.strip() for name in self.column_names(files)]
+        names = self.column_names(files)
         pooled = {*(self["window"] or ()), *(key for key in self.by if key not in names)}
         absent = pooled | ({*unused} - {*names})
         roles = {name: role for name, role in self.roles().items() if name not in absent}
-        if is_counted := is_counts_table(names, self["label"], self.scores[0]):
+        if is_counted := is_counts_table(names, self["label"], self.scores[0] or "score"):
             roles = self._count_roles(names, [key for key in self.by if key not in pooled])
+        elif self.scores == [None]:
+            check_count_columns(self.column_names(self.data))
+            raise InputError(
+                f"The data is a counts table, so the reference must be one too. Count the rows of "
+                f"{files[0].name} with `scoresweep counts` first."
+            )
         dialect = self.dialect._replace(is_own_output=is_counted)
 
         def with_reference(rows: pl.LazyFrame) -> Returned:
@@ -106,12 +118,12 @@ class Invocation:
         scans = (
             scan_files([file], {WHOLE: Role.AS_WRITTEN}, self.dialect, False) for file in files
         )
-        found = (name for scan in scans for name in scan.unnest(WHOLE).collect_schema())
+        found = (name.strip() for scan in scans for name in scan.unnest(WHOLE).collect_schema())
         return list(dict.fromkeys(found))
 
     def _count_roles(self, names: list[str], keys: list[str]) -> dict[str, Role]:
         """A column that any file has is read from all, so that tables of two kinds do not mix."""
-        own = check_count_columns([name.strip() for name in names])
+        own = check_count_columns(names)
         roles = {name: Role.KEY if name == "direction" else Role.NUMBER for name in own}
         return dict.fromkeys(keys, Role.KEY) | roles
 

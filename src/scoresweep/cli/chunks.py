@@ -9,17 +9,15 @@ import polars as pl
 
 from scoresweep.backends.limits import DEFAULT_MEMORY_LIMIT, Limits
 
-_CHUNKS_OF_A_THREAD = 64  # about what Polars holds between a scan and a sink
-_LEAST_BYTES, _MOST_BYTES, _CELL_BYTES = 2**18, 2**22, 16
+_MOST_BYTES, _CELL_BYTES = 2**22, 16
 
 
 @contextmanager
 def within_limit(columns: int) -> Iterator[None]:
     """Queries in the block keep near --memory-limit, for rows of so many columns."""
     given = click.get_current_context().params.get("memory_limit")
-    memory = Limits.of(given or DEFAULT_MEMORY_LIMIT, None).memory
-    size = memory // (_CHUNKS_OF_A_THREAD * pl.thread_pool_size())
-    size = min(max(size, _LEAST_BYTES), _MOST_BYTES)
+    limits = Limits.of(given or DEFAULT_MEMORY_LIMIT, None)
+    memory, size = limits.memory, min(limits.chunk_bytes, _MOST_BYTES)
     settings = {
         "POLARS_CSV_CHUNK_SIZE": size,
         "POLARS_NDJSON_CHUNK_SIZE": size,

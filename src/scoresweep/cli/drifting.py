@@ -10,11 +10,15 @@ from scoresweep.cli import cutoffs
 from scoresweep.cli.call import Invocation, one_or_list
 from scoresweep.errors import InputError
 from scoresweep.monitoring.drift import NoPastError
+from scoresweep.query.count_lines import is_counts_table
 
 
 def drift(call: Invocation) -> None:
     if call["threshold"] is not None and call["thresholds"]:
         raise InputError("Give one of --threshold and --thresholds.")
+    is_plain = call.scores == ["score"] and call["weight"] is call["trials"] is None
+    if is_plain and is_counts_table(call.column_names(call.data), None, "score"):
+        call.scores = [None]  # its lines are not rows
     threshold = cutoffs.shipped(call, call["thresholds"] or call["threshold"])
 
     def against(rows: pl.LazyFrame, reference: Any) -> pl.DataFrame:
