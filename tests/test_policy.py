@@ -126,6 +126,17 @@ def test_a_key_may_have_any_name(flags, name, values):
         assert flags(rows, ss.Policy(table), "p") == expected
 
 
+@pytest.mark.parametrize("values", [["in", "out"], ["higher", "lower"], ["higher"]], ids=str)
+def test_a_key_named_direction_beside_a_lower_direction(flags, values):
+    rows = ROWS.head(4 * len(values)).with_columns(p=-pl.col("p"), direction=np.repeat(values, 4))
+    for data in (rows, rows.lazy()):
+        table = ss.evaluate(data, "y", "p", by="direction", direction="lower")
+        assert table["direction", "score_direction"].rows() == [(one, "lower") for one in values]
+    for given in (table, table["direction", "threshold", "score_direction"]):
+        assert flags(rows, ss.Policy(given), "p") == (rows["y"] == 1).to_list()
+        assert flagged(ss.disparity(rows, "y", "p", "direction", given)) == flagged(table)
+
+
 def test_every_consumer_takes_a_table_of_two_models():
     table = ss.evaluate(ROWS, "y", ["p", "q"], by="g")
     own = table.filter(model="q")

@@ -35,6 +35,14 @@ def test_padding_and_apostrophes(spark):
 
 
 @once
+def test_a_key_named_direction(spark):
+    data = spark.createDataFrame([("in", 1, 0.1), ("in", 0, 0.2)], ["direction", "y", "s"])
+    table = ss.evaluate(data, "y", "s", by="direction", direction="lower")
+    flagged = ss.apply_thresholds(data, ss.Policy(table), "s").collect()
+    assert [row.flag for row in flagged] == [True, False]
+
+
+@once
 def test_bands_with_awkward_names_and_missing_scores(spark):
     review = pl.DataFrame({"k": [*TEXTS[:5], None], "threshold": [0.7, 0.1, 2.0, None, 0.1, 0.3]})
     scores = pl.DataFrame({"s": [None, math.nan, 0, 0.1, 0.7, 1.1, math.inf]}, {"s": pl.Float32})

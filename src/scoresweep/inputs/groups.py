@@ -17,6 +17,7 @@ from scoresweep.inputs.rows import Groups
 from scoresweep.inputs.text import quick_series
 
 GROUP = "__scoresweep_group"
+SCORE_DIRECTION = "score_direction"
 MAX_GROUPS = 2**29  # four confusion cells for each must fit a 32-bit code
 
 
@@ -79,6 +80,8 @@ def with_keys(keys: pl.DataFrame | None, table: pl.DataFrame) -> pl.DataFrame:
     numbers = table.drop_in_place(GROUP).to_numpy()
     if keys is None or not keys.width:
         return table
+    if "direction" in keys.columns and "direction" in table.columns:  # the key keeps its name
+        table = table.rename({"direction": SCORE_DIRECTION})
     if clashes := [name for name in keys.columns if name in table.columns]:
         raise InputError(
             f"The group key {clashes[0]!r} has the name of a column of the result. Rename it."

@@ -9,7 +9,7 @@ from scoresweep.aliases import Number, pl
 from scoresweep.errors import InputError, option
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.coercion import is_pandas, is_polars
-from scoresweep.inputs.groups import key_columns
+from scoresweep.inputs.groups import SCORE_DIRECTION, key_columns
 from scoresweep.inputs.options import shown
 from scoresweep.inputs.reader import numeric
 from scoresweep.inputs.score_type import DIRECTIONS, Direction
@@ -71,7 +71,12 @@ def own_keys(table: pl.DataFrame) -> list[str]:
     names = early + [name for name in late if name in TAGS]
     if has_repeats(tuple(table[name] for name in names)) if names else table.height > 1:
         names = early + late
-    return [n for n in names if n != "direction" or not set(table[n].to_list()) <= {*DIRECTIONS}]
+    column = _direction_column(table)
+    return [n for n in names if n != column or not set(table[n].to_list()) <= {*DIRECTIONS}]
+
+
+def _direction_column(table: pl.DataFrame) -> str:
+    return SCORE_DIRECTION if SCORE_DIRECTION in table.columns else "direction"
 
 
 def _has_totals(table: pl.DataFrame) -> bool:
@@ -87,14 +92,14 @@ def direction_of(table: pl.DataFrame, by: Sequence[str] = ()) -> Direction | Non
     """What it says of its direction. Our tables have that column only for "lower"."""
     if not table.height:
         return None
-    if "direction" not in table.columns or "direction" in (*by, *own_keys(table)):
+    if (name := _direction_column(table)) not in table.columns or name in (*by, *own_keys(table)):
         return "higher" if {*COUNTS} <= {*table.columns} else None
-    found = table.get_column("direction").unique().to_list()
+    found = table.get_column(name).unique().to_list()
     for direction in DIRECTIONS:
         if found == [direction]:
             return direction
     raise InputError(
-        'The thresholds\' direction column must be "higher" in every row or "lower" in every '
+        f'The thresholds\' {name} column must be "higher" in every row or "lower" in every '
         f"row, but it holds {shown(found)}. If it is a key, pass ss.Policy(table, by=...)."
     )
 
