@@ -110,6 +110,29 @@ def test_flagging_nothing_lasts(rule, dtype, direction):
     assert ss.apply_thresholds(later, shipped, "s")["flag"].to_list() == [False] * 4
 
 
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize("dtype", ["f2", "f4", "u1", "i1", "i4", "u4", "?"])
+def test_flagging_nothing_spares_the_ends_of_the_type(dtype, direction):
+    kind = np.dtype(dtype)
+    limits = np.finfo(kind) if kind.kind == "f" else np.iinfo("u1" if dtype == "?" else kind)
+    rows = pl.DataFrame({"g": 1, "y": [0, 1], "s": np.array([0, 1], kind)})
+    later = rows.with_columns(s=np.array([limits.min, limits.max]).astype(kind))
+    table = ss.evaluate(rows, "y", "s", "g", cutoff=ss.Budget(rows=0), direction=direction)
+    threshold = table["threshold"].item()
+    assert not reached(rows["s"].to_numpy(), threshold, direction).any()  # and NumPy does not warn
+    for given in (table, threshold):
+        again = ss.evaluate(later, "y", "s", "g", cutoff=given, direction=direction)
+        assert again["threshold", "tp", "fp"].row(0) == (threshold, 0, 0)
+        for data in (later, later.lazy(), pl.read_csv(later.write_csv().encode())):
+            flagged = ss.apply_thresholds(data, given, "s", by="g", direction=direction)
+            assert not flagged.lazy().collect()["flag"].any()
+    sweep = ss.sweep(later["y"], later["s"], direction=direction)
+    assert sweep.best_cutoff(threshold).flagged == 0
+    wide = later.cast({pl.Float16: pl.Float32}).to_arrow()
+    flags = duckdb.from_arrow(wide).project(ss.Policy(table).sql("s"))
+    assert flags.fetchall() == [(False,)] * 2
+
+
 def test_a_budget_beyond_any_float():
     for rule in (ss.Budget(rows=10**400), ss.SharedBudget(rows=10**400)):
         assert ss.best_cutoff([0, 1], [0.9, 0.2], rule).threshold == 0.2

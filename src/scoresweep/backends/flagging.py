@@ -16,6 +16,7 @@ from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import number_groups
 from scoresweep.inputs.reader import numeric
+from scoresweep.inputs.score_type import Direction, ScoreType
 from scoresweep.inputs.vectors import holds_vectors, one_score
 from scoresweep.policy import Policy
 from scoresweep.policy.band import Band
@@ -31,7 +32,7 @@ class ThresholdTest(NamedTuple):
     """How a score column is compared with thresholds, in Polars or in Spark."""
 
     dtype: pl.DataType  # in which both are exact
-    direction: str
+    direction: Direction
 
     @staticmethod
     def of(scores: pl.Series, policy: Policy) -> ThresholdTest:
@@ -49,7 +50,8 @@ class ThresholdTest(NamedTuple):
     def thresholds(self, band: Band) -> pl.Series:
         """Those of `band.filled`, as the scores see them."""
         if self.dtype.is_float():
-            return pl.Series(band.floats, nan_to_null=True).cast(self.dtype)
+            kind = ScoreType(str(self.dtype).lower(), self.direction)
+            return pl.Series(kind.narrowed(band.floats), nan_to_null=True).cast(self.dtype)
         whole, far = math.floor if self.direction == "lower" else math.ceil, _BEYOND_INTEGERS
         rounded = [one and whole(min(max(one, -far), far)) for one in band.filled]
         return pl.Series([None if one is None else int(one) for one in rounded], dtype=self.dtype)

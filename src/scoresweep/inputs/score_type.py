@@ -113,6 +113,8 @@ class ScoreType:
             return math.ceil(min(max(threshold, -(2**63)), 2**64))
         if isinstance(threshold, int) and abs(threshold) >= 2**1023:
             return math.inf if threshold > 0 else -math.inf
+        if self.value in _NARROW and float(threshold) == self.strictest:
+            return -self.loosest
         with np.errstate(over="ignore", under="ignore"):
             rounded = self.dtype.type(threshold)
         return float(_as_bfloat16(np.array([rounded]))[0] if self.value == "bfloat16" else rounded)
@@ -121,6 +123,8 @@ class ScoreType:
         """`round` for an array of float thresholds and a float type."""
         with np.errstate(over="ignore", under="ignore"):
             rounded = thresholds.astype(self.dtype)
+        if self.value in _NARROW:
+            rounded[thresholds == np.float64(self.strictest)] = -self.loosest
         return (_as_bfloat16(rounded) if self.value == "bfloat16" else rounded).astype(np.float64)
 
     def thresholds(self, scores: Array) -> Array:
@@ -155,18 +159,29 @@ class ScoreType:
         return found
 
     @cached_property
-    def strictest(self) -> Number:
-        """The threshold that is to flag nothing: that of the last finite score, as JSON needs."""
+    def last(self) -> Number:
+        """The finite score at the positive end; for integers, of the type of their thresholds."""
         if self.dtype.kind != "f":
             limits = np.iinfo(self.threshold_dtype)
             return int(max(limits.min, -limits.max) if self.flip else limits.max)
         digits, _, beyond = _NARROW.get(self.value, (52, 0, 1024))
-        last = math.ldexp(2 - 2.0**-digits, beyond - 1)
-        return float(self.thresholds(np.array([-last if self.flip else last]))[0])
+        return math.copysign(math.ldexp(2 - 2.0**-digits, beyond - 1), -self.loosest)
+
+    @cached_property
+    def strictest(self) -> Number:
+        """The threshold that is to flag nothing, which JSON needs to be finite.
+
+        For a narrow float it lies a quarter of a step past the last score. Any further, and NumPy
+        would warn of an overflow as it narrows it. We never round it back to that score.
+        """
+        if self.value not in _NARROW:
+            return self.last
+        digits, _, beyond = _NARROW[self.value]
+        return self.last + math.copysign(2.0 ** (beyond - digits - 3), self.last)
 
     def flagging_nothing(self, top_scores: Array) -> Array:
-        """For each group's top score, `strictest`; or the next threshold, if that reaches it."""
-        reached = self.flags(top_scores, self.strictest)
+        """For each group's top score, `strictest`; or the next threshold, if it is the last."""
+        reached = self.flags(top_scores, self.last)
         return np.where(reached, self.just_above(top_scores), self.strictest)
 
     def flags(self, scores: Array, rounded: Number | Array) -> Array:

@@ -53,8 +53,8 @@ def _landmarks(tp: Array, fp: Array, fn: Array, offsets: Array) -> Array:
 def keys_of(thresholds: Iterable[Number], score_type: ScoreType) -> Array:
     """A threshold past the range of integer scores is taken at the end of that range."""
     if score_type.dtype.kind == "f":
-        with np.errstate(over="ignore", under="ignore"):
-            return score_type.keys(np.fromiter(thresholds, np.float64)).astype(np.int64)
+        rounded = score_type.narrowed(np.fromiter(thresholds, np.float64))
+        return score_type.keys(rounded).astype(np.int64)
     keys = (score_type.key(threshold) for threshold in thresholds)
     return np.array([min(max(key, -(2**63)), 2**63 - 1) for key in keys], np.int64)
 
@@ -115,4 +115,8 @@ class Tallies(StepSummary):
                 sides = np.array([added[positives], added[negatives]], np.float64)
                 flagged, passed = sides.cumsum(1)[:, :-1], sides[:, ::-1].cumsum(1)[:, -2::-1]
                 found.update(zip(names, [*flagged, *passed], strict=True))
+        # A narrow float's threshold for flagging nothing has the key of infinity.
+        nothing = score_type.strictest
+        if score_type.key(nothing) in self.keys[:1] and not found["tp"][0] + found["fp"][0]:
+            found["threshold"][0] = nothing
         return found

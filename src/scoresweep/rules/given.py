@@ -37,6 +37,8 @@ def count_cells(block: Block, flagged: Array) -> Partial:
 
 def held_threshold(threshold: Number, score_type: ScoreType) -> Number:
     """As it is handed out for these scores, within the range of a column of thresholds."""
+    if threshold == score_type.strictest:
+        return score_type.strictest
     rounded, dtype = score_type.round(threshold), score_type.threshold_dtype
     if dtype.kind == "f":
         return float(score_type.thresholds(np.array([rounded]))[0])

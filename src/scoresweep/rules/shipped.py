@@ -155,6 +155,7 @@ def _held(band: Band, score_type: ScoreType) -> tuple[Partial, Array]:
     known, too_strict = floats == floats, np.zeros(len(given), bool)
     if score_type.dtype.kind == "f":
         held = score_type.thresholds(score_type.narrowed(floats))
+        held[floats == score_type.strictest] = score_type.strictest
     else:
         held = np.zeros(len(given), score_type.threshold_dtype)
         for at, one in enumerate(given):
