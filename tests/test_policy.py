@@ -4,6 +4,7 @@ import datetime as dt
 import io
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -247,6 +248,19 @@ def test_a_policy_that_matches_no_row_is_an_error(flags):
     assert flags(others.clear(), TABLE, "p", by="g") == []
     late = pl.concat([others] * 50 + [ROWS], rechunk=False)
     assert flags(late, TABLE, "p", by="g") == [None] * 400 + FLAGS
+
+
+def test_a_later_filter_does_not_hide_a_match():
+    flagged = ss.apply_thresholds(ROWS.lazy(), TABLE.head(1), "p", by="g")
+    assert flagged.filter(g="b").collect()["flag"].to_list() == [None] * 4
+    flagged = ss.apply_thresholds(ROWS.lazy().tail(4), TABLE.head(1), "p", by="g")
+    with pytest.raises(ss.InputError, match="No row is in a group"):
+        flagged.filter("flag", g="b").collect()
+
+
+def test_tables_of_other_libraries_keep_their_keys():
+    assert ss.Policy(duckdb.from_arrow(TABLE.to_arrow())) == ss.Policy(TABLE)
+    assert ss.Policy(TABLE.head(1).to_pandas().set_index("g")) == ss.Policy(TABLE.head(1))
 
 
 @pytest.mark.parametrize("given", [False, True, np.False_])

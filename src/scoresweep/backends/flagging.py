@@ -11,7 +11,6 @@ import numpy as np
 
 from scoresweep.aliases import IntoExpr, pl
 from scoresweep.backends.sources import resolve, select_inputs
-from scoresweep.backends.streams import scan_batches
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import number_groups
@@ -145,8 +144,12 @@ class _Flagger:
         found = self._looked_up(band, keys[rest], missed=band not in self.unmatched)
         return joined.clone().scatter(rest, found)
 
+    @property
+    def lacks_a_match(self) -> bool:
+        return self._has_undecided and bool(self.unmatched)
+
     def check_matched(self) -> None:
-        if self._has_undecided and self.unmatched:
+        if self.lacks_a_match:
             raise next(iter(self.unmatched)).unmatched()
 
 
@@ -200,18 +203,24 @@ def _streamed(
         own = pl.DataFrame([*map(pl.Series.alias, chunk[1:], by)])
         return flagger.flags(scores, own, dict(zip(joined, chunk[len(inputs) :], strict=True)))
 
-    def at_the_end(_: list[str]) -> Iterator[pl.DataFrame]:
-        flagger.check_matched()
-        yield from ()
-
     dtype = pl.String if policy.bands else pl.Boolean
     new = pl.map_batches([*inputs, *joined.values()], flags, dtype, is_elementwise=True)
     rows = rows.select(*resolve(found, found), new.alias(name))
-    if not flagger.unmatched:
-        return rows
-    # A source with no rows, which Polars reads after the last real one.
-    end = scan_batches(at_the_end, pl.DataFrame(schema=rows.collect_schema()))
-    return pl.concat([rows, end], parallel=False)
+    return _checked_at_the_end(rows, flagger) if flagger.unmatched else rows
+
+
+def _checked_at_the_end(flagged: pl.LazyFrame, flagger: _Flagger) -> pl.LazyFrame:
+    """With a source of no rows, which Polars reads after the last real one."""
+    from polars.io.plugins import register_io_source
+
+    def check(_: object, predicate: pl.Expr | None, *__: object) -> Iterator[pl.DataFrame]:
+        if predicate is not None and flagger.lacks_a_match:  # a later filter may have run first
+            flagged.select(pl.last().null_count()).collect(engine="streaming")
+        flagger.check_matched()
+        yield from ()
+
+    end = register_io_source(check, schema=flagged.collect_schema())
+    return pl.concat([flagged, end], parallel=False)
 
 
 def _first_reached(reached: Sequence[pl.Series]) -> pl.Series:

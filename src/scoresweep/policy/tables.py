@@ -44,8 +44,11 @@ def as_table(given: Any) -> pl.DataFrame | None:
     if is_polars(given, "LazyFrame") or is_polars(given, "DataFrame"):
         return given.lazy().collect() if is_polars(given, "LazyFrame") else given  # type: ignore[no-any-return]
     if is_pandas(given):
+        named = [name for name in given.index.names if name not in (None, *given.columns)]
+        given = given.reset_index(named) if named else given  # as groupby leaves its keys
         return key_columns({str(name): column for name, column in given.items()}, "threshold")
-    for method in ("toArrow", "toPandas", "to_table"):  # Spark 4, Spark 3 and Arrow's datasets
+    # Spark 4, Spark 3, DuckDB and Arrow's datasets
+    for method in ("toArrow", "toPandas", "pl", "to_table"):
         if hasattr(type(given), method):
             return as_table(getattr(given, method)())
     return pl.DataFrame(given)
