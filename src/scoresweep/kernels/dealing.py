@@ -2,7 +2,16 @@
 
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
-from scoresweep.kernels.intrinsics import cell_of, eight, grid_in, key_of, prefetch, smaller
+from scoresweep.kernels.intrinsics import (
+    WINDOW,
+    cell_of,
+    count_less,
+    eight,
+    grid_in,
+    key_of,
+    prefetch,
+    smaller,
+)
 
 # Rows go through each loop in batches, so that their cache misses overlap.
 BATCH = 512
@@ -24,7 +33,7 @@ def deal_rows(
     labels: Array,
     groups: Array | None,
     flip: int,
-    ranges: tuple[Array, Array, Array],
+    ranges: tuple[Array, Array, Array, Array],
     chunks: tuple[Array, Array, Array],
     chunk_bits: int,
     scratch: tuple[Array, Array, Array],
@@ -34,10 +43,11 @@ def deal_rows(
 
     `ranges` has a grid; for each of its cells and each class, twice the range plus the class; and
     for each group its first segment, and the bits to drop from a range. Without cells, a piece is
-    a group. `chunks` has each segment's cursor, each chunk's segment, and the next free chunk.
-    The last segment is a spare one, which fills up a batch.
+    a group. Last come any keys at which ranges end, in place of the grid: `WINDOW` of them for as
+    many windows, and then those windows. `chunks` has each segment's cursor, each chunk's segment,
+    and the next free chunk. The last segment is a spare one, which fills up a batch.
     """
-    (grid_fields, by_cell, by_group), (cursors, owners, free) = ranges, chunks
+    (grid_fields, by_cell, by_group, lasts), (cursors, owners, free) = ranges, chunks
     (batch, segments, places), grid = scratch, grid_in(grid_fields)
     spare, mask, known = len(cursors) - 1, (1 << chunk_bits) - 1, True
     for start in range(0, len(scores), BATCH):
@@ -51,6 +61,10 @@ def deal_rows(
             else:
                 piece = cell_of(batch[u(at)], grid)
             segments[u(at)] = 2 * piece + (labels[u(start + at)] != 0)
+        for at in range(size if len(lasts) else 0):
+            first = WINDOW * count_less(lasts, 0, batch[u(at)])
+            piece = first + count_less(lasts, WINDOW + first, batch[u(at)])
+            segments[u(at)] = 2 * piece + (segments[u(at)] & 1)
         for at in range(size if len(by_cell) else 0):
             segment = by_cell[segments[u(at)]]
             if groups is not None:
