@@ -20,6 +20,7 @@ _TINY = {
     "LONGEST_RANGE_ROWS": 9,
     "SORT_BATCH_ROWS": 6,
     "STEP_ROWS": 3,
+    "PEELED_SHARE": 0.4,
     "LEAST_BATCH_ROWS": 6,
 }
 SIZES = {

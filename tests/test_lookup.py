@@ -19,6 +19,7 @@ SCORES = {
     "probabilities": lambda rng: rng.random(ROWS).astype(np.float32),
     "margins": lambda rng: rng.normal(size=ROWS),
     "crowded near 1": lambda rng: 1 - rng.random(ROWS) ** 30,
+    "crowded but distinct": lambda rng: 1 - 10 ** -rng.uniform(0, 13, ROWS),
     "half zeros": lambda rng: np.maximum(rng.normal(size=ROWS), 0).astype(np.float32),
     "ties": lambda rng: rng.integers(-100, 100, ROWS, dtype=np.int32),
     "infinite ends": lambda rng: rng.choice([-np.inf, np.inf, *rng.normal(size=20)], ROWS),
@@ -34,7 +35,7 @@ GROUPS = {"one": [1], "even": [0.25, 0.25, 0, 0.5], "one giant": [0.001, 0.95, 0
 def small_pieces(monkeypatch):
     sizes = {"LOOKUP_KEYS": 150, "LOOKUP_GROUP_ROWS": 8, "RANGE_ROWS": 400, "BLOCK_ROWS": 90}
     with sized("tiny"), monkeypatch.context() as patch:
-        for name, size in {**sizes, "STEP_ROWS": 500, "TASK_ROWS": 1100}.items():
+        for name, size in {**sizes, "STEP_ROWS": 500, "TASK_ROWS": 1100, "PEELED_SHARE": 2}.items():
             patch.setattr(tuning, name, size)
         yield
 
@@ -84,13 +85,13 @@ def test_the_fused_areas_are_those_of_a_sweep(shape, share):
 
 @pytest.mark.parametrize("nan", [np.nan, -np.nan])
 @pytest.mark.parametrize("label", [False, True])
-@pytest.mark.parametrize("way", ["in place", "dealt", "sorted", "tied", "float16"])
+@pytest.mark.parametrize("way", ["in place", "dealt", "sorted", "tied", "float16", "zeros"])
 def test_a_nan_is_reported_whichever_way_reads_the_scores(way, label, nan, monkeypatch):
     monkeypatch.setattr(tuning, "FUSED_ROWS", 0)
     rng, rows = np.random.default_rng(2), 70_000
     y, score = rng.random(rows) < (0.01 if way == "in place" else 0.3), rng.random(rows)
     changed = {"sorted": np.sort(score), "tied": score.round(1), "float16": score.astype("f2")}
-    score = changed.get(way, score)
+    score = (changed | {"zeros": np.maximum(score - 0.85, 0)}).get(way, score)
     y[-1], score[-1] = label, nan
     weights = None, 1.0 + y, rng.random(rows), np.append(rng.random(rows - 1), 0)
     for weight in weights:

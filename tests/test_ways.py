@@ -15,6 +15,7 @@ from scoresweep import tuning
 from scoresweep.engine import sampling
 from scoresweep.engine.answering import answer, answer_runs, runs_of
 from scoresweep.engine.ordering import order_rows
+from scoresweep.engine.peeling import peeled_runs
 from scoresweep.engine.radix import sort_each
 from scoresweep.engine.tally import tallied_runs
 from scoresweep.inputs.reader import Reader
@@ -98,6 +99,18 @@ def test_a_tally_carries_what_the_sort_does(carried, direction):
     np.testing.assert_equal(runs.cells_at(key), expected.cells_at(key))
 
 
+@pytest.mark.parametrize("tied_labels", [[False], [True], [False, True]])
+@pytest.mark.parametrize("other_labels", [[False], [True], [False, True]])
+def test_a_heavy_tie_is_counted_and_not_sorted(tied_labels, other_labels):
+    rng = np.random.default_rng(4)
+    is_tied = rng.random(ROWS) < 0.9
+    y = np.where(is_tied, rng.choice(tied_labels, ROWS), rng.choice(other_labels, ROWS))
+    rows, points = Reader().binary(y, np.where(is_tied, 0.5, rng.random(ROWS))), [Points(COUNTS)]
+    runs = peeled_runs(rows)
+    assert len(runs) == ROWS - is_tied.sum() + len(tied_labels)
+    np.testing.assert_equal(answer_runs(runs, points), answer_runs(order_rows(rows), points))
+
+
 def test_groups_are_tallied_apart():
     rng = np.random.default_rng(4)
     frame = pl.DataFrame(
@@ -116,6 +129,8 @@ DISTINCT = {
     "margins": lambda rng: rng.normal(scale=3, size=ROWS),
     "crowded near 1": lambda rng: (1 - rng.random(ROWS) ** 20).astype(np.float32),
     "half zeros": lambda rng: np.maximum(rng.normal(size=ROWS), 0),
+    "mostly zeros of either sign": lambda rng: rng.normal(size=ROWS) * (rng.random(ROWS) < 0.1),
+    "mostly the top score": lambda rng: np.minimum(rng.integers(10**7, size=ROWS), 10**6),
     "rising, with ties": lambda rng: np.sort(rng.normal(size=ROWS).round(4)),
     "falling": lambda rng: np.sort(rng.normal(size=ROWS))[::-1],
     "rising but for one": lambda rng: np.where(np.arange(ROWS) == 99_999, 0, np.arange(ROWS)),

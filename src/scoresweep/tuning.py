@@ -21,6 +21,8 @@ STEP_ROWS = 32_768
 TALLY_ROWS = 32_768
 TALLY_REPEATS = 32.0
 TALLY_SCORES = 45_000
+# Rows that share one score are counted apart, if they are this share of all.
+PEELED_SHARE = 0.8
 # From this many rows, it pays to look for order, a rare class or weights by class.
 CHOOSING_ROWS = 16_384
 # The most keys that a piece sorts, to look the other class up among them. With no more than this

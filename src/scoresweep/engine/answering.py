@@ -14,6 +14,7 @@ from scoresweep.engine.collecting import Collector
 from scoresweep.engine.dealing import dealt
 from scoresweep.engine.lookup import answer_by_kernels, step_batches, steps_in_place, steps_of_batch
 from scoresweep.engine.ordering import order_rows
+from scoresweep.engine.peeling import peeled_runs
 from scoresweep.engine.pieces import cache_sized_pieces
 from scoresweep.engine.presorted import sorted_ranges
 from scoresweep.engine.refining import refined_steps
@@ -84,8 +85,7 @@ def answer_one(rows: Rows, summary: Summary) -> Partial:
 
 def runs_of(rows: Rows) -> Runs:
     """Each class of each group in order: tallied where scores repeat, and otherwise sorted."""
-    runs = tallied_runs(rows)
-    return order_rows(rows) if runs is None else runs
+    return tallied_runs(rows) or peeled_runs(rows) or order_rows(rows)
 
 
 def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
@@ -104,9 +104,12 @@ def _answer_in_order(rows: Rows, summaries: list[StepSummary]) -> Answers:
     if rows.plain and not grouped and (in_order := sorted_ranges(rows)) is not None:
         return _sweep(in_order, lambda part: part.steps(detail), summaries, class_weights, size, 0)
     long_groups = tuning.LOOKUP_GROUP_ROWS * rows.groups.size <= size <= MOST_ROWS
-    if rows.plain and detail >= CORNERS and long_groups:
-        if not grouped and (steps := steps_in_place(rows, detail)) is not None:
-            return _sweep([[steps]], iter, summaries, class_weights, size, 0)
+    can_look_up = rows.plain and detail >= CORNERS and long_groups
+    if can_look_up and not grouped and (steps := steps_in_place(rows, detail)) is not None:
+        return _sweep([[steps]], iter, summaries, class_weights, size, 0)
+    if (runs := peeled_runs(rows)) is not None:
+        return answer_runs(runs, summaries, class_weights)
+    if can_look_up:
         sliced = dealt(rows)
         sliced.plan(detail, is_sorted=False)
         return _answer_sliced(sliced, summaries, detail, class_weights)

@@ -133,11 +133,12 @@ def steps_of_batch(sliced: Sliced, batch: slice, detail: int) -> Steps:
 def steps_in_place(rows: Rows, detail: int) -> Steps | None:
     """Of one group, read where it lies. None unless the corners are few, and not too crowded."""
     size, score_type = len(rows), rows.score_type
-    positives = int(np.count_nonzero(rows.target.block()))
-    side = int(corner_side((size - positives, positives), detail))
-    most = min(tuning.LOOKUP_SHARE * size, tuning.LOOKUP_KEYS)
-    if (positives if side else size - positives) > most:
-        return None
+    most, positives = min(tuning.LOOKUP_SHARE * size, tuning.LOOKUP_KEYS), 0
+    for part in slices(0, size, 8 * tuning.BLOCK_ROWS):
+        positives += int(np.count_nonzero(rows.target.block(part).view(bool)))
+        side = int(corner_side((part.stop - positives, positives), detail))
+        if (positives if side else part.stop - positives) > most:
+            return None
 
     def corner_keys(part: slice) -> Array:
         block = rows.block(part)

@@ -13,6 +13,7 @@ from scoresweep.kernels.intrinsics import (
     bit_length,
     cell_of,
     count_less_in_register,
+    eight,
     grid_in,
     key_of,
     larger,
@@ -115,6 +116,19 @@ def index_corners(
     return crowded
 
 
+@helper
+def _without_repeats(keys: Array, size: int, common: int) -> int:
+    """Leave one copy of a key, at the end, and return the new size. There is room for 8 more."""
+    kept = 0
+    for at in range(8):
+        keys[u(size + at)] = common
+    for at in range(0, size, 8):
+        for key in eight(keys, at):
+            keys[u(kept)], kept = key, kept + (key != common)
+    keys[u(kept)] = common
+    return kept + 1
+
+
 @kernel
 def count_between(
     scores: Array,
@@ -134,20 +148,26 @@ def count_between(
     `flip` is that of the scores, or -1 for keys. False if a score is NaN.
     """
     size, fields, other = piece[SIZE], grid_in(grid), 1 - piece[SIDE]
-    least, known = corners[size], True
+    least, common, known = corners[size], corners[size], True
     for at in range(piece[FIRST + other], piece[STOP + other]):
         end, following = slices[at, 1], slices[smaller(at + 1, len(slices) - 1), 0]
         for start in range(slices[at, 0], end, BATCH):
-            rows = smaller(BATCH, end - start)
+            rows, ties = smaller(BATCH, end - start), 0
+            ahead = start + rows if start + rows < end else following
             for row in range(rows):
                 score = scores[u(start + row)]
                 known &= score == score
                 batch[u(row)] = key_of(score) ^ flip
-                least = smaller(least, batch[u(row)])
+                least, ties = smaller(least, batch[u(row)]), ties + (batch[u(row)] == common)
+            if 4 * ties > rows:  # one row stands for a heavy tie, whose count would be a bottleneck
+                rows, ties = _without_repeats(batch, rows, common), ties - 1
+            else:
+                common, ties = batch[0], 0
+            for row in range(rows):
                 places[u(row)] = cell_of(batch[u(row)], fields)
             for row in range(8):
                 places[u(rows + row)] = grid[5] - 1
-            turns, ahead = 0, start + rows if start + rows < end else following
+            turns = 0
             for row in range(0, rows, 8):
                 # Unless a cell's own bit is set, its rank is the number of corners above it.
                 prefetch(scores, ahead + row)
@@ -165,6 +185,7 @@ def count_between(
                         place += span * (corners[u(smaller(place + span, size))] < key)
                     place += 1
                 places[u(row)] = place + (size + 1 if corners[u(place)] == key else 0)
+            counts[places[u(rows - 1)]] += ties
             count_places(places, rows, counts)
     piece[TOP] = smaller(piece[TOP], least)
     return known
