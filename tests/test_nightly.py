@@ -205,6 +205,28 @@ def test_a_day_may_be_text_a_time_or_a_number(day, period):
     assert found.drop("day").equals(expected.drop("day"))
 
 
+@pytest.mark.parametrize(
+    ("times", "zone", "period", "rows"),
+    [
+        (["2024-02-29 12:00", "2024-03-30 12:00", "2024-03-31 00:00"], None, "1mo", [1, 1, 3]),
+        # A day before the second is in the hour that was skipped, and then in the repeated one.
+        (["2024-03-31 03:45", "2024-04-01 02:30", "2024-04-01 03:50"], "CET", "1d", [1, 2, 2]),
+        (["2024-10-27 01:45", "2024-10-27 03:15", "2024-10-28 02:30"], "CET", "1d", [1, 2, 2]),
+    ],
+)
+def test_a_window_of_datetimes_starts_a_calendar_period_earlier(times, zone, period, rows):
+    at = pl.Series(times).str.to_datetime().dt.replace_time_zone(zone)
+    table = pl.DataFrame({"at": at, "y": 1, "p": 0.5})
+    assert ss.evaluate(table, "y", "p", by="at", window={"at": period})["rows"].to_list() == rows
+
+
+def test_days_that_do_not_sort_by_time_have_no_windows():
+    days = ["2024-01-02", "2024-01-01"]
+    table = pl.DataFrame({"day": pl.Series(days, dtype=pl.Enum(days)), "y": 1, "p": 0.5})
+    with pytest.raises(ss.InputError, match="order of time"):
+        ss.evaluate(table, "y", "p", by="day", window={"day": "7d"})
+
+
 def test_rows_without_a_day_are_in_no_other_window():
     days = [None, dt.date(2025, 1, 1), dt.date(2025, 1, 2)]
     rows = pl.DataFrame({"day": days, "y": [1, 0, 1], "p": [1, 2, 3]})

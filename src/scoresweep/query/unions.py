@@ -64,18 +64,27 @@ class Unions:
                 known = known.cast(pl.String).str.to_date("%Y-%m-%d")
             elif known.dtype.is_integer():
                 known = known.cast(pl.Int64)
+            if not known.is_sorted():
+                raise InputError(
+                    f"The values of the key {name!r} do not sort in the order of time, so they "
+                    "have no windows. Cast it to dates."
+                )
             windows = known.to_frame().rolling("day", period=self.period)
-            sizes = windows.agg(pl.len()).get_column("len").to_numpy()
+            starts = np.arange(1, len(known) + 1) - windows.agg(pl.len())["len"].to_numpy()
+            if known.dtype == pl.Datetime:
+                # Rolling takes it that starts only rise. But a month before 30 March at noon is
+                # later than a month before 31 March at midnight.
+                earlier = known.dt.offset_by(f"-{self.period.removeprefix('+')}")
+                starts = known.search_sorted(earlier, "right").to_numpy()
         except pl.exceptions.PolarsError as error:
             raise InputError(
                 f"Cannot take a window of {self.period!r} over the key {name!r}, which is "
-                f'{days.dtype}. Dates, times and text such as 2025-01-31 take a duration like "7d" '
-                f'or "1mo", and integers one like "7i". ({str(error).splitlines()[0]})'
+                f"{days.dtype}. Dates, datetimes and text such as 2025-01-31 take a duration like "
+                f'"7d" or "1mo", and integers one like "7i". ({str(error).splitlines()[0]})'
             ) from None
         # A null is no day, and its rows are a window of their own.
-        sizes = np.concatenate([np.ones(days.null_count(), np.int64), sizes])
-        starts: Array = np.arange(1, len(days) + 1) - sizes
-        return starts
+        nulls = days.null_count()
+        return np.concatenate([np.arange(nulls), nulls + starts], dtype=np.int64)
 
 
 def _place(names: Sequence[str], key: object, argument: str) -> int:
