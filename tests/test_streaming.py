@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import weakref
 
 import numpy as np
@@ -356,6 +357,20 @@ def test_an_arrow_stream_is_read_in_batches_and_once(frame, batches_seen):
     )
     with pytest.raises(ss.InputError, match="only once"):
         flagged.collect()
+
+
+def test_an_arrow_stream_is_read_on_one_thread_and_not_far_ahead(frame, batches_seen):
+    rows, threads, ahead = frame["y", "s"].to_arrow(), set(), []
+
+    def batches():
+        for at in range(30):
+            threads.add(threading.get_ident())
+            ahead.append(at * ROWS - sum(size for size, _ in batches_seen))
+            yield from rows.to_batches()
+
+    ss.evaluate(pa.RecordBatchReader.from_batches(rows.schema, batches()), "y", "s", memory_limit=1)
+    assert len(threads) == 1
+    assert max(ahead) < (2 + pl.thread_pool_size()) * ROWS
 
 
 def test_an_arrow_stream_that_breaks_is_an_error(frame):

@@ -28,6 +28,7 @@ from scoresweep.threads import thread_map
 
 Result = TypeVar("Result")
 
+_SWEEP_COPIES, _REPLY_COPIES = 4, 8  # of a range's pieces, that the work on them takes
 _HANDLE_BYTES = 256  # that a piece takes in memory, though it be spilled
 
 
@@ -58,7 +59,7 @@ def run_in_batches(plan: Plan, inputs: pl.LazyFrame, limits: Limits) -> pl.DataF
             return job.table(job.sweep(buffer.held))
         if buffer.held:
             exchange.send(job.unite(buffer.held))
-        swept = (own for _, own in exchange.each_range(job.sweep, len(plan.lanes)))
+        swept = (own for _, own in exchange.each_range(job.sweep, len(plan.lanes), _SWEEP_COPIES))
         return job.table(job.merge_swept(swept))
 
 
@@ -111,7 +112,7 @@ def _placed(
                 handles.append([spill.put(kept)])
                 del batch, part, kept
             audit.check_missing()
-            for senders, replies in exchange.each_range(replies_to, job.plan.places):
+            for senders, replies in exchange.each_range(replies_to, job.plan.places, _REPLY_COPIES):
                 for sender, reply in zip(senders, replies, strict=True):
                     handles[sender].append(spill.put(reply))
         for first, *others in handles:
@@ -147,13 +148,13 @@ class Exchange:
         self.parts.append((self._arrays.put(part.arrays()), outline))
 
     def each_range(
-        self, work: Callable[[list[Part]], Result], lanes: int
+        self, work: Callable[[list[Part]], Result], lanes: int, copies: int
     ) -> Iterator[tuple[list[int], Result]]:
         """In order: the numbers of the parts that have a piece there, and `work` of the pieces.
 
-        No range is much larger than the largest part, or than an eighth of the limit.
+        No range is much larger than the largest part, or than lets so many `copies` of it fit.
         """
-        size = max(*self._sizes, self._job.limits.memory // 8, 1)
+        size = max(*self._sizes, self._job.limits.memory // copies, 1)
         count = math.ceil(sum(self._sizes) / size)
         cuts = Cuts.of(self._samples, lanes, count, self._job.cuts_across_groups)
         last_first = [self._cut(at, cuts) for at in reversed(range(len(self.parts)))]
@@ -174,8 +175,8 @@ class Exchange:
         arrays, kept = self.parts[at]
         outline = kept if isinstance(kept, Part) else self._outlines.pop(kept)
         if self._job.cuts_across_groups:  # such a piece is a copy
-            copies = outline.with_arrays(self._arrays.pop(arrays)).cut(cuts)
-            return iter([_Piece(self._pieces.put(piece), None) for piece in copies])
+            across = outline.with_arrays(self._arrays.pop(arrays)).cut(cuts)
+            return iter([_Piece(self._pieces.put(piece), None) for piece in across])
         part = outline.with_arrays(self._arrays.view(arrays))
         pieces = part.cut(cuts)
         part.drop_arrays()

@@ -8,6 +8,7 @@ from typing import Any
 
 from scoresweep.aliases import IntoExpr, pl
 from scoresweep.backends.kinds import kind_of, native, package_of, reads_once
+from scoresweep.backends.limits import Limits
 from scoresweep.backends.streams import scan_stream
 from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
@@ -31,7 +32,9 @@ def as_keys(by: Any) -> list[IntoExpr]:
     return keys
 
 
-def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFrame | pl.LazyFrame:
+def as_frame(
+    data: Any, needed: Iterable[IntoExpr] | None = None, limits: Limits | None = None
+) -> pl.DataFrame | pl.LazyFrame:
     """Lazy for a stream. Of another library's table, only the `needed` columns are taken."""
     kind = kind_of(data := native(data))
     if kind == "polars":
@@ -53,7 +56,7 @@ def as_frame(data: Any, needed: Iterable[IntoExpr] | None = None) -> pl.DataFram
         table = data.select(wanted) if hasattr(data, "select") else data
         is_pyarrow = package_of(type(table)) == "pyarrow"
         return frame_from_arrow(table) if is_pyarrow else pl.DataFrame(table)
-    return scan_stream(data, wanted)
+    return scan_stream(data, wanted, limits)
 
 
 def column_names(data: Any) -> list[str]:

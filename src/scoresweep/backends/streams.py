@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -68,17 +69,20 @@ def read_chunks(rows: pl.LazyFrame, progress: Progress) -> Generator[pl.DataFram
         raise chunk
 
 
-def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
+def scan_stream(stream: Any, columns: list[str], limits: Limits | None = None) -> pl.LazyFrame:
     """These columns of an Arrow dataset or stream or a DuckDB relation; a query may read fewer."""
+    read, schema = _batches_of(stream, columns)
+    empty = frame_from_arrow(_arrow().Table.from_batches([], schema).select(columns))
+    return scan_batches(lambda names: map(frame_from_arrow, read(names)), empty, limits)
+
+
+def _batches_of(
+    stream: Any, columns: list[str]
+) -> tuple[Callable[[list[str]], Iterable[pa.RecordBatch]], pa.Schema]:
     kind = kind_of(stream)
     if kind == "dataset":
-        return _scan_arrow(
-            lambda names: stream.to_batches(
-                columns=names, batch_size=_CHUNK_ROWS, batch_readahead=2, fragment_readahead=1
-            ),
-            stream.schema,
-            columns,
-        )
+        ahead = {"batch_size": _CHUNK_ROWS, "batch_readahead": 2, "fragment_readahead": 1}
+        return lambda names: stream.to_batches(columns=names, **ahead), stream.schema
     if kind == "duckdb":
 
         def project(names: list[str]) -> Any:
@@ -90,7 +94,7 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
             while (batch := result.read()) is not None:
                 yield batch
 
-        return _scan_arrow(query, _arrow().table(project(columns).limit(0)).schema, columns)
+        return query, _arrow().table(project(columns).limit(0)).schema
 
     reader = _arrow().RecordBatchReader.from_stream(stream)
     # Another library's table may give a new stream each time; a reader cannot.
@@ -105,7 +109,7 @@ def scan_stream(stream: Any, columns: list[str]) -> pl.LazyFrame:
         _USED_READERS.add(own)
         return (batch.select(names) for batch in reader)
 
-    return _scan_arrow(once, reader.schema, columns)
+    return once, reader.schema
 
 
 class _Result:
@@ -133,13 +137,6 @@ def freeing_connection(data: Any) -> Iterator[None]:
             result.close()
 
 
-def _scan_arrow(
-    read: Callable[[list[str]], Iterable[pa.RecordBatch]], schema: pa.Schema, columns: list[str]
-) -> pl.LazyFrame:
-    empty = frame_from_arrow(_arrow().Table.from_batches([], schema).select(columns))
-    return scan_batches(lambda names: map(frame_from_arrow, read(names)), empty)
-
-
 def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
     """The rows, read now. If they are many, they wait in a file that goes with the last query."""
     empty, spill = pl.DataFrame(schema=rows.collect_schema()), Spill(limits.spill_dir)
@@ -153,24 +150,25 @@ def stored(rows: pl.LazyFrame, limits: Limits) -> pl.LazyFrame:
         if is_all:
             return pl.concat([empty, *first], rechunk=False).lazy()
         handles = [spill.put(chunk) for chunk in chain(drained(first), chunks)]
-    return scan_batches(read, empty, min(_CHUNK_BYTES, limits.chunk_bytes))
+    return scan_batches(read, empty, limits)
 
 
 def scan_batches(
     read: Callable[[list[str]], Iterable[pl.DataFrame]],
     empty: pl.DataFrame,
-    chunk_bytes: int = _CHUNK_BYTES,
+    limits: Limits | None = None,
 ) -> pl.LazyFrame:
     """`read` gives the batches of the columns named, and `empty` has the types of them all."""
     from polars.io.plugins import register_io_source
 
     schema = empty.schema
+    chunk_bytes = _CHUNK_BYTES if limits is None else min(limits.chunk_bytes, _CHUNK_BYTES)
 
     def chunks(
         names: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
         read_rows = 0
-        for batch in read(names or schema.names()):
+        for batch in _on_one_thread(partial(read, names or schema.names())):
             chunk = batch.slice(0, None if limit is None else limit - read_rows)
             read_rows += chunk.height
             # Polars reads ahead by a number of chunks, whatever their size.
@@ -181,6 +179,34 @@ def scan_batches(
                 return
 
     return register_io_source(chunks, schema=schema)
+
+
+def _on_one_thread(read: Callable[[], Iterable[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
+    """Polars asks for each batch on any of its threads, and glibc keeps freed memory for each."""
+    wanted: SimpleQueue[bool] = SimpleQueue()
+    sent: SimpleQueue[pl.DataFrame | BaseException | None] = SimpleQueue()
+
+    def serve() -> None:
+        try:
+            for batch in read():
+                sent.put(batch)
+                if not wanted.get():
+                    return
+            sent.put(None)
+        except BaseException as error:
+            sent.put(error)
+
+    source = threading.Thread(target=serve, name="scoresweep-source", daemon=True)
+    source.start()
+    try:
+        while isinstance(batch := sent.get(), pl.DataFrame):
+            yield batch
+            wanted.put(True)
+    finally:
+        wanted.put(False)
+        source.join()
+    if batch is not None:
+        raise batch
 
 
 def _arrow() -> Any:

@@ -109,7 +109,7 @@ class Table:
         return result
 
     def _run(self, plan: Plan, keys: list[IntoExpr]) -> Any:
-        frame = as_frame(self.data, [*keys, *plan.sources.values()])
+        frame = as_frame(self.data, [*keys, *plan.sources.values()], self.limits)
         inputs = select_inputs(frame, keys, plan.sources)
         if isinstance(inputs, pl.LazyFrame):
             with freeing_connection(self.data):
@@ -124,7 +124,7 @@ class Table:
         A source that streams is read now, into memory or a temporary file.
         """
         columns = None if columns is None else [*columns, *self.counts.values()]
-        frame = as_frame(self.data, columns)
+        frame = as_frame(self.data, columns, self.limits)
         if isinstance(frame, pl.LazyFrame):
             found = frame.collect_schema().names()
             with freeing_connection(self.data):
@@ -151,7 +151,8 @@ class Table:
 
     def _every_column(self) -> pl.DataFrame | pl.LazyFrame:
         """A DuckDB relation is read now, since its connection runs one query at a time."""
-        return as_frame((self.kept() if kind_of(self.data) == "duckdb" else self).data)
+        table = self.kept() if kind_of(self.data) == "duckdb" else self
+        return as_frame(table.data, None, self.limits)
 
     def sample(self, sample: Sample) -> Any:
         require_polars_threads()
