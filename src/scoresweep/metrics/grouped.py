@@ -8,6 +8,7 @@ from scoresweep.aliases import Array
 from scoresweep.engine.segments import segment_sums, sizes_of
 from scoresweep.engine.summary import Partial
 from scoresweep.inputs.rows import Groups
+from scoresweep.kernels.counting import count_codes
 from scoresweep.kernels.sums import add_by_slot
 
 
@@ -41,7 +42,10 @@ def group_mass(rows: int, groups: Groups, weights: Array | None) -> Array:
         return group_sums(weights, groups)
     if groups.codes is None:
         return np.array([float(rows)])
-    return np.bincount(groups.codes, minlength=groups.size).astype(np.float64)
+    counts, codes = np.zeros(groups.size, np.int64), groups.codes.view()
+    codes.setflags(write=False)
+    count_codes(codes, 0, counts)
+    return counts.astype(np.float64)
 
 
 def merged_means(means: Array, weights: Array, offsets: Array) -> Array:
