@@ -122,7 +122,9 @@ class _Tally:
     def _start_table(self, least: int) -> None:
         slots = 1 << least.bit_length()
         size = min(slots // 2, 2**16)
-        sums = np.zeros(2 * size + 1, np.uint32) if self._rows.plain else np.zeros(8 * size + 4)
+        sums = np.zeros(2 * size + 1, np.uint32) if self._rows.plain else np.zeros(8 * size + 8)
+        if not self._rows.plain:  # so that no entry's four sums span two cache lines
+            sums = sums[-sums.ctypes.data // 8 % 4 :][: 8 * size + 4]
         known, owners = np.empty(size, np.int64), np.empty(size, np.int32)
         known[0], owners[0] = -1, 0
         self._table = np.zeros(slots, np.uint16), known, owners, sums

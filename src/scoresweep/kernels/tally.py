@@ -97,6 +97,8 @@ def tally_rows(
             row = start
             for at in range(0, size, 8):
                 prefetch(weights, row + batch)
+                for cell in eight(cells, smaller(at + 16, size)):
+                    prefetch(sums, 4 * cell)
                 for cell in eight(cells, at):
                     line, row = u(smaller(row, len(words) - 1)), row + 1
                     second = weights[line] * weights[line] if seconds is None else seconds[line]
