@@ -71,7 +71,7 @@ def measure_precision(
         for step in range(first + 1, stop if long_stretches else first):
             pos, fp, grain = counts[POS, u(step)], counts[FP, u(step)], grains[u(step)]
             if _is_long(pos, grain, counts[TP, u(step)] + fp):
-                rows, hits, total = int(pos / grain + 0.5), counts[TP, u(step - 1)], 0.0
+                rows, hits, total = np.int64(pos / grain + 0.5), counts[TP, u(step - 1)], 0.0
                 for row in range(1, rows + 1):
                     total = plus(total, (hits + row * grain) / (hits + row * grain + fp))
                 stepwise, positives = stepwise + pos * (total / rows), positives + pos

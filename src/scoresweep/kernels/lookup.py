@@ -4,6 +4,8 @@ The kernels run in the order of this file, with a sort after the first. They rea
 of integers that describes one group or one range of scores.
 """
 
+import numpy as np
+
 from scoresweep.aliases import Array
 from scoresweep.kernels.compiling import helper, kernel, u
 from scoresweep.kernels.dealing import BATCH, count_places
@@ -98,7 +100,7 @@ def index_corners(
     # The last cell is best left empty: very many rows can lie beyond the last corner.
     end, limit = (1, -1) if 0 < below_zero == last else (3, greatest)
     grid[end] += smaller(2 << shift, limit - grid[end])
-    count, fields = int(span >> u(shift) & u(2**32 - 1)) + 3, grid_in(grid)
+    count, fields = np.int64(span >> u(shift) & u(2**32 - 1)) + 3, grid_in(grid)
     grid[5], used = count, (count + size + 31) >> 5
     for at in range(size):
         cells[u(at)] = cell_of(corners[u(at)], fields)

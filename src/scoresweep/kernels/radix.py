@@ -59,7 +59,7 @@ def _deal(keys: Array, spare: Array, cells: Array, edges: Array) -> bool:
     """Copy the keys to `spare` by cell, and write where each cell ends. False if many all tie."""
     size = len(keys)
     if size <= NETWORK_KEYS:
-        count, edges[0] = 1, size
+        count, edges[0] = np.int64(1), size
         for at in range(size):
             spare[u(at)] = keys[u(at)]
     else:
@@ -70,7 +70,7 @@ def _deal(keys: Array, spare: Array, cells: Array, edges: Array) -> bool:
             return False
         span, bits = u(high) - u(low), smaller(bit_length(size >> 3), CELL_BITS)
         shift = u(larger(bit_length(span) - bits, 0) & 63)
-        count = int(np.int64(span >> shift)) + 1
+        count = np.int64(span >> shift) + 1
         for cell in range(count):
             edges[u(cell)] = 0
         for at in range(size):
