@@ -21,6 +21,7 @@ from scoresweep.engine.tally import tallied_runs
 from scoresweep.inputs.reader import Reader
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.points import Points
+from scoresweep.threads import thread_shares
 
 ROWS = 140_000
 KEYS = {
@@ -247,3 +248,11 @@ def test_columns_rewritten_during_a_call_cannot_crash_it():
         done.set()
         writer.join()
     assert ss.roc_auc(y, score) == pytest.approx(exact_auc(y, score), abs=1e-13)
+
+
+def test_many_cores_do_not_multiply_the_work_that_holds_the_gil():
+    ss.set_threads(128)
+    try:
+        assert [len(thread_shares(10**power)) for power in (4, 5, 6, 7, 9)] == [1, 2, 5, 17, 128]
+    finally:
+        ss.set_threads(None)

@@ -98,13 +98,21 @@ def threads_for(rows: int) -> int:
     return min(get_threads(), 2 * rows // tuning.THREADED_ROWS)
 
 
+def sharers_for(rows: int) -> int:
+    """Threads for work that each must prepare for itself, holding the GIL.
+
+    That grows with their number as the rest shrinks, so the best number is a root of the rows.
+    """
+    return min(threads_for(rows), max(math.isqrt(2 * rows // tuning.THREADED_ROWS), 2))
+
+
 def slices(start: int, stop: int, size: int) -> list[slice]:
     return [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
 
 
 def thread_shares(rows: int, least: int = 1) -> list[slice]:
     """Equal slices of the rows: one for each thread, or more where they would be very long."""
-    threads = threads_for(rows)
+    threads = sharers_for(rows)
     rounds = rows // (threads * tuning.TASK_ROWS) + 1
     return slices(0, rows, max(-(-rows // (threads * rounds)), least, 1))
 

@@ -36,7 +36,7 @@ from scoresweep.kernels.lookup import (
 )
 from scoresweep.kernels.radix import sort_by_cells
 from scoresweep.kernels.steps import count_rows
-from scoresweep.threads import slices, thread_map, thread_shares, threads_for
+from scoresweep.threads import sharers_for, slices, thread_map, thread_shares
 
 _MAX_CROWDED_SHARE = 0.25
 
@@ -105,7 +105,7 @@ def answer_by_kernels(sliced: Sliced, summaries: Sequence[StepSummary], detail: 
             summary.read_by_kernels(steps, found[own], chain.add)
         chain.run(turns, most, pieces, piece, found.view(np.int64).ravel(), outputs)
 
-    thread_map(work, range(min(threads_for(rows), len(pieces))), rows)
+    thread_map(work, range(min(sharers_for(rows), len(pieces))), rows)
     found = outputs.T.copy().view(np.float64)
     return {one: merged(one, one.partial_of(found[own], groups)) for one, own in columns.items()}
 
@@ -145,7 +145,7 @@ def steps_in_place(rows: Rows, detail: int) -> Steps | None:
         own = block.target.view(bool) if side else block.target == 0
         return score_type.keys(block.score.take(rows_in(own)))
 
-    parts = slices(0, size, min(8 * tuning.BLOCK_ROWS, size // threads_for(size) + 1))
+    parts = slices(0, size, min(8 * tuning.BLOCK_ROWS, size // sharers_for(size) + 1))
     keys = np.concatenate(thread_map(corner_keys, parts, size))
     corners = Corners.with_room(len(keys), score_type)
     if corners.fill(keys, side) > _MAX_CROWDED_SHARE * len(keys):

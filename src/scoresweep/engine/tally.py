@@ -17,7 +17,7 @@ from scoresweep.inputs.column import to_numpy
 from scoresweep.inputs.rows import Block, Rows
 from scoresweep.kernels.dealing import BATCH
 from scoresweep.kernels.tally import tally_patterns, tally_rows
-from scoresweep.threads import slices, thread_map, thread_shares, threads_for
+from scoresweep.threads import sharers_for, slices, thread_map, thread_shares
 
 _SLOTS_PER_SCORE = 4
 _FEW_SCORES = 8
@@ -36,7 +36,7 @@ def tallied_runs(rows: Rows) -> Runs | None:
     if expected > most:
         return None
     # Each thread may meet every score, and what they all find must be sorted.
-    threads = min(threads_for(size), int(2 * size / (tuning.TALLY_REPEATS * expected)))
+    threads = min(sharers_for(size), int(math.sqrt(2 * size / (tuning.TALLY_REPEATS * expected))))
 
     def count(part: slice) -> list[_Found] | None:
         return _Tally(rows, expected, 2 * most).count(part)
