@@ -250,6 +250,19 @@ def test_a_policy_that_matches_no_row_is_an_error(flags):
     assert flags(late, TABLE, "p", by="g") == [None] * 400 + FLAGS
 
 
+def test_a_metric_takes_a_policy_in_its_direction():
+    def flag_rates(threshold, **options):
+        rate = ss.metric("flag_rate", threshold=threshold)
+        return ss.evaluate(ROWS, "y", "p", "g", metrics=rate, cutoff=None, **options)["flag_rate"]
+
+    lower = ss.Policy(0.2, direction="lower")
+    with pytest.raises(ss.InputError, match="as the cutoff"):
+        flag_rates(ss.Policy(TABLE))
+    assert flag_rates(lower, direction="lower").to_list() == [0.25, 0.5]
+    with pytest.raises(ss.InputError, match="Pass the same direction"):
+        flag_rates(lower)
+
+
 def test_a_later_filter_does_not_hide_a_match():
     flagged = ss.apply_thresholds(ROWS.lazy(), TABLE.head(1), "p", by="g")
     assert flagged.filter(g="b").collect()["flag"].to_list() == [None] * 4

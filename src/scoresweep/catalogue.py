@@ -29,7 +29,7 @@ from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, SYNONYMS, con
 from scoresweep.metrics.metric import ANY_ROW, BOTH_CLASSES, TARGETS, Combined, Metric, TaskName
 from scoresweep.multiclass import agreement, counts, views
 from scoresweep.multiclass import areas as class_areas
-from scoresweep.rules import Fixed
+from scoresweep.rules import Recorded, as_fixed
 
 Entry: TypeAlias = Metric | Callable[..., Metric]
 
@@ -136,9 +136,11 @@ def _ndcg(k: int | None = None) -> Metric:
 def _at_threshold(name: str) -> Callable[..., Metric]:
     rate = CONFUSION_METRICS[name]
 
-    def entry(threshold: float | None = None) -> Metric:
+    def entry(threshold: Any = None) -> Metric:
+        if isinstance(rule := as_fixed(0.5 if threshold is None else threshold), Recorded):
+            raise InputError("A metric takes one threshold. Pass a table of them as the cutoff.")
         return Metric(
-            Fixed(0.5 if threshold is None else check_number("threshold", threshold)),
+            rule,
             bind(_of_counts, name),
             low=rate.low,
             higher_is_better=rate.direction > 0 if rate.direction else None,

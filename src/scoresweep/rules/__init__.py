@@ -5,7 +5,7 @@ from scoresweep.rules.bounded import Maximize, MinCost
 from scoresweep.rules.given import AtPrevalence, Fixed
 from scoresweep.rules.optimal import Budget, MaxFBeta
 from scoresweep.rules.shared import SharedBudget
-from scoresweep.rules.shipped import Recorded, as_rule
+from scoresweep.rules.shipped import Recorded, as_fixed, as_rule
 
 __all__ = [
     "AtPrevalence",
@@ -18,5 +18,6 @@ __all__ = [
     "Recorded",
     "Rule",
     "SharedBudget",
+    "as_fixed",
     "as_rule",
 ]

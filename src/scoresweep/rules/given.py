@@ -62,6 +62,7 @@ class Fixed(Rule, RowSummary):
 
     def read_rows(self, block: Block) -> Partial:
         score_type, scores = block.score_type, block.score
+        self.check(score_type.direction, has_amounts=False)  # a metric never calls `choose`
         threshold = score_type.round(self.threshold)
         if block.groups.codes is not None or block.weight is not None or block.amounts is not None:
             return count_cells(block, score_type.flags(scores, threshold))
@@ -80,11 +81,13 @@ class Fixed(Rule, RowSummary):
 
     def read_runs(self, runs: Runs) -> Partial:
         """Of a single group, by bisection."""
+        self.check(runs.score_type.direction, has_amounts=False)
         cells = runs.cells_at(runs.score_type.key(self.threshold))
         return {"group": np.zeros(1, np.int64), **named_cells(cells)}
 
     def read_steps(self, steps: Steps) -> Partial:
         """For whole groups, as resamples are. Rows are read without steps."""
+        self.check(steps.score_type.direction, has_amounts=False)
         groups, offsets = steps.filled()
         last = _last_true(steps.keys <= steps.score_type.key(self.threshold), offsets)
         return {"group": groups, **named_cells(steps.cells_at(last))}

@@ -187,3 +187,13 @@ def as_rule(rule: Any) -> Rule:
         "A cutoff must be a number, a rule such as MaxFBeta(1), a Cutoff, a Policy or a table of "
         f"thresholds, not {described(rule)}."
     )
+
+
+def as_fixed(threshold: Any) -> Fixed:
+    """As `as_rule`, where no rule may choose."""
+    if not isinstance(rule := as_rule(threshold), Fixed):
+        raise InputError(
+            f"threshold must be a number, a Cutoff or a Policy, not the rule {rule!r}. Pass a rule "
+            "to best_cutoff."
+        )
+    return rule
