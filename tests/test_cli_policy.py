@@ -90,6 +90,21 @@ def test_a_time_is_one_key_however_it_is_written(name, zone):
         assert flags(f"{later} --by g --thresholds {name}") == [False, True] * 2
 
 
+@pytest.mark.parametrize(
+    "header", ["G,THRESHOLD,DIRECTION", "g , threshold ,direction", "G,threshold,Direction"]
+)
+@pytest.mark.parametrize("key", ["g", "G"])
+def test_a_table_whose_names_changed_case(header, key):
+    Path("t.csv").write_text(f"{header}\na,1,lower\nb,3,lower\n")
+    assert flags(f"- --by {key} --thresholds t.csv", stdin="g,p\na,2\nb,2\n") == [False, True]
+
+
+def test_a_night_with_no_rows_or_no_keys():
+    Path("t.csv").write_text("g,threshold\na,1\n")
+    assert flags("- --by g --thresholds t.csv", stdin="g,p\n") == []
+    assert flags("- --by g --thresholds t.csv --fallback 1", stdin="g,p\n,2\n") == [True]
+
+
 def test_groups_with_no_threshold_get_a_note():
     run(f"evaluate - {COLUMNS} --by g -o t.json", stdin="g,y,p\na,1,2\na,0,1\n")
     later, options = "g,y,p\na,1,2\nb,0,1\nb,0,1\n", "--score p --by g"

@@ -95,6 +95,12 @@ def test_padding_and_apostrophes_in_sql():
     assert on_sqlite(rows, policy.sql("s", "sqlite")) == expected
 
 
+def test_postgres_is_given_no_case_of_nulls():
+    """It would take that for text, and refuse to compare the score with it."""
+    policy = ss.Policy(pl.DataFrame({"k": [1], "threshold": [math.nan]}))
+    assert policy.sql("s", "postgres").endswith(">= NULL)")
+
+
 def test_float_literals_are_exact():
     rng = np.random.default_rng(0)
     values = rng.random(300) * 10.0 ** rng.integers(-12, 12, 300)
@@ -188,6 +194,7 @@ def test_the_file_keeps_the_type_of_every_key():
     [
         ('"version": 1', '"version": 2', "newer scoresweep"),
         ("  ]\n}\n", "", "cut short"),
+        ('{\n  "format"', '// a note\n{\n  "format"', "is not JSON"),
         ('"higher"', '"up"', "direction cannot be 'up'"),
         ("0.25", "true", "threshold cannot be True"),
         ("0.25", "NaN", "NaN is not JSON"),

@@ -9,7 +9,7 @@ import polars as pl
 
 import scoresweep as ss
 from scoresweep.cli.call import Invocation
-from scoresweep.cli.delimited import TextFormat
+from scoresweep.cli.delimited import TextFormat, places
 from scoresweep.cli.formats import WHOLE, explained
 from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
@@ -76,8 +76,19 @@ def in_file(call: Invocation, name: str) -> ss.Policy | pl.DataFrame:
         return ss.Policy.of(found) if isinstance(found, saving.Contents) else found
     roles = {"threshold": Role.NUMBER, WHOLE: Role.AS_WRITTEN}
     thresholds, whole = scan_files(files, roles, TextFormat(call["decimal"]), True).collect()
-    table = whole.struct.unnest().with_columns(thresholds)
+    table = _named_alike(whole.struct.unnest(), call.by).with_columns(thresholds)
     return table if content.startswith((b"PAR1", b"ARROW1", b"{")) else saving.as_written(table)
+
+
+def _named_alike(table: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    """A warehouse or a spreadsheet may have changed the case of all its names, or padded them."""
+    names = table.columns
+    if "threshold" not in names and len({name.strip().lower() for name in names}) == len(names):
+        names = [name.strip().lower() for name in names]
+    for key in by:
+        if len(found := places(key, names)) == 1 and names[found[0]] not in by:
+            names[found[0]] = key
+    return table.rename(dict(zip(table.columns, names, strict=True)))
 
 
 def as_written(policy: ss.Policy, rows: pl.LazyFrame) -> ss.Policy:

@@ -60,7 +60,7 @@ def _field(scans: Sequence[Scan], readings: Sequence[Reading], name: str) -> lis
 def _common_type(kinds: list[Any], role: Role) -> Any:
     """None where the same value could come out as two."""
     if len(kinds) <= 1:
-        return kinds[0] if kinds else pl.Float64
+        return kinds[0] if kinds else pl.String if role is Role.KEY else pl.Float64
     whole = [kind for kind in kinds if kind.is_integer() or kind == pl.Boolean]
     if role is Role.KEY and pl.Boolean in kinds:
         return None

@@ -102,9 +102,10 @@ class Band:
 
     def unmatched(self) -> InputError:
         examples = shown([row if row[1:] else row[0] for row in by_position(self.keys)[:3].rows()])
+        values = f"values such as {examples}" if examples else "no values"
         return InputError(
             f"No row is in a group that has a threshold. The policy's keys are {shown(self.by)}, "
-            f"with values such as {examples}. Spell the keys alike, or give the policy a fallback."
+            f"with {values}. Spell the keys alike, or give the policy a fallback."
         )
 
 

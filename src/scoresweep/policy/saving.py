@@ -214,7 +214,7 @@ def _is_policy(content: bytes) -> bool:
     """An object, unless its first line is a whole row of JSON Lines."""
     start = content[:1000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     is_row = re.match(rb'\{(?!.*"(format|bands)"\s*:).*"threshold"\s*:.*\}\s*(\n|$)', content)
-    return start.startswith(b"{") and not is_row
+    return (start.startswith(b"{") and not is_row) or f'"{FORMAT}"'.encode() in start
 
 
 def read(content: bytes, name: str, any_table: bool) -> Contents | pl.DataFrame | None:

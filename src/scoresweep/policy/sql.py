@@ -184,7 +184,7 @@ def _needs_integers(thresholds: list[Number | None]) -> bool:
 
 def _case(tests: list[str], values: list[str]) -> str:
     """The last value is for rows that pass no test."""
-    if not tests:
+    if not tests or {*values} == {"NULL"}:  # Postgres takes a CASE of nulls for text
         return values[0]
     pairs = zip(tests, values, strict=False)
     lines = "".join(f"  WHEN {test} THEN {value}\n" for test, value in pairs)

@@ -79,7 +79,9 @@ def own_keys(table: pl.DataFrame) -> list[str]:
 
 
 def _direction_column(table: pl.DataFrame) -> str:
-    return SCORE_DIRECTION if SCORE_DIRECTION in table.columns else "direction"
+    """In any case, since passing it over would invert the flags."""
+    named = {name.strip().lower(): name for name in table.columns} | {n: n for n in table.columns}
+    return named.get(SCORE_DIRECTION) or named.get("direction", "direction")
 
 
 def _has_totals(table: pl.DataFrame) -> bool:
