@@ -181,6 +181,16 @@ def test_drift_reads_a_counts_table_whose_score_is_named():
     assert ss.drift(now, "score", now, weight="positives")["ks"].item() == 0
 
 
+def test_the_report_compares_counts_tables_of_a_lower_direction():
+    pytest.importorskip("altair")
+    from scoresweep.report import render_report
+
+    now, before = (ss.score_counts(rows, "y", "p", direction="lower") for rows in (NOW, BEFORE))
+    pages = (render_report(data, reference=before) for data in (now, now.lazy()))
+    psi = f'"psi":{ss.drift(now, reference=before)["psi"].item():.4f}'[:-1]
+    assert all(psi in page for page in pages)
+
+
 def test_a_metric_that_is_named_twice_is_tested_once():
     twice = ss.changes(NOW, "y", "p", BEFORE, metrics=["gini", "gini"])
     assert_same(twice, ss.changes(NOW, "y", "p", BEFORE, metrics="gini"))

@@ -48,9 +48,10 @@ def figures(
     source: Source, score: Any, reference: Any, confidence: Confidence, chance: float
 ) -> Figures:
     """Scores have `drifted` if PSI is large and a p-value is under `chance`."""
-    table, names = source.table, ("direction", "weight", "trials", "missing")
+    table, names = source.table, ("weight", "trials", "missing")
     options = {} if table.counts else {name: getattr(source.options, name) for name in names}
     options |= {"weights_are": confidence.weights_are, **source.limits}
+    options["direction"] = source.options.direction  # a kept counts table has lost that column
     # Without its keys, a segment would be compared with all the rows, which it need not resemble.
     by_segment = bool(source.by) and is_table(reference)
     by_segment = by_segment and {*source.keys.columns} <= {*open_table(reference).column_names()}
