@@ -148,3 +148,9 @@ def test_a_counts_table_is_not_read_as_classes():
     counts = ss.score_counts({"y": [0, 1, 1], "flag": [0, 1, 1]}, "y", "flag")
     with pytest.raises(ss.InputError, match="A counts table serves binary metrics"):
         ss.classification_report(counts)
+
+
+@pytest.mark.parametrize("function", [ss.mcc, ss.kappa])
+def test_trials_are_the_rows_written_out(function):
+    expected = function([1, 1, 0, 1, 0, 0, 0], [1, 1, 1, 0, 0, 0, 0])
+    assert function([2, 1], [1, 0], trials=[3, 4]) == pytest.approx(expected)

@@ -83,7 +83,7 @@ def measure_agreement(
     **options: Any,
 ) -> float | pl.Expr:
     """A metric that treats all classes alike, and so needs no positive one."""
-    if rows.pos_label is None:
+    if labels is not None or rows.pos_label is rows.trials is None:
         return measure_classes(name, y, predicted, labels, rows, **options)
     catalogue.lookup("multiclass", name, **options)  # checks them; two classes are one step apart
     return measure_predictions(name, y, predicted, labels, rows, None)
