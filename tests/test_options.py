@@ -58,3 +58,14 @@ def test_columns_may_be_named():
     )
     expected = ss.compare(Y, A, B)
     assert ss.compare(Y, A, score_b=B) == ss.compare(Y, score_b=B, score_a=A) == expected
+
+
+def test_a_first_users_slips_are_named():
+    with pytest.raises(TypeError, match=r"'sample_weight'\. It takes y, score, .* weight,"):
+        ss.roc_auc([0, 1], [1, 2], sample_weight=[1, 1])
+    with pytest.raises(ss.InputError, match="not swapped"):
+        ss.roc_auc([0.2, 0.7, 0.4], [0, 1, 0])
+    with pytest.raises(ss.InputError, match="leave out as ignore"):
+        ss.roc_auc([0, 1, 255], [1, 2, 3])
+    with pytest.raises(ss.InputError, match=r"^ci must be a number in \(0, 1\)"):
+        ss.evaluate({"y": [0, 1], "p": [1, 2]}, "y", "p", ci=95)

@@ -76,7 +76,7 @@ def drift(
     data : table
         Any table that `evaluate` takes.
     score : a column's name or expression, or a list of them
-        A list adds the column `model`. Leave it out for a counts table.
+        A list adds the column `model`. For a counts table, leave it out.
     reference : table, data or Sweep
         A table has the same columns or is a counts table, and each group is compared with its own
         past there, by those of the keys that it has. A column or a `Sweep` serves every group.

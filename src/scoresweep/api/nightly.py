@@ -99,7 +99,8 @@ def changes(
     reference : table
         Other rows with the same columns, or a counts table. It must share no rows with `data`.
     by : str, expression or list of them, optional
-        The group keys. Each group is compared with its own rows in the reference.
+        The group keys. Each group is compared with its own rows in the reference. A `Policy` as
+        `cutoff` adds its own.
     metrics : str or list of str, default "roc_auc"
         "roc_auc", "gini", or rates at `cutoff`, such as "recall", "precision" and "fpr".
     cutoff : number, Cutoff, Policy or table, optional

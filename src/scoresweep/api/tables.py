@@ -18,6 +18,7 @@ from scoresweep.backends.calls import GroupMean, TableCall
 from scoresweep.backends.opening import open_table
 from scoresweep.cutoff import Cutoff
 from scoresweep.errors import InputError, option
+from scoresweep.inputs.options import check_number
 from scoresweep.inputs.score_type import Direction
 from scoresweep.metrics.metric import Metric, TaskName
 from scoresweep.monitoring.disparity import disparity_of
@@ -114,7 +115,8 @@ def evaluate(
     by = with_policy_keys(by, cutoff)
     if isinstance(cutoff, Policy) and len(cutoff.bands) > 1:
         cutoff = [Policy({band: cutoff[band]}) for band in cutoff.bands]
-    confidence = None if ci is None else Confidence(ci, weights_are, method)
+    level = None if ci is None else check_number("ci", ci, 0, 1, "()")
+    confidence = None if level is None else Confidence(level, weights_are, method)
     plan = partial(
         evaluation_plan,
         metrics=metrics,
@@ -276,7 +278,8 @@ def apply_thresholds(
     Parameters
     ----------
     data : table
-        A LazyFrame or a stream gives a LazyFrame, and a Spark frame a Spark frame.
+        A LazyFrame or a stream gives a LazyFrame, and a Spark frame a Spark frame. Any other table
+        gives a Polars frame, with its rows in order and no pandas index.
     thresholds : Policy, number, Cutoff, table or dict
         A `Policy`, or anything that one is made from: a threshold, a table from `evaluate`, or a
         dict from each band's name to its threshold.

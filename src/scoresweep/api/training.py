@@ -133,7 +133,8 @@ def xgboost_metric(metric: str | Metric) -> XgboostMetric:
     metric : str or Metric
         A name such as "average_precision", or `metric("roc_auc", max_fpr=0.1)`. A rate such as "f1"
         is taken at a probability of 0.5, unless it has a `threshold`. A list metric is the mean
-        over the queries, where one with nothing relevant counts as 0.
+        over the queries, where one with nothing relevant counts as 0. `XGBRanker` takes that mean
+        itself, by the queries' sizes and without their weights.
 
     Returns
     -------

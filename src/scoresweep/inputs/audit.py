@@ -89,6 +89,11 @@ def _not_binary(
         " If they are counts, such as clicks, give the tries in each row, such as impressions, "
         f"as {option('trials', ...)}; for soft labels, pass {option('trials', 1)}."
     )
+    if len(found) > 2 and any(type(value) is float and value % 1 > 0 for value in found):
+        return InputError(
+            f"The {name} has more than two values, such as {shown(found[:3])}, which look like "
+            f"scores. Check that the labels and the scores are not swapped.{counts}"
+        )
     if len(found) > 2:
         return InputError(
             f"The {name} has more than two values: {shown(found)}.{counts} For several classes "

@@ -30,7 +30,8 @@ class Earlier(NamedTuple):
         call, data, label, score = now
         with in_the_reference():
             table = open_table(reference, call.memory_limit, call.spill_dir)
-        columns, unions = table.column_names(), call.unions(data)
+            columns = table.column_names()
+        unions = call.unions(data)
         if data.counts and not is_counts_table(columns, None, "score"):
             raise InputError(
                 "The data is a counts table, so the reference must be one too. Count its rows with "

@@ -88,7 +88,7 @@ class Reference:
         if isinstance(scores, str):
             raise InputError(
                 f"The reference must be a table, the scores themselves or a Sweep, not the name "
-                f"{scores!r}. Pass a column, such as frame[{scores!r}]."
+                f"{scores!r}. Pass frame[name] for a column, or pl.scan_parquet(path) for a file."
             )
         if not isinstance(runs := scores, Runs):
             reader = Reader(missing=options.missing, direction=options.direction)

@@ -155,14 +155,17 @@ def with_options(function: PublicFunction) -> PublicFunction:
         function.__doc__ = _described(function.__doc__, [*own, last])
         return function
     shared = _keywords(function.__globals__[last.annotation.removeprefix("Unpack[")[:-1]])
-    known = {parameter.name for parameter in (*own, *shared)}
+    known = {parameter.name: parameter for parameter in (*own, *shared)}
     follows = any(one.name == "direction" and one.default is None for one in shared)
 
     @functools.wraps(function)
     def checked(*arguments: object, **keywords: object) -> object:
-        if keywords and not known.issuperset(keywords):
+        if keywords and not keywords.keys() <= known.keys():
             name = next(name for name in keywords if name not in known)
-            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}")
+            raise TypeError(
+                f"{function.__name__}() got an unexpected keyword argument {name!r}. It takes "
+                f"{', '.join(known)}."
+            )
         if follows:
             keywords.setdefault("direction", None)
         return function(*arguments, **keywords)
