@@ -202,3 +202,10 @@ def test_format_2_keeps_what_format_1_cannot(options, tmp_path):
     pl.read_parquet(path.read_bytes()).write_parquet(path, metadata={"scoresweep.sweep": header})
     with pytest.raises(ss.InputError, match="damaged"):  # it has lost the file's checksum
         ss.Sweep.load(path)
+
+
+def test_a_sweep_counts_at_a_cutoff_or_a_policy():
+    ordered = ss.sweep(Y, SCORE)
+    assert ordered.at(ss.Policy(0.5)) == ordered.at(ordered.at(0.5)) == ordered.at(0.5)
+    with pytest.raises(ss.InputError, match="Pass a rule to best_cutoff"):
+        ordered.at(ss.MaxFBeta())

@@ -7,7 +7,6 @@ from typing import Unpack
 from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import on_scores
 from scoresweep.cutoff import Cutoff
-from scoresweep.errors import InputError
 from scoresweep.metrics.metric import DECISIONS, SCORES
 from scoresweep.policy import Policy
 from scoresweep.query.asking import choose
@@ -15,7 +14,7 @@ from scoresweep.query.options import (
     CutoffOptions,
 )
 from scoresweep.query.plan import RowOptions
-from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
+from scoresweep.rules import MaxFBeta, Rule, as_fixed, as_rule
 
 
 @on_scores
@@ -135,13 +134,8 @@ def confusion(
     >>> confusion(["ok", "fraud"], ["fraud", "fraud"], pos_label="fraud").fp
     1
     """
-    if not isinstance(rule := as_rule(threshold), Fixed):
-        raise InputError(
-            "confusion takes one threshold. Pass a rule to best_cutoff, and a threshold for each "
-            "group to evaluate."
-        )
     return choose(
-        rule,
+        as_fixed(threshold),
         "confusion",
         y,
         score,

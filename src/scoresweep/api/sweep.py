@@ -10,13 +10,14 @@ from scoresweep.aliases import Data, Number, pl
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.adding import RunsSum
 from scoresweep.engine.runs import Runs
-from scoresweep.inputs.options import check_count, check_number
+from scoresweep.inputs.options import check_count
 from scoresweep.inputs.score_type import Direction
 from scoresweep.inputs.seen_labels import SeenLabels
 from scoresweep.metrics import saving
 from scoresweep.metrics.formulas import COUNTS
 from scoresweep.metrics.metric import Metric
 from scoresweep.metrics.points import Points, pr_points, roc_points
+from scoresweep.policy import Policy
 from scoresweep.query import resampled
 from scoresweep.query.asking import on_runs, pooled
 from scoresweep.query.curves import Curve
@@ -24,7 +25,7 @@ from scoresweep.query.options import AmountOptions, with_options
 from scoresweep.query.plan import RowOptions
 from scoresweep.query.question import Question
 from scoresweep.query.scalars import AucInterval, Choice, Measure
-from scoresweep.rules import Fixed, MaxFBeta, Rule, as_rule
+from scoresweep.rules import MaxFBeta, Rule, as_fixed, as_rule
 from scoresweep.uncertainty.bootstrap import metric_interval
 from scoresweep.uncertainty.intervals import Confidence, Interval, Method, WeightsAre
 from scoresweep.uncertainty.resampling import Draws
@@ -248,12 +249,12 @@ class Sweep:
         """
         return cast("pl.DataFrame", self._ask(Curve(Points(COUNTS, max_points))))
 
-    def at(self, threshold: float) -> Cutoff:
+    def at(self, threshold: float | Cutoff | Policy) -> Cutoff:
         """Count the true and false positives and negatives at one threshold.
 
         Parameters
         ----------
-        threshold : float
+        threshold : float, Cutoff or Policy
             Rows with `score >= threshold` are flagged; with `direction="lower"`, those with `<=`.
 
         Returns
@@ -266,7 +267,7 @@ class Sweep:
         >>> sweep([0, 0, 1, 1], [1, 3, 2, 4]).at(3).recall
         0.5
         """
-        return self.best_cutoff(Fixed(check_number("threshold", threshold)))
+        return self.best_cutoff(as_fixed(threshold))
 
     def best_fbeta(self, *, beta: float = 1.0) -> Cutoff:
         """Choose the threshold with the best F1, or F-beta.
