@@ -1,6 +1,7 @@
 """Counts tables, totals and windows give what separate calls on the rows give."""
 
 import datetime as dt
+import tracemalloc
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import duckdb
@@ -10,6 +11,7 @@ import pyarrow.dataset
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import scoresweep as ss
 from nightly_contract import (
@@ -225,6 +227,21 @@ def test_days_that_do_not_sort_by_time_have_no_windows():
     table = pl.DataFrame({"day": pl.Series(days, dtype=pl.Enum(days)), "y": 1, "p": 0.5})
     with pytest.raises(ss.InputError, match="order of time"):
         ss.evaluate(table, "y", "p", by="day", window={"day": "7d"})
+
+
+def test_windows_are_made_within_the_memory_limit():
+    rng, size, limit = np.random.default_rng(0), 600_000, 2**24
+    rows = {"day": np.arange(size) // 20_000, "y": rng.random(size) < 0.1, "p": rng.random(size)}
+    asked = {"by": "day", "window": {"day": "14i"}, "memory_limit": limit}
+    expected = ss.evaluate(rows := pl.LazyFrame(rows), "y", "p", **asked | {"memory_limit": None})
+    tracemalloc.start()
+    try:
+        found = ss.evaluate(rows, "y", "p", **asked)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert_frame_equal(found, expected, rel_tol=1e-12)
+    assert peak < 1.25 * limit
 
 
 def test_rows_without_a_day_are_in_no_other_window():

@@ -23,6 +23,8 @@ from scoresweep.inputs.groups import number_groups
 from scoresweep.query.plan import Plan
 from scoresweep.query.unions import LEVEL, LEVEL_NUMBER, Unions
 
+_WINDOW_KEY_BYTES = 48  # of work, for each key in each window that it is in
+
 
 def job_of(plan: Plan, empty: pl.DataFrame, limits: Limits, key_names: Sequence[str] = ()) -> Job:
     if plan.unions is None:
@@ -89,7 +91,8 @@ class UnionJob(Job):
         order, edges = groups.codes.argsort(kind="stable"), offsets_of(np.bincount(groups.codes))
         starts, stops = edges[self.unions.window_starts(days.to_series())], edges[1:]
         sizes = offsets_of(_group_sizes(finest)[order])
-        for some in batches(sizes[stops] - sizes[starts], 32 * tuning.BLOCK_ROWS):
+        most = min(self.limits.batch_rows(_WINDOW_KEY_BYTES), 32 * tuning.BLOCK_ROWS)
+        for some in batches(sizes[stops] - sizes[starts], most):
             old = order[spanned(starts[some], stops[some])]
             ends = np.arange(some.start, some.stop).repeat(stops[some] - starts[some])
             keys = [key.gather(old) for key in finest.keys]
