@@ -290,3 +290,12 @@ def test_a_saved_sweep_at_a_url_is_not_taken_for_rows(store):
     save("a", FRAME.rename({"p": "score"}))
     command = "drift a --score score --reference"
     assert rows_of(f"{command} s3://lake/sweep.parquet") == rows_of(f"{command} sweep")
+
+
+def test_a_saved_sweep_keeps_its_direction_as_a_counts_table(store):
+    ss.sweep([1, 0], [0.2, 0.8], direction="lower").save("sweep [1]")
+    put(store, "lower.parquet", content=Path("sweep [1]").read_bytes())
+    signed = store.generate_presigned_url("get_object", {"Bucket": "lake", "Key": "lower.parquet"})
+    for source in ("sweep [1]", "s3://lake/lower.parquet", signed):
+        [row] = rows_of(f"evaluate '{source}'")
+        assert (row["roc_auc"], row["direction"]) == (1, "lower")

@@ -26,6 +26,7 @@ from scoresweep.cli.logs import (
     uncommitted,
 )
 from scoresweep.cli.remote import is_url, scan_delta, scan_url
+from scoresweep.cli.sweeps import METADATA_KEY
 from scoresweep.errors import InputError
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -50,7 +51,7 @@ class File(NamedTuple):
             return False
         with self.path.open("rb") as stream:
             stream.seek(max(self.path.stat().st_size - 2**16, 0))
-            return b"scoresweep.sweep" in stream.read()
+            return METADATA_KEY.encode() in stream.read()
 
     def chunks(self) -> Iterator[bytes]:
         """The content, cut at line ends."""

@@ -19,6 +19,7 @@ from scoresweep.cli import delimited
 from scoresweep.cli.delimited import TextFormat, places
 from scoresweep.cli.exits import first_line, polars_errors
 from scoresweep.cli.files import File
+from scoresweep.cli.sweeps import with_saved_direction
 from scoresweep.errors import InputError
 
 FILLED = "filled"  # false for a blank row
@@ -50,6 +51,7 @@ def scan_file(file: File, wanted: list[str], dialect: TextFormat, thorough: bool
             head = stream.read(2**20)
         if head.startswith(b"PAR1") and b"\0" in head:
             rows = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+            rows = with_saved_direction(rows, [file.path])
         elif head.startswith(b"ARROW1\0"):
             rows = pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
         elif head.startswith(b"\xff\xff\xff\xff"):

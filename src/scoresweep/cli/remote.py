@@ -10,6 +10,7 @@ import polars as pl
 
 from scoresweep.cli.exits import first_line, polars_errors, without_secrets
 from scoresweep.cli.logs import DELTA_LOG, STREAMING_LOG, TABLE_LOGS, is_skipped, within_table
+from scoresweep.cli.sweeps import with_saved_direction
 from scoresweep.errors import InputError
 
 _LOGS = TABLE_LOGS | {f"{STREAMING_LOG}/*": "Structured Streaming"}
@@ -34,7 +35,8 @@ def scan_delta(folder: str) -> pl.LazyFrame:
 def scan_url(url: str) -> tuple[pl.LazyFrame, list[str]]:
     """The rows of a file, a folder or a glob, and the columns that come from folders' names."""
     if url.lower().startswith(("http://", "https://")):
-        return pl.scan_parquet(url, glob=False, hive_partitioning=False), []
+        rows = pl.scan_parquet(url, glob=False, hive_partitioning=False)
+        return with_saved_direction(rows, [url]), []
     if re.search(r"://[^/]*:.*@|\?.*=", url):  # which Polars would take for part of a name
         raise InputError(
             f"Leave credentials and options out of {without_secrets(url)}. Set them in the "
@@ -55,10 +57,11 @@ def scan_url(url: str) -> tuple[pl.LazyFrame, list[str]]:
     keys = [part.partition("=")[0] for part in files[0].split("/")[:-1] if "=" in part]
     as_text = dict.fromkeys(keys, pl.String) or None  # or 007 would be 7
     rows = pl.scan_parquet(files, glob=False, hive_partitioning=bool(keys), hive_schema=as_text)
-    return rows, keys
+    return with_saved_direction(rows, files), keys
 
 
 def _listed(pattern: str) -> list[str]:
+    """Polars has no public way to list a store, and another client would find other credentials."""
     from polars.io._expand_paths import _expand_paths
 
     return _expand_paths(pattern).collect().to_series().to_list()
