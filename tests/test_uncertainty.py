@@ -331,13 +331,17 @@ def test_tables_and_the_command_give_the_textbook_interval(tmp_path):
     assert row["roc_auc_low"] == pytest.approx(row["roc_auc"] - stats.norm.ppf(0.975) * error)
 
 
-def test_the_default_comparison_is_the_documented_formula():
-    y, a, b = Y[:120], A[:120], B[:120]
+@pytest.mark.parametrize("gap", [0, 4])
+def test_the_default_comparison_is_the_documented_formula(gap):
+    y = Y[:120]
+    a, b = (score[:120] + gap * score.std() * y for score in (A, B))
     first, second = ((s[y][:, None] > s[~y]).astype(float) for s in (a, b))
     rows = np.array([y.sum(), (~y).sum()])
     variances = [(first - second).mean(axis).var(ddof=1) for axis in (1, 0)] / rows
-    parts, far = variances + 1 / (4 * rows + 80) ** 2, variances + 1 / (4 * rows) ** 2
-    t = stats.t(parts.sum() ** 2 / (parts**2 / (rows - 1)).sum(), scale=math.sqrt(parts.sum()))
+    room = 1 - min(first.mean(), second.mean())
+    assert (room < 1 / y.sum()) == bool(gap)
+    parts, far = variances + (np.minimum(1 / rows, room) / 5) ** 2, variances + (0.2 / rows) ** 2
+    t = stats.t(parts.sum() ** 2 / (variances**2 / (rows - 1)).sum(), scale=math.sqrt(parts.sum()))
     found = ss.compare(y, a, b)
     reaches = t.ppf(0.975) * np.array([-1, math.sqrt(far.sum() / parts.sum())])
     ends = found.difference + np.sign(found.difference) * reaches

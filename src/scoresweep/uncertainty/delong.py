@@ -15,11 +15,12 @@ from scoresweep.metrics.grouped import merged_moments
 from scoresweep.metrics.masses import MASSES
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
+    FLOOR,
     NO_VARIANCE,
     Confidence,
     difference_columns,
     effective_rows,
-    least_share,
+    floored_errors,
     share_interval,
 )
 
@@ -138,12 +139,10 @@ def auc_comparison(
     gain, error = np.where(alike, 0, [gain, error])
     tested, degrees = error, np.asarray(most_degrees)
     if confidence.method == "adjusted":
-        with np.errstate(all="ignore"):
-            parts = variances + least_share(rows) ** 2
-            total = parts.sum(axis=0)
-            degrees = np.minimum(1 / ((parts / total) ** 2 / (units - 1)).sum(axis=0), degrees)
-            # Rows that lack the worst errors understate a gap, so the far end has a higher floor.
-            ends = np.where([gain > 0, gain < 0], total, (variances + (0.25 / rows) ** 2).sum(0))
-        tested = np.where(alike | np.isnan(error), error, np.sqrt(ends))
+        with np.errstate(divide="ignore"):
+            floors, room = FLOOR / rows, 1 - np.minimum(auc, auc - gain)
+        errors, degrees = floored_errors(gain, variances, units, floors, room)
+        tested = np.where(alike | np.isnan(error), error, errors)
+        degrees = np.minimum(degrees, most_degrees)
     columns = difference_columns(gain, error, tested, degrees, 1, confidence)
     return {"roc_auc_a": auc, "roc_auc_b": (auc - gain).clip(0, 1), **columns}

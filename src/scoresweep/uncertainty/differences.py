@@ -14,11 +14,12 @@ from scoresweep.rules import Rule
 from scoresweep.uncertainty.bootstrap import error_of, noise_of, reading, table_for
 from scoresweep.uncertainty.intervals import (
     FEWEST_ROWS,
+    FLOOR,
     NO_VARIANCE,
     Comparison,
     Confidence,
     difference_columns,
-    least_share,
+    floored_errors,
     single,
 )
 from scoresweep.uncertainty.resampling import Cells, CellTable, Draws, ReadCells
@@ -42,19 +43,21 @@ def metric_difference(
     same = metric.summary == metrics[1].summary and np.array_equal(a.score.block(), b.score.block())
     if same or (agree and not isinstance(metric.summary, Rule)):
         return Comparison(0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
-    effects = np.abs([_least_effects(*side) for side in sides]).mean(axis=0)
+    floors = np.abs([_least_effects(*side) for side in sides]).mean(axis=0)[:, np.newaxis]
+    perfect = {True: metric.high, False: metric.low, None: np.inf}[metric.higher_is_better]
+    room = np.abs(np.subtract(estimates, perfect)).max(axis=0)
+    errors, degrees = floored_errors(difference, error[np.newaxis] ** 2, rows, floors, room)
     biases = np.array([_bias(*side, draws, confidence) for side in sides])
     if not metric.summary.needs_probabilities:  # noise raises two rankings' distances alike
         biases -= biases.min()
-    tested = np.sqrt(error**2 + (effects**2).sum()) + biases[:, np.newaxis] / Confidence().z
-    span, degrees = metric.high - metric.low, np.array([rows - 1])
+    tested, span = errors + biases[:, np.newaxis] / Confidence().z, metric.high - metric.low
     columns = difference_columns(difference, error, tested, degrees, span, confidence)
     return single(Comparison, columns)
 
 
 def _least_effects(table: CellTable, metric: Metric) -> Array:
     """For each class: how far the metric moves as a part of a row goes from top to bottom."""
-    shares = least_share(table.cells.class_rows)
+    shares = FLOOR / table.cells.class_rows
     moved = table.with_more_rows(reading(metric), shares, metric.summary)["value"]
     return np.asarray(np.nan_to_num(moved[:2] - moved[2:4]))
 

@@ -20,13 +20,15 @@ from scoresweep.inputs.options import check_choice, check_number
 from scoresweep.printing import Printed, in_full, rounded
 
 WeightsAre: TypeAlias = Literal["sampling", "counts"]
-_Values: TypeAlias = "Array | float"
+Values: TypeAlias = "Array | float"
 Method: TypeAlias = Literal["adjusted", "delong"]
 
 # A class needs about two rows, in effect, before its spread can be estimated.
 FEWEST_ROWS = 1.5
 # A variance below this is rounding noise: one swapped pair among 10**12 gives more.
 NO_VARIANCE = 1e-28
+# Two models are taken to rank at least this part of a row differently. Set by simulation.
+FLOOR = 0.2
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ class Confidence:
     def z(self) -> float:
         return -NormalDist().inv_cdf(self.tail)
 
-    def t(self, degrees: _Values) -> Array:
+    def t(self, degrees: Values) -> Array:
         """The quantile of Student's t, which is `z` at infinite degrees of freedom."""
         from scipy.special import stdtrit
 
@@ -153,13 +155,25 @@ def effective_rows(mass: Array, squares: Array) -> Array:
         return np.where(mass > 0, mass * (mass / squares), 0)
 
 
-def least_share(rows: Array) -> Array:
-    """Of a class, the least that two models are taken to rank differently. Set by simulation."""
-    return np.asarray(0.25 / (rows + 20))
+def floored_errors(
+    difference: Array, variances: Array, units: Values, floors: Array, room: Array
+) -> tuple[Array, Array]:
+    """The standard errors for a difference's low and high end, and their degrees of freedom.
+
+    Each part of the variance was estimated from its `units`. The `floors` are what `FLOOR` of a row
+    of each class can change, and `room` is how far the worse model is from perfect.
+    """
+    near, far = (
+        variances.sum(axis=0) + (one * one).sum(axis=0)
+        for one in (np.minimum(floors, FLOOR * room), floors)
+    )
+    with np.errstate(all="ignore"):  # Welch and Satterthwaite's; a floor is known exactly
+        degrees = 1 / np.nansum((variances / near) ** 2 / (units - 1), axis=0)
+    return np.sqrt(np.where([difference > 0, difference < 0], near, far)), degrees
 
 
 def ends_within(
-    bounds: tuple[float, float], estimate: Array, error: Array, unseen: Array, quantile: _Values
+    bounds: tuple[float, float], estimate: Array, error: Array, unseen: Array, quantile: Values
 ) -> Partial:
     """An `Interval`'s columns, from an error and how far unseen rows would lower and raise a value.
 
@@ -220,7 +234,7 @@ def difference_columns(
 
 
 def share_interval(
-    estimate: Array, variance: Array, rows: Array, confidence: Confidence, quantile: _Values
+    estimate: Array, variance: Array, rows: Array, confidence: Confidence, quantile: Values
 ) -> Partial:
     """The columns of an `Interval`, for a mean of values in [0, 1] such as placements."""
     error = np.sqrt(np.where(rows > FEWEST_ROWS, variance, np.nan))
