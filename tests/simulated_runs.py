@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 
 import scoresweep as ss
 
@@ -14,12 +14,15 @@ class Result(NamedTuple):
     coverage: float
     rejected: float  # the share of intervals that leave out 0
     width: float
+    needed: float  # the width that holds the middle 95% of the estimate's errors
 
     @staticmethod
-    def of(low, high, truth):
-        low, high, truth = (one[low == low] for one in np.broadcast_arrays(low, high, truth))
+    def of(low, high, truth, estimate=0):
+        columns = np.array(np.broadcast_arrays(low, high, truth, estimate))
+        low, high, truth, estimate = columns[:, ~np.isnan(columns).any(axis=0)]
         covered, rejected = (low <= truth) & (truth <= high), (low > 0) | (high < 0)
-        return Result(covered.mean(), rejected.mean(), (high - low).mean())
+        needed = np.ptp(np.quantile(estimate - truth, [0.025, 0.975]))
+        return Result(covered.mean(), rejected.mean(), (high - low).mean(), needed)
 
 
 @dataclass(frozen=True)
@@ -89,25 +92,41 @@ class Choice:
     negatives: int
     weight: float = 1.0  # of each negative
     step: float = 0.0  # scores are rounded down to multiples of it
+    spread: float = 1.0  # of the positives' scores
+    sigma: float = 0.0  # of lognormal amounts, whose mean is 1
 
     def __str__(self):
-        extras = [f", weight {self.weight}"] * (self.weight != 1) + [", ties"] * bool(self.step)
-        return (
-            f"`{self.rule!r}`, gap {self.gap}, {self.positives}/{self.negatives}{''.join(extras)}"
-        )
+        extras = ("weight", 1), ("step", 0), ("spread", 1), ("sigma", 0)
+        shown = [f"{n} {getattr(self, n)}" for n, usual in extras if getattr(self, n) != usual]
+        sizes = f"{self.positives}/{self.negatives}"
+        return ", ".join([f"`{self.rule!r}`", f"gap {self.gap}", sizes, *shown])
 
-    def frame(self, runs):
-        rng, size = np.random.default_rng(0), self.positives + self.negatives
+    def frame(self, runs, seed=0):
+        rng, size = np.random.default_rng(seed), self.positives + self.negatives
         y = rng.random(runs * size) < self.positives / size
-        score = rng.normal(size=len(y)) + self.gap * y
+        score = rng.normal(size=len(y)) * np.where(y, self.spread, 1) + self.gap * y
         score = np.floor(score / self.step) * self.step if self.step else score
+        if self.rule == ss.AtPrevalence():
+            score = expit(self._log_odds + self.gap * (score - self.gap / 2))
         columns = {"run": np.arange(len(y)) // size, "w": np.where(y, 1.0, self.weight)}
+        if self.sigma:
+            columns["amount"] = rng.lognormal(-(self.sigma**2) / 2, self.sigma, len(y))
         return pl.DataFrame({"y": y, "score": score, **columns})
+
+    @property
+    def _log_odds(self):
+        return np.log(self.positives / self.negatives / self.weight)
+
+    @property
+    def options(self):
+        return {"weight": "w"} if self.weight != 1 else {"amount": "amount"} if self.sigma else {}
 
     def population(self, thresholds):
         """Its counts at these thresholds."""
-        tp, negatives = self.positives * ndtr(self.gap - thresholds), self.negatives * self.weight
-        fp = negatives * ndtr(-thresholds)
+        if self.rule == ss.AtPrevalence():
+            thresholds = (logit(thresholds) - self._log_odds) / self.gap + self.gap / 2
+        tp = self.positives * ndtr((self.gap - thresholds) / self.spread)
+        fp = (negatives := self.negatives * self.weight) * ndtr(-thresholds)
         return tp, fp, self.positives - tp, negatives - fp
 
     def rates(self, thresholds):
@@ -117,22 +136,23 @@ class Choice:
 
     def best(self):
         """The rates at the threshold that the rule would choose from the whole population."""
-        grid = np.arange(7, -5, -(self.step or 0.0005))
-        counts = self.population(grid)
-        self.rule.forbid(merits := self.rule.merit(*counts), *counts)
+        if self.rule == ss.AtPrevalence():
+            return self.rates(expit(self._log_odds))
+        grid = np.arange(9, -6, -(self.step or 0.0005))
+        cells = self.population(grid) * (1 + self.rule.needs_amounts)
+        self.rule.forbid(merits := self.rule.merit(*cells), *cells)
         return self.rates(grid[np.nanargmax(merits)])
 
-    def evaluated(self, runs):
+    def evaluated(self, runs, seed=0):
         """For each rate: against its true value at the chosen threshold, and at the best one."""
-        weight = None if self.weight == 1 else "w"
-        table = ss.evaluate(
-            self.frame(runs), "y", "score", "run", cutoff=self.rule, ci=0.95, weight=weight
-        )
-        truths = self.rates(table["threshold"].to_numpy()), self.best()
-        return {
-            name: [
-                Result.of(*table[f"{name}_low", f"{name}_high"].to_numpy().T, truth[name])
-                for truth in truths
-            ]
-            for name in truths[0]
-        }
+        frame = self.frame(runs, seed)
+        table = ss.evaluate(frame, "y", "score", "run", cutoff=self.rule, ci=0.95, **self.options)
+        return judged(table, self.rates(table["threshold"].to_numpy()), self.best())
+
+
+def judged(table, *truths):
+    def result(name, truth):
+        ends = table[f"{name}_low", f"{name}_high"].to_numpy().T
+        return Result.of(*ends, truth, table[name].to_numpy())
+
+    return {name: [result(name, truth[name]) for truth in truths] for name in truths[0]}

@@ -13,7 +13,7 @@ import scoresweep as ss
 from coverage_designs import Design, simulate
 from scoresweep.uncertainty.intervals import Confidence
 from scoresweep.uncertainty.rates import rate_interval, ratio_interval
-from simulated_runs import Choice, Pair
+from simulated_runs import Choice, Pair, judged
 from sizes import SIZES, sized
 
 AUC = [("roc_auc_ci", "roc_auc"), ("compare", "roc_auc")]
@@ -45,8 +45,9 @@ def test_coverage(design, asked, trials):
 
 
 def test_compare_finds_a_better_model_among_good_ones():
-    ours, textbook = Pair(0.99, 0.98, 0.9, 100).compared(300)
-    assert ours.rejected > 0.7 * textbook.rejected > 0.5
+    for pair in (Pair(0.99, 0.98, 0.9, 100), Pair(0.999, 0.995, 0.9, 100)):
+        ours, textbook = pair.compared(500)
+        assert ours.rejected > 0.7 * textbook.rejected > 0.5
     ours, textbook = Pair(0.95, 0.95, 0.7, 20, 300, spread=2).compared(1000)
     assert ours.rejected < 0.08 < textbook.rejected
 
@@ -57,13 +58,44 @@ def test_compare_finds_a_better_model_among_good_ones():
         Choice(ss.Maximize("recall", at_least={"specificity": 0.9}), 1.5, 500, 150),
         Choice(ss.MaxFBeta(1), 0.545, 30, 1000),
         Choice(ss.MaxFBeta(1), 1.5, 200, 500, weight=2, step=0.5),
+        Choice(ss.Maximize("youden"), 2, 12, 200),
+        Choice(ss.Maximize("specificity", at_least={"recall": 0.95}), 2, 20, 200),
+        Choice(ss.Maximize("precision", at_least={"amount_recall": 0.8}), 1.8, 200, 500, sigma=1.5),
+        Choice(ss.AtPrevalence(), 1.5, 50, 1000),
     ],
     ids=str,
 )
 def test_intervals_at_a_chosen_threshold(design):
     found = design.evaluated(400)
     assert min(result.coverage for pair in found.values() for result in pair) >= 0.92
-    assert found["recall"][0].width < 0.8
+    assert found["recall"][0].width < 0.7
+
+
+def test_an_interval_at_the_best_f1_is_little_wider_than_its_errors():
+    _, best = Choice(ss.MaxFBeta(1), 1.5, 1500, 3000).evaluated(300)["recall"]
+    assert best.coverage > 0.92
+    assert best.width < 1.3 * best.needed
+
+
+def test_a_bounded_rate_is_not_widened_past_its_bound():
+    rule = ss.Maximize("recall", at_least={"precision": 0.8})
+    frame = Choice(rule, 2.2, 200, 2000).frame(1)
+    chosen = ss.evaluate(frame, "y", "score", ci=0.95, cutoff=rule)
+    given = ss.evaluate(frame, "y", "score", ci=0.95, cutoff=chosen["threshold"].item())
+    assert chosen["precision_low"].item() == pytest.approx(given["precision_low"].item(), abs=0.01)
+
+
+@pytest.mark.parametrize("groups", [2, 5])
+def test_groups_that_divide_a_budget_by_their_own_rows(groups):
+    """The groups are alike, so it is best for each to flag the same share."""
+    design = Choice(ss.Budget(share=0.1), 1.5, 10, 200)
+    options = {"cutoff": ss.SharedBudget(share=0.1), "ci": 0.95}
+    table = pl.concat(
+        ss.evaluate(design.frame(groups, seed), "y", "score", "run", **options)
+        for seed in range(150)
+    )
+    found = judged(table, design.rates(table["threshold"].to_numpy()), design.best())
+    assert min(result.coverage for pair in found.values() for result in pair) >= 0.92
 
 
 def test_a_threshold_that_is_beyond_doubt_is_as_good_as_given():
@@ -78,8 +110,9 @@ def test_intervals_at_a_chosen_threshold_are_the_same_on_every_path(weight):
     frame = Choice(None, 1.5, 150, 150, weight=2.5).frame(1)
     frame = frame.with_columns(g=pl.int_range(300) // 280, amount=pl.int_range(300) % 7)
     bounded = ss.Maximize("recall", at_least={"precision": 0.7})
-    rules = [ss.MaxFBeta(1), bounded, ss.MinCost(fn_amount=1)]
-    for by, cutoff in ((None, rules), ("g", [*rules, ss.Budget(share=0.3)])):
+    rules = [ss.MaxFBeta(1), bounded, ss.MinCost(fn_amount=1), ss.AtPrevalence()]
+    budgets = ss.Budget(share=0.3), ss.SharedBudget(rows=90, maximize="tp_amount")
+    for by, cutoff in ((None, rules), ("g", [*rules, *budgets])):
         options = {"cutoff": cutoff, "ci": 0.95, "weight": weight, "amount": "amount"}
         expected = ss.evaluate(frame, "y", "score", by, **options)
         for path in SIZES:

@@ -18,9 +18,10 @@ from scoresweep.metrics.metric import BOTH_CLASSES, SCORES, Metric, Need, View
 from scoresweep.multiclass.areas import areas_of
 from scoresweep.query import results
 from scoresweep.query.question import Columns, Findings, Question
-from scoresweep.rules import Chosen, Rule
+from scoresweep.rules import Chosen, Rule, SharedBudget
 from scoresweep.rules.base import Ask
-from scoresweep.uncertainty.chosen import PlausibleThresholds, needs_plausible
+from scoresweep.rules.pricing import priced
+from scoresweep.uncertainty.chosen import Choosing, PlausibleThresholds
 from scoresweep.uncertainty.delong import DeLong
 from scoresweep.uncertainty.intervals import Confidence, Interval, single
 from scoresweep.uncertainty.rates import RATES, rate_interval
@@ -89,7 +90,7 @@ class Choice(Question):
 
     @property
     def _plausible(self) -> PlausibleThresholds | None:
-        if self.confidence is None or not needs_plausible(self.rule):
+        if self.confidence is None or not isinstance(self.rule, Choosing):
             return None
         return PlausibleThresholds(self.rule, self.confidence)
 
@@ -98,9 +99,15 @@ class Choice(Question):
         names = [name for name in self.rates.values() if name in RATES]
         if self.confidence is None:
             return {}
-        if (summary := self._plausible) is None:
+        if isinstance(self.rule, SharedBudget):
+            rule, points = priced(self.rule, found.of(self.rule, self.view))
+            summary = PlausibleThresholds(rule, self.confidence)
+            points["settled"] = np.zeros(len(points["group"]), bool)
+        elif self._plausible is not None:
+            summary, points = self._plausible, found.of(self._plausible, self.view)
+        else:
             return {name: rate_interval(name, cells, self.confidence) for name in names}
-        ends = summary.finished(found.of(summary, self.view))
+        ends = summary.finished(points)
         return {name: summary.interval(name, ends, cells) for name in names}
 
     def _chosen(self, found: Findings) -> Chosen:

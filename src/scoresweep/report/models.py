@@ -26,8 +26,8 @@ from scoresweep.query.question import Findings
 from scoresweep.report import ranking, stops
 from scoresweep.report.opening import Opening
 from scoresweep.rules import MaxFBeta, Rule
-from scoresweep.rules.optimal import Optimal, measure
-from scoresweep.uncertainty.chosen import PlausibleThresholds
+from scoresweep.rules.optimal import measure
+from scoresweep.uncertainty.chosen import Choosing, PlausibleThresholds
 from scoresweep.uncertainty.delong import DeLong
 from scoresweep.uncertainty.intervals import Confidence
 from scoresweep.uncertainty.rates import RATES, rate_interval
@@ -140,11 +140,10 @@ class Study:
         """For each preset that a rule chose from these rows."""
         found = {}
         for name, rule in _presets(self.opening, self.name).items():
-            if name in self.presets and isinstance(rule, Optimal):
+            if name in self.presets and isinstance(rule, Choosing):
                 summary, cells = PlausibleThresholds(rule, self.confidence), self.found[rule]
-                ends = self._ends(
-                    partial(summary.interval, partial=self.found[summary], cells=cells)
-                )
+                settled = summary.finished(self.found[summary])
+                ends = self._ends(partial(summary.interval, ends=settled, cells=cells))
                 found[name] = {end: values[0] for end, values in ends.items()}
         return found
 
@@ -166,7 +165,7 @@ class Study:
 def first_reading(name: str, opening: Opening, confidence: Confidence) -> list[Summary]:
     own = DeLong(confidence), RowCount(), stops.CURVE, Landmarks(), _GAINS
     rules = _presets(opening, name).values()
-    doubts = (PlausibleThresholds(one, confidence) for one in rules if isinstance(one, Optimal))
+    doubts = (PlausibleThresholds(one, confidence) for one in rules if isinstance(one, Choosing))
     return [*own, *rules, *doubts]
 
 

@@ -9,35 +9,32 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeGuard
+from typing import TypeAlias
 
 import numpy as np
 
 from scoresweep.aliases import Array
 from scoresweep.engine.runs import MASS, SQUARE
-from scoresweep.engine.segments import run_offsets, sizes_of
+from scoresweep.engine.segments import run_offsets, segment_sums, sizes_of
 from scoresweep.engine.steps import Steps
-from scoresweep.engine.summary import Partial, StepSummary, take
+from scoresweep.engine.summary import Partial, StepSummary, combine, take
 from scoresweep.kernels.labelled import CORNERS
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SQUARES, confusion_metric
-from scoresweep.rules import Rule
+from scoresweep.rules import AtPrevalence
 from scoresweep.rules.base import named_cells
 from scoresweep.rules.optimal import Optimal
 from scoresweep.uncertainty.intervals import Confidence
-from scoresweep.uncertainty.rates import rate_interval, wilson
+from scoresweep.uncertainty.rates import RATES, rate_interval, share_ends, wilson
 
-_POINTS_PER_ROOT = 8  # thresholds are tried about a fifth of a standard error apart
-
-
-def needs_plausible(rule: Rule) -> TypeGuard[Optimal]:
-    return isinstance(rule, Optimal)
+Choosing: TypeAlias = Optimal | AtPrevalence
+_POINTS_PER_ROOT = 4  # thresholds are tried about two fifths of a standard error apart
 
 
 @dataclass(frozen=True)
 class PlausibleThresholds(StepSummary):
     """The counts at thresholds to try. A whole group is settled: it keeps the outermost four."""
 
-    rule: Optimal
+    rule: Choosing
     confidence: Confidence
 
     @property
@@ -58,77 +55,72 @@ class PlausibleThresholds(StepSummary):
             moved = places != np.roll(places, 1)
             moved[offsets[:-1]] = places[offsets[:-1]] != _place(above[side], rest, scale)
             kept |= moved & ((steps.neg if side else steps.pos) > 0)
-        kept[steps.origins()] = True
+        ends = sum(cell[offsets[1:] - 1] for cell in steps.confusion[2:]) == 0
+        kept[steps.origins()] = kept[offsets[1:][ends] - 1] = True
         at = offsets.searchsorted(chosen := kept.nonzero()[0], "right") - 1
-        fn, tn = (cell[offsets[1:] - 1] for cell in steps.confusion[2:])
-        whole = (above.sum(axis=0) + fn + tn == 0)[at]
-        points = {"group": groups[at], "settled": np.zeros(len(at), bool)}
-        return self._settled(points | named_cells(steps.cells_at(chosen)), whole)
+        points = {"group": groups[at], "score": steps.score_type.scores(steps.keys[chosen])}
+        points |= {"settled": np.zeros(len(at), bool), **named_cells(steps.cells_at(chosen))}
+        return self.finished(points, (ends & (above.sum(axis=0) == 0))[at])
 
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         return partial
 
-    def of_cells(self, cells: Mapping[str, Array]) -> Partial:
-        """From one group's cells at some thresholds, the strictest first."""
-        found = {name: cells[name] for name in (*COUNTS, *SQUARES, *AMOUNTS) if name in cells}
-        group = np.zeros(len(cells["tp"]), np.int64)
-        return {"group": group, "settled": group > 0, **found}
-
-    def interval(self, name: str, partial: Partial, cells: Mapping[str, Array]) -> Partial:
-        """As `rate_interval`, where `cells` are at each group's chosen threshold."""
-        found, ends = rate_interval(name, cells, self.confidence), self.finished(partial)
-        estimate, reaches = found["estimate"], []
-        rates = np.full((len(estimate), 4), np.nan)
-        at_ends = confusion_metric(name, *(ends[count] for count in COUNTS))
-        rates[ends["group"][::4]] = at_ends.reshape(-1, 4)
+    def interval(self, name: str, ends: Partial, cells: Mapping[str, Array]) -> Partial:
+        """`low` and `high`, from the cells at each chosen threshold and the settled points."""
+        found = rate_interval(name, cells, self.confidence)
+        estimate, rates = found["estimate"], np.full((len(found["low"]), 4), np.nan)
+        rates[ends["group"][::4]] = confusion_metric(name, *(ends[n] for n in COUNTS)).reshape(
+            -1, 4
+        )
+        for metric, side, limit in getattr(self.rule, "bounds", ()):  # the best one meets them
+            if RATES.get(metric) == RATES[name][::-1]:
+                metric, side, limit = name, -side, 1 - limit
+            if metric == name:
+                rates = side * np.maximum(side * rates, side * limit)
         outer, inner = rates.T[[0, 3]], rates.T[[1, 2]]
         for end, sign in (("low", -1), ("high", 1)):
             own = sign * (found[end] - estimate)
             moves = np.fmax(np.fmax(sign * (outer - estimate), sign * (inner - estimate)), 0)
             # Among few distinct scores the outermost may well be the best, so its noise counts.
             moves += np.fmin(np.abs(outer - inner), np.minimum(moves, own))
-            reaches.append(np.hypot(own, moves.max(axis=0)))
-        low, high = np.maximum(estimate - reaches[0], 0), np.minimum(estimate + reaches[1], 1)
-        return found | {"low": low, "high": high, "std_error": (high - low) / 2 / self.confidence.z}
+            found[end] = (estimate + sign * np.hypot(own, moves.max(axis=0))).clip(0, 1)
+        return found
 
-    def finished(self, partial: Partial) -> Partial:
-        """With every group settled, which `interval` then need not do for each rate."""
-        return self._settled(partial, ~partial["settled"])
-
-    def _settled(self, points: Partial, ready: Array) -> Partial:
-        if not ready.any():
+    def finished(self, points: Partial, ready: Array | None = None) -> Partial:
+        """With the groups that are `ready` settled; by default, with all of them."""
+        if not (ready := ~points["settled"] if ready is None else ready).any():
             return points
         with np.errstate(all="ignore"):
-            plausible = self._plausible(points if ready.all() else take(points, ready))
-        rows = ready.nonzero()[0][plausible]
-        first, last = (offsets := run_offsets(points["group"][rows]))[:-1], offsets[1:] - 1
-        ends = [first, np.minimum(first + 1, last), np.maximum(last - 1, first), last]
-        kept = np.append((~ready).nonzero()[0], rows[np.transpose(ends)])
-        kept = kept[points["group"][kept].argsort(kind="stable")]
-        return take(points | {"settled": points["settled"] | ready}, kept)
+            ends = self._outermost(points if ready.all() else take(points, ready))
+        ends["settled"][:] = True
+        return combine(self, [take(points, ~ready), ends])
 
-    def _plausible(self, points: Partial) -> Array:
-        """Those that may meet the bounds, and may be as good as the best that surely meets them."""
-        rule, z, offsets = self.rule, self.confidence.z, run_offsets(points["group"])
-        cells = np.array([points[name] for name in (*COUNTS, *AMOUNTS * rule.needs_amounts)], float)
+    def _outermost(self, points: Partial) -> Partial:
+        rule, z = self.rule, self.confidence.z
+        cells = np.array([points[name] for name in (*COUNTS, *AMOUNTS * rule.needs_amounts)])
         squares = np.array([points[name] for name in SQUARES]) if SQUARES[0] in points else cells
-        weights, sizes = self._class_weights(cells, squares), sizes_of(offsets)
-        merits = rule.merit(*cells)
-        possible = sure = merits == merits
-        if type(rule).forbid is not Optimal.forbid:
-            flagged, passed = cells[:2] / weights, cells[2:4] / weights
-            fewer = wilson(flagged, passed, z) * (flagged + passed) - flagged
-            more = passed - wilson(passed, flagged, z) * (flagged + passed)
-            corners = np.nan_to_num([*product(*zip(fewer, more, strict=True))])
-            met = np.array([_meets(rule, _moved(cells, corner * weights)) for corner in corners])
-            possible, sure = possible & met.any(axis=0), sure & met.all(axis=0)
-        best = rule._best(np.where(sure, merits, np.nan), offsets).repeat(sizes)
-        # Give the rows between the two the share of positives that most favours this threshold.
-        between = (cells[:2] - cells[:2, best]) / weights
-        wanted, unwanted = np.where(between.sum(axis=0) > 0, between, -between[::-1])
-        gain = np.nan_to_num(unwanted - wilson(unwanted, wanted, z) * (wanted + unwanted))
-        hoped = rule.merit(*_moved(cells, gain * weights * [[1], [-1]]))
-        return np.asarray(possible & ~(sure[best] & (hoped < merits[best])))
+        weights = self._class_weights(cells, squares)
+        if isinstance(rule, AtPrevalence):
+            scores, totals = points["score"], cells[:2] + cells[2:]
+            low, high = share_ends(totals, weights, z)
+            following = np.where(cells[2:].any(axis=0), np.roll(scores, -1), -np.inf)
+            is_plausible, share = (scores >= low) & (following < high), scores.clip(low, high)
+            # If another threshold is the right one, the positives' share is that too.
+            odds = share / (1 - share) * totals[1] / totals[0]
+            points = points | {name: points[name] * odds for name in ("tp", "fn")}
+        else:
+            is_plausible = _near_best(rule, cells, weights, run_offsets(points["group"]), z)
+        rows = is_plausible.nonzero()[0]
+        first, last = (edges := run_offsets(points["group"][rows]))[:-1], edges[1:] - 1
+        four = np.transpose([first, np.minimum(first + 1, last), np.maximum(last - 1, first), last])
+        ends, last = take(points, rows[four].ravel()), rows[last]
+        if self.corners_suffice:  # corners are at positives, but the best threshold need not be
+            tp, fp = cells[:2].take(last + 1, axis=1, mode="clip") - cells[:2, last]
+            row = weights[0, last]
+            share = np.where(tp > 0, tp < 1.5 * row, np.fmin(2 * row / cells[0, last], 1))
+            more = np.outer(np.maximum(fp, 0) * share, [0, 0, 1, 1]).ravel()
+            ends |= {"fp": ends["fp"] + more, "tn": ends["tn"] - more}
+        return ends
 
     def _class_weights(self, cells: Array, squares: Array) -> Array:
         """What a positive and a negative weigh, as evidence."""
@@ -138,21 +130,48 @@ class PlausibleThresholds(StepSummary):
         return np.where(weights > 0, weights, 1)
 
 
-def _meets(rule: Optimal, cells: Array) -> Array:
-    merits = rule.merit(*cells)
-    rule.forbid(merits, *cells)
-    return np.asarray(merits == merits)
+def _near_best(rule: Optimal, cells: Array, weights: Array, offsets: Array, z: float) -> Array:
+    """Those that may meet the bounds, and may be as good as the best that surely meets them."""
+    cells = cells.reshape(-1, 2, 2, len(cells[0]))  # counts or amounts, flagged or passed, class
+    if rule.needs_amounts:
+        weights = np.array([weights, _amount_weights(cells[:, 0], weights, offsets)])
+
+    def merits_of(cells: Array, bounded: bool = False) -> Array:
+        merits = rule.merit(*(flat := cells.reshape(-1, cells.shape[-1])))
+        if bounded:
+            rule.forbid(merits, *flat)
+        return merits
+
+    flagged, passed, merits = cells[:, 0] / weights, cells[:, 1] / weights, merits_of(cells)
+    possible = sure = merits == merits
+    if type(rule).forbid is not Optimal.forbid:
+        total = cells.sum(axis=1)
+        low, high = wilson(flagged, passed, z, 0), 1 - wilson(passed, flagged, z, 0)
+        ends = [np.fmax(np.stack([one * total, (1 - one) * total], 1), 0) for one in (low, high)]
+        corners = (np.where([[a], [b]], *ends) for a, b in product((0, 1), repeat=2))
+        failed = np.isnan([merits_of(corner, bounded=True) for corner in corners])
+        possible, sure = possible & ~failed.all(axis=0), sure & ~failed.any(axis=0)
+    best = rule._best(np.where(sure, merits, np.nan), offsets).repeat(sizes_of(offsets))
+    # Give the rows between the two the share of positives that most favours this threshold.
+    between, is_looser = flagged - flagged[..., best], best < np.arange(len(best))
+    wanted, unwanted = np.where(is_looser, between, -between[:, ::-1]).swapaxes(0, 1)
+    turned = np.fmax(unwanted - wilson(unwanted, wanted, z / 2**0.5) * (wanted + unwanted), 0)
+    change = (turned[:, np.newaxis] * [[1], [-1]] * weights)[:, np.newaxis] * [[[1]], [[-1]]]
+    hoped = merits_of(np.maximum(cells + change, 0))
+    return np.asarray(possible & ~(sure[best] & (hoped < merits[best])))
+
+
+def _amount_weights(flagged: Array, weights: Array, offsets: Array) -> Array:
+    """Kish's weight of each class's amounts, from how they scatter from point to point."""
+    added = np.diff(flagged, prepend=0)
+    added[..., offsets[:-1]] = 0
+    rows, amounts, sizes = added[0] / weights, added[1], sizes_of(offsets)
+    mean = (segment_sums(amounts, offsets) / segment_sums(rows, offsets)).repeat(sizes, axis=1)
+    scatter = np.where(rows > 0, (amounts / mean - rows) ** 2 / rows, 0)
+    variance = segment_sums(scatter, offsets) / segment_sums(np.sign(rows), offsets)
+    return np.asarray(mean * (1 + variance.repeat(sizes, axis=1)))
 
 
 def _place(flagged: Array, passed: Array, scale: Array) -> Array:
     """On a scale where a count's noise is even. No round count lies on the edge of a place."""
     return np.asarray(np.floor((np.sqrt(flagged) - np.sqrt(passed)) * scale + 1 / np.pi))
-
-
-def _moved(cells: Array, change: Array) -> Array:
-    """With so many more positives and negatives flagged, each with its class's mean amount."""
-    changes = [change, -change]
-    if len(cells) > 4:
-        amounts = np.nan_to_num(change * (cells[4:6] + cells[6:]) / (cells[:2] + cells[2:4]))
-        changes += [amounts, -amounts]
-    return np.asarray(np.maximum(cells + np.concatenate(changes), 0))

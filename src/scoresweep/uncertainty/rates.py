@@ -8,23 +8,33 @@ from scoresweep.aliases import Array
 from scoresweep.engine.summary import Partial
 from scoresweep.inputs.options import check_choice
 from scoresweep.metrics.formulas import CONFUSION_METRICS, COUNTS, SQUARES
-from scoresweep.uncertainty.intervals import Confidence, effective_rows
+from scoresweep.uncertainty.intervals import Confidence, Values, effective_rows
 
 RATES = {name: m.parts for name, m in CONFUSION_METRICS.items() if m.parts is not None}
 
 
-def wilson(hits: Array, misses: Array, z: float) -> Array:
+def wilson(hits: Array, misses: Array, z: Values, correction: Values = 0.5) -> Array:
     """The least share of hits, by Wilson's interval with continuity correction (Newcombe 1998)."""
     with np.errstate(all="ignore"):
-        total, fewer = hits + misses, np.maximum(hits - 0.5, 0)
+        total, fewer = hits + misses, np.maximum(hits - correction, 0)
         root = z * np.sqrt(fewer * (total - fewer) / total + z * z / 4)
         return np.asarray(fewer * (fewer / total) / (fewer + z * z / 2 + root))
 
 
-def rate_interval(name: str, cells: Mapping[str, Array], confidence: Confidence) -> Partial:
+def share_ends(sides: Array, weights: Array, z: Values, correction: Values = 0.5) -> Array:
+    """Of the first side's share. Wilson's is of the rows, and their weights then scale its odds."""
+    least = wilson(rows := sides / weights, rows[::-1], z, correction)
+    own, other = least * weights, (1 - least) * weights[::-1]
+    return np.asarray([own[0], other[1]] / (own + other))
+
+
+def rate_interval(
+    name: str, cells: Mapping[str, Array], confidence: Confidence, chosen: bool = False
+) -> Partial:
     """The columns of an `Interval`, for one of `RATES`.
 
-    `cells` has tp, fp, fn and tn and, if they are weighted, tp_squares and so on.
+    `cells` has tp, fp, fn and tn and, if they are weighted, tp_squares and so on. If they are at a
+    threshold that was `chosen` to flatter them, the worse end gets half the tail and one more row.
     """
     check_choice("metric", name, RATES)
     z, parts = confidence.z, [[COUNTS.index(cell) for cell in part] for part in RATES[name]]
@@ -36,11 +46,9 @@ def rate_interval(name: str, cells: Mapping[str, Array], confidence: Confidence)
             padded = mass + z * z * each  # so that an empty cell counts too
             shares = [padded[part] / padded[part].sum(axis=0) for part in parts]
             weights = np.array([(s * each[p]).sum(0) for s, p in zip(shares, parts, strict=True)])
-        # The interval is of the rows on each side, and their weights then scale its odds.
-        rows = sides / weights
-        least = wilson(rows, rows[::-1], z)
-        own, other = least * weights, (1 - least) * weights[::-1]
-        low, high = own[0] / (own[0] + other[0]), other[1] / (own[1] + other[1])
+        worse = chosen * CONFUSION_METRICS[name].direction == np.array([[1], [-1]])
+        wary = Confidence(1 - confidence.tail).z if chosen else z
+        low, high = share_ends(sides, weights, np.where(worse, wary, z), 0.5 + worse)
         estimate = sides[0] / sides.sum(axis=0)
     return {"estimate": estimate, "low": low, "high": high, "std_error": (high - low) / (2 * z)}
 
