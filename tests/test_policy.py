@@ -198,6 +198,14 @@ def test_keys_match_across_types(flags, ours, theirs):
     assert flags(pl.DataFrame({"g": theirs, "s": 0}), table, "s", by="g") == [True, False]
 
 
+def test_a_few_other_spellings_among_many_new_groups(flags):
+    ours = ["US ", "-A", "é", "True", "1.0", "0.1", "2025-02-01", "01:02:03"]
+    theirs = ["US", "'-A", "e\u0301", "TRUE", "1", "0.10000000149011612", "2025-02-01T00:00:00"]
+    theirs += ["01:02:03.000", *(f"new {at}" for at in range(1500))]
+    policy = ss.Policy(pl.DataFrame({"g": ours, "threshold": 0}), fallback=2)
+    assert flags(pl.DataFrame({"g": theirs, "s": 1}), policy, "s") == [True] * 8 + [False] * 1500
+
+
 @pytest.mark.parametrize("others", [0, 3000], ids=["few", "many"])
 def test_other_spellings_match_in_every_consumer(flags, others):
     ours = ["US ", "-A", "'=B", "é", "True", "1.0", "x", "x ", "1.1", "7"]
@@ -205,7 +213,7 @@ def test_other_spellings_match_in_every_consumer(flags, others):
     table = pl.DataFrame({"g": [*ours, *(f"k{at}" for at in range(others))]})
     policy = ss.Policy(table.with_row_index("threshold").select("g", "threshold"))
     rows = pl.DataFrame({"g": theirs, "s": range(11), "y": 1})
-    assert flags(pl.concat([rows] * 20), policy, "s") == ([True] * 8 + [None] * 3) * 20
+    assert flags(pl.concat([rows] * 400), policy, "s") == ([True] * 8 + [None] * 3) * 400
     assert flags(rows.with_columns(s=pl.col("s") - 1), policy, "s") == [False] * 8 + [None] * 3
     found = ss.evaluate(rows, "y", "s", cutoff=policy)
     assert dict(found["g", "threshold"].drop_nulls().rows()) == dict(rows["g", "s"].rows()[:8])

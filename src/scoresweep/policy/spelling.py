@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|[-+]?inf(inity)?",
 # Only these are numbers among text, where 007 is not 7, nor 1.10 1.1.
 _AS_PRINTED = re.compile(r"-?(0|[1-9]\d*)(\.0+|\.\d*[1-9]|(\.\d+)?[eE][-+]\d{1,3})?")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T]?)?(\d\d:\d\d:\d\d(\.\d{1,6}0*)?(Z|[-+][\d:]+)?)?")
+_UNUSUAL = r"(?i)^ | $|[^ -~]|'|^(true|false)$|^\d{4}-\d\d-|^\d\d:"
 
 
 class Spellings:
@@ -50,7 +51,7 @@ class Spellings:
         """As the key spells them; the same series if none changes."""
         text = theirs if theirs.dtype == self._key.dtype else theirs.cast(self._key.dtype)
         changes = {}
-        for value in {*text.to_list()} - {None}:
+        for value in {*(self._suspects(text) if len(text) > 1000 else text).to_list()} - {None}:
             own = self._by_meaning.get(meant := meaning(str(value), self._are_numbers))
             # Reading may have made 007 a number, and a time with no zone is no instant.
             lost_zeros = self._are_numbers and re.match(r"\s*[-+]?0\d", str(value))
@@ -59,6 +60,20 @@ class Spellings:
             if own is not None and own != value:
                 changes[value] = own
         return text.replace(changes) if changes else theirs
+
+    def _suspects(self, values: pl.Series) -> pl.Series:
+        """Polars rules out most groups that are simply new, far sooner than `meaning` would."""
+        numbers = [float(one) for one in self._by_meaning if isinstance(one, Decimal | bool)]
+        own = pl.Series(numbers, dtype=pl.Float64).cast(pl.Float32).implode()
+        suspect = values.cast(pl.Float64, strict=False).cast(pl.Float32).is_in(own).fill_null(False)
+        if values.dtype == pl.String:
+            words = [
+                one for one, key in self._by_meaning.items() if isinstance(one, str) and one != key
+            ]
+            suspect |= values.str.contains(_UNUSUAL) | values.is_in(
+                pl.Series(words, dtype=pl.String).implode()
+            )
+        return values.filter(suspect)
 
     def _differs_in_zone(self, meant: object) -> bool:
         return isinstance(meant, dt.datetime) and self._are_naive == {meant.tzinfo is not None}
