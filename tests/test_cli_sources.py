@@ -17,6 +17,7 @@ from scoresweep.backends.streams import read_chunks
 from scoresweep.cli.output import Destination
 from test_cli_files import CLEAN, COLUMNS, FRAME, picked, save, saved
 
+FORMAT_2 = Path(__file__).with_name("format_2") / "lower.parquet"
 NARROW = FRAME.cast({"p": pl.Float32})
 PARQUET = saved(FRAME.write_parquet)
 APPLY = "--score p --threshold 0.5"
@@ -293,9 +294,10 @@ def test_a_saved_sweep_at_a_url_is_not_taken_for_rows(store):
 
 
 def test_a_saved_sweep_keeps_its_direction_as_a_counts_table(store):
-    ss.sweep([1, 0], [0.2, 0.8], direction="lower").save("sweep [1]")
+    Path("sweep [1]").write_bytes(FORMAT_2.read_bytes())
+    expected = pytest.approx(ss.Sweep.load(FORMAT_2).roc_auc())
     put(store, "lower.parquet", content=Path("sweep [1]").read_bytes())
     signed = store.generate_presigned_url("get_object", {"Bucket": "lake", "Key": "lower.parquet"})
     for source in ("sweep [1]", "s3://lake/lower.parquet", signed):
         [row] = rows_of(f"evaluate '{source}'")
-        assert (row["roc_auc"], row["direction"]) == (1, "lower")
+        assert (row["roc_auc"], row["direction"]) == (expected, "lower")

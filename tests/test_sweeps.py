@@ -15,6 +15,7 @@ from scoresweep.engine import adding as sweep_module
 
 Y, SCORE = [0, 1, 0, 1], [0.25, 0.5, 0.5, 3.0]
 FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_2 = Path(__file__).with_name("format_2")
 
 
 def test_merging_across_types_and_weights(every_size):
@@ -88,7 +89,7 @@ def test_files_that_cannot_be_loaded(tmp_path):
     whole = path.read_bytes()
     table = pl.read_parquet(whole)
     header = pl.read_parquet_metadata(whole)["scoresweep.sweep"]
-    newer = json.dumps({"format_version": 3})
+    newer = json.dumps({"format_version": 4})
     for write, message in [
         (lambda: path.write_bytes(whole[:-20]), "truncated"),
         (lambda: path.write_bytes(b""), "truncated"),
@@ -96,7 +97,7 @@ def test_files_that_cannot_be_loaded(tmp_path):
         (lambda: table.write_parquet(path), "not a saved sweep"),
         (
             lambda: table.write_parquet(path, metadata={"scoresweep.sweep": newer}),
-            "version 3.*Upgrade",
+            "version 4.*Upgrade",
         ),
         (lambda: table[1:].write_parquet(path, metadata={"scoresweep.sweep": header}), "damaged"),
     ]:
@@ -189,7 +190,7 @@ def test_an_empty_sweep_changes_nothing():
     ],
     ids=str,
 )
-def test_format_2_keeps_what_format_1_cannot(options, tmp_path):
+def test_later_formats_keep_what_format_1_cannot(options, tmp_path):
     ordered, path = ss.sweep(Y, SCORE, **options), tmp_path / "sweep"
     ordered.save(path)
     loaded = ss.Sweep.load(path)
@@ -198,10 +199,19 @@ def test_format_2_keeps_what_format_1_cannot(options, tmp_path):
     assert (repr(loaded), loaded.roc_auc_ci()) == (repr(ordered), ordered.roc_auc_ci())
 
     header = pl.read_parquet_metadata(path)["scoresweep.sweep"]
-    assert json.loads(header)["format_version"] == 2
+    assert json.loads(header)["format_version"] == 2 + ("direction" in options)
+    assert ss.evaluate(pl.read_parquet(path))["roc_auc"].item() == pytest.approx(ordered.roc_auc())
     pl.read_parquet(path.read_bytes()).write_parquet(path, metadata={"scoresweep.sweep": header})
     with pytest.raises(ss.InputError, match="damaged"):  # it has lost the file's checksum
         ss.Sweep.load(path)
+
+
+def test_a_sweep_that_was_saved_in_format_2():
+    options = {"trials": [3, 1, 2, 2], "amount": [5, 0, 7.5, 2], "weight": [1, 2, 3, 4]}
+    ordered = ss.sweep(Y, SCORE, direction="lower", **options)
+    loaded = ss.Sweep.load(FORMAT_2 / "lower.parquet")
+    assert loaded.counts().equals(ordered.counts())
+    assert (loaded.at(0.5), loaded.roc_auc_ci()) == (ordered.at(0.5), ordered.roc_auc_ci())
 
 
 def test_a_sweep_counts_at_a_cutoff_or_a_policy():

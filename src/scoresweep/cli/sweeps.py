@@ -11,7 +11,7 @@ METADATA_KEY = "scoresweep.sweep"
 
 
 def with_saved_direction(rows: pl.LazyFrame, files: Sequence[str | Path]) -> pl.LazyFrame:
-    """A counts table has its direction as a column, but a sweep only in its file's metadata."""
+    """A counts table has its direction as a column, but a sweep of format 2 only as metadata."""
     if rows.collect_schema().names()[:3] != ["score", "negatives", "positives"]:
         return rows
     headers = (pl.read_parquet_metadata(file).get(METADATA_KEY, "") for file in files)

@@ -20,7 +20,7 @@ from scoresweep.inputs.score_type import ScoreType
 from scoresweep.inputs.seen_labels import SeenLabels
 from scoresweep.metrics.masses import CLASS_AMOUNTS, CLASS_SQUARES, MASSES, Masses
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _METADATA_KEY = "scoresweep.sweep"
 _LABELS_KEY = "scoresweep.labels"  # which older files lack
 # What format 1 cannot say otherwise. A sweep that agrees is saved in it, for older releases.
@@ -67,8 +67,11 @@ def save(runs: Runs, labels: SeenLabels, path: str | os.PathLike[str]) -> None:
     header |= {"format_version": 1, "crc32": _checksum(columns)}
     if added != _FORMAT_1:
         header |= {"format_version": 2, **added}
+    table = pl.DataFrame(columns)
+    if added["direction"] == "lower":  # for those who read it as a counts table, without metadata
+        header["format_version"], table = 3, table.with_columns(direction=pl.lit("lower"))
     metadata = {_METADATA_KEY: json.dumps(header), _LABELS_KEY: json.dumps(labels.for_json())}
-    write_parquet(pl.DataFrame(columns), metadata, path)
+    write_parquet(table, metadata, path)
 
 
 def load(path: str | os.PathLike[str]) -> tuple[Runs, SeenLabels]:
@@ -102,6 +105,8 @@ def load(path: str | os.PathLike[str]) -> tuple[Runs, SeenLabels]:
 
 def _checked_runs(header: dict[str, Any], table: pl.DataFrame) -> Runs:
     score_type, types = _score_type(header), _column_types(header)
+    if header["format_version"] == 3:
+        table = table.drop("direction", strict=False)
     found = {column.name: column.to_numpy() for column in table}
     if {name: values.dtype for name, values in found.items()} != types:
         raise ValueError("Its columns are not those of a sweep.")
