@@ -222,6 +222,13 @@ def test_a_window_of_datetimes_starts_a_calendar_period_earlier(times, zone, per
     assert ss.evaluate(table, "y", "p", by="at", window={"at": period})["rows"].to_list() == rows
 
 
+@pytest.mark.parametrize("form", ["%F %R", "%FT%T%.6f", "%FT%T%z"])
+def test_windows_over_times_that_are_text(form):
+    at = pl.Series(["2024-03-01 00:00Z", "2024-03-01 05:30Z", "2024-03-01 06:00Z"])
+    table = pl.DataFrame({"at": at.str.to_datetime().dt.strftime(form), "y": 1, "p": 0.5})
+    assert ss.evaluate(table, "y", "p", by="at", window={"at": "6h"})["rows"].to_list() == [1, 2, 2]
+
+
 def test_days_that_do_not_sort_by_time_have_no_windows():
     days = ["2024-01-02", "2024-01-01"]
     table = pl.DataFrame({"day": pl.Series(days, dtype=pl.Enum(days)), "y": 1, "p": 0.5})

@@ -61,7 +61,9 @@ class Unions:
         name, known = self.names[self.day], days.drop_nulls().alias("day")
         try:
             if known.dtype in (pl.String, pl.Categorical, pl.Enum):
-                known = known.cast(pl.String).str.to_date("%Y-%m-%d")
+                text = known.cast(pl.String).str
+                has_times = text.contains(r"^\d{4}-.*:").any()
+                known = text.to_datetime() if has_times else text.to_date("%Y-%m-%d")
             elif known.dtype.is_integer():
                 known = known.cast(pl.Int64)
             if not known.is_sorted():
