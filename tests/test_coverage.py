@@ -13,7 +13,7 @@ import scoresweep as ss
 from coverage_designs import Design, simulate
 from scoresweep.uncertainty.intervals import Confidence
 from scoresweep.uncertainty.rates import rate_interval, ratio_interval
-from simulated_runs import Choice, Pair, judged
+from simulated_runs import Choice, Pair, Result, judged
 from sizes import SIZES, sized
 
 AUC = [("roc_auc_ci", "roc_auc"), ("compare", "roc_auc")]
@@ -69,6 +69,16 @@ def test_intervals_at_a_chosen_threshold(design):
     found = design.evaluated(400)
     assert min(result.coverage for pair in found.values() for result in pair) >= 0.92
     assert found["recall"][0].width < 0.7
+
+
+@pytest.mark.parametrize("name", ["recall", "precision"])
+def test_a_cutoff_that_a_rule_chose_allows_for_it(name):
+    design = Choice(ss.MaxFBeta(1), 0.545, 30, 1000)
+    runs = design.frame(400).partition_by("run")
+    cutoffs = [ss.best_fbeta(run["y"], run["score"]) for run in runs]
+    truths = design.rates(np.array([cutoff.threshold for cutoff in cutoffs]))[name]
+    ends = np.array([(one.low, one.high) for one in (cutoff.interval(name) for cutoff in cutoffs)])
+    assert Result.of(*ends.T, truths).coverage >= 0.92
 
 
 def test_an_interval_at_the_best_f1_is_little_wider_than_its_errors():

@@ -102,7 +102,8 @@ def test_metrics_take_options():
     assert found["f1_at"] == ss.confusion(y, p, threshold=0.4).f1
     assert found["matthews"] == ss.best_fbeta(y, p).mcc
     given = ss.evaluate(ROWS, "y", "p", cutoff=found["threshold"], ci=0.9)["recall_low"].item()
-    assert found["recall_low"] < given == ss.best_fbeta(y, p).interval("recall", level=0.9).low
+    at = ss.confusion(y, p, threshold=found["threshold"])
+    assert found["recall_low"] < given == at.interval("recall", level=0.9).low
     assert found["log_loss"] == pytest.approx(ss.log_loss(y, p, weight=1 + 4 * y))
     other_way = ss.evaluate(ROWS, "y", "p", metrics=asked[-1], pos_label=0)["log_loss"].item()
     assert other_way == pytest.approx(ss.log_loss(1 - y, p, weight=1 + 4 * y))

@@ -159,7 +159,8 @@ class Cutoff(Printed):
     ) -> Interval:
         """The confidence interval of a rate at this threshold.
 
-        It takes the threshold as given. For one chosen on the same rows, see `cross_fit_cutoff`.
+        If a rule chose the threshold, the interval allows for how that flatters the rate. For the
+        rate at the threshold that is best for the whole population, use `evaluate(ci=)`.
 
         Parameters
         ----------
@@ -183,7 +184,8 @@ class Cutoff(Printed):
         metric = SYNONYMS.get(metric, metric) if isinstance(metric, str) else metric
         cells = {name: np.array([getattr(self, name)], np.float64) for name in COUNTS}
         cells.update(zip(SQUARES, np.reshape(self.squares or (), (-1, 1)), strict=False))
-        found = rate_interval(metric, cells, Confidence(level, weights_are))
+        chosen = not math.isnan(self.value)
+        found = rate_interval(metric, cells, Confidence(level, weights_are), chosen)
         return Interval(
             getattr(self, metric), *(found[n].item() for n in ("low", "high", "std_error"))
         )
