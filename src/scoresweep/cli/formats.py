@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from inspect import signature
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -24,10 +23,6 @@ from scoresweep.errors import InputError
 
 FILLED = "filled"  # false for a blank row
 WHOLE = "__scoresweep_row"  # a name for all of a row's fields as they are written, in a struct
-# Polars 2 must be told that the first row may be short. Polars 1.38 has no such option.
-_SHORT_FIRST_ROW: dict[str, Any] = (
-    {"missing_columns": "insert"} if "missing_columns" in signature(pl.scan_csv).parameters else {}
-)
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\[?\s*\{\s*["}]')
 
 
@@ -164,7 +159,7 @@ def _scan_csv(
             has_header=False,
             schema=schema,
             raise_if_empty=False,
-            **_SHORT_FIRST_ROW,
+            missing_columns="insert",  # the first row may be short
         )
         if not is_long:
             return scan_csv(file.path, skip_lines=header.lines)

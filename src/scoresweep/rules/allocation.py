@@ -36,7 +36,7 @@ class Menu(NamedTuple):
             return None
         if self._cost(self.offsets[1:] - 1) <= budget:
             return self.offsets[1:] - 1
-        climbed, price = self._up_the_hulls(budget)
+        climbed, price = self.up_the_hulls(budget)
         best = max(climbed, self._at_one_key(budget), key=self._worth)
         if 0 < price < math.inf:
             with np.errstate(all="ignore"):
@@ -51,7 +51,7 @@ class Menu(NamedTuple):
     def _worth(self, chosen: Array) -> tuple[float, float]:
         return float(self.gains[chosen].sum()), -self._cost(chosen)
 
-    def _up_the_hulls(self, budget: float) -> tuple[Array, float]:
+    def up_the_hulls(self, budget: float) -> tuple[Array, float]:
         """The steepest edges that fit, and the price of a row: the first slope that did not."""
         work = batches(sizes_of(self.offsets), tuning.STEP_ROWS)
         hulls = thread_map(self._hulls, work, len(self.costs))

@@ -30,9 +30,9 @@ class AtPrice(Optimal):
 def priced(rule: SharedBudget, partial: Partial) -> tuple[AtPrice, Partial]:
     """At what one more row would catch, and the points of the groups that vie for it alone."""
     partial = rule.merge(partial, run_offsets(partial["group"]))
-    points, budget = rule._points(partial)
+    points, budget = rule.points(partial)
     if len(points.offsets) <= 2:
         return AtPrice(rule.maximize, 0.0), take(partial, slice(0))
-    _, price = Menu(points.costs, points.gains, points.keys, points.offsets)._up_the_hulls(budget)
+    _, price = Menu(points.costs, points.gains, points.keys, points.offsets).up_the_hulls(budget)
     alone = points.stand_alone(budget).repeat(sizes_of(points.offsets))
     return AtPrice(rule.maximize, price), take(partial, alone)

@@ -103,7 +103,7 @@ class SharedBudget(Rule):
     def merge(self, partial: Partial, offsets: Array) -> Partial:
         return _thinned(partial)
 
-    def _points(self, partial: Partial) -> tuple[GroupPoints, float]:
+    def points(self, partial: Partial) -> tuple[GroupPoints, float]:
         """And the budget in rows."""
         offsets = run_offsets(partial["group"])
         budget = limit_of(self.rows or 0)
@@ -115,12 +115,12 @@ class SharedBudget(Rule):
 
     def stand_alone(self, partial: Partial, groups: int) -> Array:
         """Which groups get a threshold of their own, from each group's cells at some keys."""
-        points, budget = self._points(partial)
+        points, budget = self.points(partial)
         found = {"group": partial["group"][points.offsets[:-1]], "is": points.stand_alone(budget)}
         return by_group(found, "is", groups, 0)
 
     def choose(self, partial: Partial, groups: int, score_type: ScoreType) -> Chosen:
-        points, budget = self._points(partial := _thinned(partial))
+        points, budget = self.points(partial := _thinned(partial))
         best = points.best_within(budget) if len(points.keys) else None
         at, pool, common = best or (points.offsets[:-1], None, None)
         found = take(partial, at)
