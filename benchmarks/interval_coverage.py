@@ -67,8 +67,6 @@ PAIRS = (
         Pair(0.95, 0.95, 0.7, 20, spread=2),
         Pair(0.98, 0.98, 0.9, 100, spread=2),
         Pair(0.95, 0.95, 0.9, 50, 300, spread=3),
-    ],
-    [
         Pair(0.97, 0.95, 0.85, 80, 600),
         Pair(0.85, 0.72, 0.7, 15, 400),
         Pair(0.997, 0.993, 0.8, 500, 500),
@@ -81,10 +79,20 @@ PAIRS = (
         Pair(0.9, 0.9, 0.7, 200, 600, clusters=12),
         Pair(0.9, 0.9, 0.7, 300, 700, clusters=100, unequal=1.5),
     ],
+    [
+        Pair(0.994, 0.985, 0.85, 70, 900),
+        Pair(0.9, 0.8, 0.75, 18, 350),
+        Pair(0.9995, 0.998, 0.9, 250, 800),
+        Pair(0.88, 0.88, 0.6, 11, 250),
+        Pair(0.996, 0.996, 0.85, 150, 700),
+        Pair(0.96, 0.96, 0.75, 35, 800, spread=1.8),
+        Pair(0.97, 0.945, 0.85, 250, 650, clusters=30),
+        Pair(0.85, 0.85, 0.8, 150, 500, clusters=20, unequal=1),
+    ],
 )
 RESAMPLED = (
-    [(Pair(0.99, 0.975, 0.9, 40, 300), "average_precision", None)],
     [
+        (Pair(0.99, 0.975, 0.9, 40, 300), "average_precision", None),
         (Pair(0.99, 0.98, 0.9, 100, 600), "average_precision", None),
         (Pair(0.99, 0.98, 0.9, 100, 600), "roc_auc", None),
         (Pair(0.93, 0.87, 0.85, 60, 500), "ks", None),
@@ -92,6 +100,10 @@ RESAMPLED = (
         (Pair(0.9, 0.9, 0.7, 10, 300), "average_precision", None),
         (Pair(0.9, 0.9, 0.7, 12, 300), "ks", None),
         (Pair(0.9, 0.9, 0.8, 25, 400), "recall", ss.Budget(share=0.05)),
+    ],
+    [
+        (Pair(0.97, 0.94, 0.85, 50, 400), "average_precision", None),
+        (Pair(0.95, 0.95, 0.8, 14, 250), "roc_auc", None),
     ],
 )
 CHOICES = (
@@ -103,13 +115,20 @@ CHOICES = (
         Choice(ss.MaxFBeta(1), 1.5, 200, 1000, step=0.5),
         Choice(ss.Maximize("recall", at_least={"precision": 0.8}), 2.2, 200, 2000),
         Choice(ss.Budget(share=0.05), 2, 100, 2000),
-    ],
-    [
         Choice(ss.MaxFBeta(2), 2.5, 15, 600),
         Choice(ss.Maximize("mcc"), 1.2, 80, 400),
         Choice(ss.Maximize("specificity", at_least={"recall": 0.95}), 2, 60, 300),
         Choice(ss.MinCost(fp=1, fn=200), 2, 150, 400, weight=40),
         Choice(ss.Maximize("youden"), 1, 120, 120, step=1),
+        Choice(ss.Maximize("precision", at_least={"amount_recall": 0.8}), 1.8, 200, 500, sigma=1.5),
+        Choice(ss.AtPrevalence(), 1.5, 50, 1000),
+    ],
+    [
+        Choice(ss.MaxFBeta(0.5), 2.1, 45, 1500),
+        Choice(ss.Maximize("youden"), 1.4, 70, 250, spread=1.6),
+        Choice(ss.Maximize("recall", at_least={"specificity": 0.98}), 2.4, 90, 700, step=0.25),
+        Choice(ss.MinCost(fp=0.3, fn_amount=1), 2, 120, 1200, sigma=1.2),
+        Choice(ss.Budget(share=0.02), 1.7, 35, 1800),
     ],
 )
 
