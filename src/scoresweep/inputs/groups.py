@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -74,14 +74,18 @@ def _key_series(values: Any, role: str) -> pl.Series:
     )
 
 
+def names_beside(keys: Sequence[str], results: Sequence[str]) -> list[str]:
+    """Those of a result's columns. A key that is called direction keeps that name."""
+    return [SCORE_DIRECTION if n == "direction" and n in keys else n for n in results]
+
+
 def with_keys(keys: pl.DataFrame | None, table: pl.DataFrame) -> pl.DataFrame:
     """The table with its group numbers replaced by their keys."""
     table = table.clone()
     numbers = table.drop_in_place(GROUP).to_numpy()
     if keys is None or not keys.width:
         return table
-    if "direction" in keys.columns and "direction" in table.columns:  # the key keeps its name
-        table = table.rename({"direction": SCORE_DIRECTION})
+    table.columns = names_beside(keys.columns, table.columns)
     if clashes := [name for name in keys.columns if name in table.columns]:
         raise InputError(
             f"The group key {clashes[0]!r} has the name of a column of the result. Rename it."

@@ -30,6 +30,7 @@ from scoresweep.backends.spark.shuffle import (
 from scoresweep.backends.spark.tasks import MESSAGE, ORDER, Tasks, check, in_order
 from scoresweep.backends.unions import job_of
 from scoresweep.errors import InputError
+from scoresweep.inputs.groups import names_beside
 from scoresweep.query.counts import cut_score
 from scoresweep.query.plan import Plan
 
@@ -43,6 +44,7 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[NamedColumn], limits: Lim
     inputs = data.select(*(source.column.alias(name) for name, source in sources.items()))
     job = job_of(plan, no_rows(inputs), limits, [*map(str, by)])
     results = job.table(job.nothing()).columns[len(keys) :]  # checks the types, before any work
+    results = names_beside(job.key_names, results)
     check_new_names(data, results, by, "group key")
     try:
         return _run_counted_or_plain(job, inputs).toDF(*job.key_names, *results)
