@@ -108,6 +108,20 @@ def test_groups_that_divide_a_budget_by_their_own_rows(groups):
     assert min(result.coverage for pair in found.values() for result in pair) >= 0.92
 
 
+@pytest.mark.parametrize(("rows", "gap", "digits"), [(150, 5, 2), (600, 0.3, 9)])
+def test_rounding_in_weighted_sums_moves_no_threshold_or_interval(rows, gap, digits):
+    rules = [ss.MaxFBeta(1), ss.MinCost(fn_amount=1, fp=20), ss.SharedBudget(share=0.2)]
+    options = {"by": "g", "cutoff": rules, "ci": 0.9, "weight": "w", "amount": "amount"}
+    for rng in map(np.random.default_rng, range(16)):
+        y = rng.random(rows) < 0.1
+        score = (1 / (1 + np.exp(-rng.normal(size=rows) - gap * y))).round(digits)
+        drawn = {"g": rng.integers(3, size=rows), "amount": rng.integers(99, size=rows)}
+        frame = pl.DataFrame({"y": y, "score": score, "w": rng.random(rows) + 0.1, **drawn})
+        expected = ss.evaluate(frame, "y", "score", **options)
+        with sized("tiny"):
+            assert_frame_equal(ss.evaluate(frame, "y", "score", **options), expected)
+
+
 def test_a_threshold_that_is_beyond_doubt_is_as_good_as_given():
     frame = Choice(ss.MaxFBeta(1), 2, 20_000, 20_000, step=1).frame(1)
     chosen = ss.evaluate(frame, "y", "score", ci=0.95)

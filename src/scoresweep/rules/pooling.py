@@ -14,6 +14,7 @@ import numpy as np
 from scoresweep.aliases import Array
 from scoresweep.engine.segments import sizes_of
 from scoresweep.rules.allocation import Menu
+from scoresweep.rules.optimal import SLACK
 
 # With no more steps that catch something, in all the groups, a common threshold is a guess too.
 _FEWEST_STEPS = 64
@@ -34,6 +35,7 @@ class GroupPoints(NamedTuple):
     def added(self, values: Array) -> Array:
         """What each point adds to the one before it; nothing for a group's first."""
         added = np.diff(values, prepend=0.0)
+        added[added <= SLACK * values] = 0  # equal weighted sums may round differently
         added[self.offsets[:-1]] = 0
         return added
 

@@ -22,7 +22,7 @@ from scoresweep.kernels.labelled import CORNERS
 from scoresweep.metrics.formulas import AMOUNTS, COUNTS, SQUARES, confusion_metric
 from scoresweep.rules import AtPrevalence
 from scoresweep.rules.base import named_cells
-from scoresweep.rules.optimal import Optimal
+from scoresweep.rules.optimal import SLACK, Optimal
 from scoresweep.uncertainty.intervals import Confidence
 from scoresweep.uncertainty.rates import RATES, rate_interval, share_ends, wilson
 
@@ -116,8 +116,8 @@ class PlausibleThresholds(StepSummary):
         ends, last = take(points, rows[four].ravel()), rows[last]
         if self.corners_suffice:  # corners are at positives, but the best threshold need not be
             tp, fp = cells[:2].take(last + 1, axis=1, mode="clip") - cells[:2, last]
-            row = weights[0, last]
-            share = np.where(tp > 0, tp < 1.5 * row, np.fmin(2 * row / cells[0, last], 1))
+            row, is_past_all = weights[0, last], tp <= SLACK * cells[0, last]
+            share = np.where(is_past_all, np.fmin(2 * row / cells[0, last], 1), tp < 2**0.5 * row)
             more = np.outer(np.maximum(fp, 0) * share, [0, 0, 1, 1]).ravel()
             ends |= {"fp": ends["fp"] + more, "tn": ends["tn"] - more}
         return ends
@@ -156,9 +156,10 @@ def _near_best(rule: Optimal, cells: Array, weights: Array, offsets: Array, z: f
     between, is_looser = flagged - flagged[..., best], best < np.arange(len(best))
     wanted, unwanted = np.where(is_looser, between, -between[:, ::-1]).swapaxes(0, 1)
     turned = np.fmax(unwanted - wilson(unwanted, wanted, z / 2**0.5) * (wanted + unwanted), 0)
+    turned *= 1 - 1e-6  # turning them all would tie with the best, and leave it to rounding
     change = (turned[:, np.newaxis] * [[1], [-1]] * weights)[:, np.newaxis] * [[[1]], [[-1]]]
     hoped = merits_of(np.maximum(cells + change, 0))
-    return np.asarray(possible & ~(sure[best] & (hoped < merits[best])))
+    return np.asarray(possible & ~(sure[best] & (hoped + SLACK * np.abs(hoped) < merits[best])))
 
 
 def _amount_weights(flagged: Array, weights: Array, offsets: Array) -> Array:
