@@ -112,6 +112,42 @@ def test_a_quiet_week_is_quiet_and_a_real_fall_is_found():
     assert found >= 36
 
 
+def sampled_week(rng, design, fall=0.0):
+    """300 segments, of which the first is large and may have lower scores."""
+    segment = np.arange(300).repeat([20_000, *np.geomspace(20, 600, 299).astype(int)])
+    y = rng.random(len(segment)) < 0.1
+    p = rng.normal(size=len(y)) + 1.5 * y - fall * (segment == 0)
+    if design == "few unflagged rows are labelled":
+        weight = np.where(p >= 1.5, 1.0, 50.0)
+        kept = rng.random(len(y)) < 1 / weight
+    else:
+        weight, kept = np.where(rng.random(len(y)) < 0.03, 50.0, 1.0), np.ones(len(y), bool)
+    return pl.DataFrame({"segment": segment, "y": y, "p": p, "w": weight}).filter(kept)
+
+
+@pytest.mark.parametrize("design", ["few unflagged rows are labelled", "a few rows are heavy"])
+def test_groups_that_lack_their_heavy_rows_by_chance_raise_no_alarm(design):
+    rng, asked = np.random.default_rng(0), {"by": "segment", "weight": "w"}
+    rates = {"metrics": ["recall", "precision", "fpr", "flag_rate"], "cutoff": 1.5, **asked}
+    alarms = np.zeros(3)
+    for _ in range(20):
+        before, now = sampled_week(rng, design), sampled_week(rng, design, fall=1.5)
+        found = ss.changes(now, "y", "p", before, **rates)
+        own, pooled = (
+            ss.drift(now, "p", past, **asked)["p_value"] < 0.05
+            for past in (before, before.drop("segment"))
+        )
+        assert found["worse"][:4].any()
+        assert own[0]
+        assert pooled[0]
+        alarms += found["worse"][4:].any(), own[1:].any(), pooled[1:].any()
+    assert alarms.max() <= 2
+
+    scaled = now.with_columns(pl.col("w") * 1000)
+    assert_same(ss.changes(scaled, "y", "p", before, **rates), found)
+    assert_same(*(ss.drift(rows, "p", before, **asked).select("p_value") for rows in (scaled, now)))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

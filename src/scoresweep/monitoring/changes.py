@@ -14,6 +14,7 @@ from scoresweep.backends.calls import TableCall
 from scoresweep.engine.summary import RowSummary
 from scoresweep.errors import InputError, option
 from scoresweep.inputs.options import check_number
+from scoresweep.metrics.formulas import COUNTS, SQUARES
 from scoresweep.metrics.metric import Metric
 from scoresweep.monitoring.earlier import Earlier, in_the_reference, places_among
 from scoresweep.query.evaluation import evaluation_plan, has_interval
@@ -23,7 +24,7 @@ from scoresweep.query.unions import LEVEL, Unions
 from scoresweep.rules import as_rule
 from scoresweep.uncertainty.intervals import Confidence
 from scoresweep.uncertainty.multiple import holm
-from scoresweep.uncertainty.rates import RATES
+from scoresweep.uncertainty.rates import RATES, rate_interval, row_weights, stacked
 
 _COLUMNS = "metric", "before", "now", "change", "low", "high", "p_value", "worse"
 _SIGNS = {True: 1, False: -1, None: 0}  # with no better end, a move either way is worse
@@ -58,7 +59,11 @@ def changes_since(
     earlier = Earlier.of(now, reference, all_keys=True)
     before = earlier.opened
     plan = partial(
-        evaluation_plan, metrics=gate.metrics, cutoff=gate.cutoff, confidence=gate.confidence
+        evaluation_plan,
+        metrics=gate.metrics,
+        cutoff=gate.cutoff,
+        confidence=gate.confidence,
+        with_squares=True,
     )
     new = table.collect(now.with_direction(before.call.options.direction).run(plan))
     with in_the_reference():
@@ -119,18 +124,45 @@ def _aligned(
     return old.select(pl.all().gather(pl.Series(places).replace(-1, None)))
 
 
+def _cells(table: pl.DataFrame) -> dict[str, Array]:
+    names = [name for name in (*COUNTS, *SQUARES) if name in table.columns]
+    return {name: table[name].cast(float).to_numpy() for name in names}
+
+
+def _borrowed_weights(own: pl.DataFrame, other: pl.DataFrame, z: float) -> Array | float:
+    """What a row of each cell weighs in the other period, scaled to this one's weights.
+
+    A small group may by chance have no row of high weight in one period, and would look too sure.
+    """
+    if SQUARES[0] not in own.columns or SQUARES[0] not in other.columns:
+        return 0
+    (own_mass, own_squares), (mass, squares) = (
+        [stacked(cells, names) for names in (COUNTS, SQUARES)]
+        for cells in map(_cells, (own, other))
+    )
+    with np.errstate(all="ignore"):
+        sums = np.nansum([own_squares, own_mass, mass, squares], axis=2, keepdims=True)
+        return np.asarray(row_weights(mass, squares, z) * (sums[0] / sums[1] * sums[2] / sums[3]))
+
+
+def _reaches(own: pl.DataFrame, other: pl.DataFrame, gate: Gate) -> Array:
+    """The estimates by group and then by metric, and how far their intervals reach down and up."""
+    least, found = _borrowed_weights(own, other, gate.confidence.z), []
+    for metric in gate.metrics:
+        value, low, high = (
+            own[metric.column + end].cast(float).to_numpy() for end in ("", "_low", "_high")
+        )
+        if metric.at_cutoff and np.ndim(least):
+            ends = rate_interval(metric.name, _cells(own), gate.confidence, least_weights=least)
+            low, high = ends["low"], ends["high"]
+        found.append([value, value - low, high - value])
+    return np.transpose(found, (1, 2, 0)).reshape(3, -1)
+
+
 def _compared(keys: pl.DataFrame, old: pl.DataFrame, new: pl.DataFrame, gate: Gate) -> pl.DataFrame:
     metrics, _, min_change, confidence = gate
-
-    def ends(table: pl.DataFrame) -> list[Array]:
-        """The estimates, and how far their intervals reach down and up."""
-        value, low, high = (
-            table[[metric.column + end for metric in metrics]].to_numpy().astype(float).ravel()
-            for end in ("", "_low", "_high")
-        )
-        return [value, value - low, high - value]
-
-    (before, before_down, before_up), (now, now_down, now_up) = ends(old), ends(new)
+    before, before_down, before_up = _reaches(old, new, gate)
+    now, now_down, now_up = _reaches(new, old, gate)
     # Newcombe (1998): square and add the reaches that move the difference the same way.
     down, up = np.hypot(now_down, before_up), np.hypot(now_up, before_down)
     change = np.where(np.isnan(down + up), np.nan, now - before)

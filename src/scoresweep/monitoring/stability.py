@@ -133,7 +133,8 @@ class Shift:
 
         past, sides = self._past, [(self._mass, self._squares)]
         sides.append((past.mass[self._matches], past.squares[self._matches]))
-        n, m = (mass * (mass / confidence.squares(mass, squares)) for mass, squares in sides)
+        now, before = (np.array([mass, confidence.squares(mass, own)]) for mass, own in sides)
+        n, m = _rows_worth(now, before, confidence.z), _rows_worth(before, now, confidence.z)
         pooled = self._before + self._each(n / (n + m)) * (self._now - self._before)
         count, emptied, _, _ = self._over_empty_bins
         g = 2 * n * self._sum(rel_entr(self._now, pooled))
@@ -159,6 +160,18 @@ class Shift:
 
     def _each(self, by_group: Array) -> Array:
         return by_group.repeat(sizes_of(self._offsets))
+
+
+def _rows_worth(own: Array, other: Array, z: float) -> Array:
+    """Kish's size, from each group's mass and squares on its own side and on the other.
+
+    A small group may by chance lack its heavy rows. So it allows for z² rows as heavy as those of
+    the other side, scaled to this side's weights.
+    """
+    weight, theirs = own[1] / own[0], other[1] / other[0]
+    scale = (own[1].sum() / own[0].sum()) / (other[1].sum() / other[0].sum())
+    heavy = np.fmin(theirs * scale, weight.max(initial=0))
+    return np.asarray(own[0] / heavy.clip(weight, weight + z * z * heavy * (heavy / own[0])))
 
 
 def following(reference: Any, options: RowOptions, rules: list[Rule]) -> RowOptions:

@@ -138,6 +138,7 @@ def evaluation_plan(
     labels: Data | None = None,
     cutoff: object = DEFAULT_CUTOFF,
     confidence: Confidence | None = None,
+    with_squares: bool = False,
 ) -> Plan:
     pairs = models.paired(label, score)
     wanted = [metrics] if isinstance(metrics, str | Metric) else metrics
@@ -162,7 +163,7 @@ def evaluation_plan(
             "out other metrics, cutoffs and intervals."
         )
     if meant == "binary":
-        return _binary_plan(pairs, options, asked, cutoff, confidence)
+        return _binary_plan(pairs, options, asked, cutoff, confidence, SCORES, with_squares)
 
     if confidence or not usual:
         raise InputError(
@@ -203,7 +204,8 @@ def _binary_plan(
     asked: list[Metric],
     cutoff: object,
     confidence: Confidence | None,
-    view: View = SCORES,
+    view: View,
+    with_squares: bool = False,
 ) -> Plan:
     rules = [] if cutoff is None else [as_rule(one) for one in models.listed(cutoff, "cutoff")]
     measures = [Measure(metric) for metric in asked if not metric.at_cutoff]
@@ -217,15 +219,15 @@ def _binary_plan(
     with_interval = confidence is not None and any(map(has_interval, asked))
     if confidence is not None and not (with_interval or rules):
         raise InputError(
-            f"{option('ci')} gives the intervals of roc_auc, gini and the rates at a cutoff. "
-            "Ask for one of them."
+            f"{option('ci')} gives the intervals of roc_auc and gini, and of the rates at "
+            f"{option('cutoff')}. Ask for one of those two, or pass the threshold there."
         )
 
     def model(y: Field, source: IntoExpr, tags: models.Tags) -> Model:
         score = Field(source, "score")
         choices = [
-            Choice(rule.for_model(tags, score.name), "cutoff", view, _RATES | rates, confidence)
-            for rule in rules
+            Choice(own, "cutoff", view, _RATES | rates, confidence, with_squares)
+            for own in (rule.for_model(tags, score.name) for rule in rules)
         ]
         interval = AucInterval(confidence) if confidence and with_interval else None
         several = isinstance(cutoff, list | tuple)

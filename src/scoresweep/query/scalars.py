@@ -80,6 +80,7 @@ class Choice(Question):
     view: View = SCORES
     rates: Mapping[str, str] = field(default_factory=lambda: {n: n for n in CONFUSION_METRICS})
     confidence: Confidence | None = None
+    with_squares: bool = False
 
     @property
     def name(self) -> str:
@@ -115,7 +116,8 @@ class Choice(Question):
 
     def columns(self, found: Findings) -> Columns:
         chosen = self._chosen(found)
-        known = {name: v for name, v in chosen.columns.items() if name not in SQUARES}
+        hidden = () if self.with_squares else SQUARES
+        known = {name: v for name, v in chosen.columns.items() if name not in hidden}
         columns = {name: known.pop(name) for name in ("threshold", *COUNTS)}
         intervals = self._intervals(found, chosen.columns)
         for column, name in self.rates.items():

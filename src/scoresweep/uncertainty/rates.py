@@ -1,6 +1,6 @@
 """Intervals for rates at given thresholds, and for their ratios. Arrays in, arrays out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -29,7 +29,11 @@ def share_ends(sides: Array, weights: Array, z: Values, correction: Values = 0.5
 
 
 def rate_interval(
-    name: str, cells: Mapping[str, Array], confidence: Confidence, chosen: bool = False
+    name: str,
+    cells: Mapping[str, Array],
+    confidence: Confidence,
+    chosen: bool = False,
+    least_weights: Values = 0,
 ) -> Partial:
     """The columns of an `Interval`, for one of `RATES`.
 
@@ -38,11 +42,11 @@ def rate_interval(
     """
     check_choice("metric", name, RATES)
     z, parts = confidence.z, [[COUNTS.index(cell) for cell in part] for part in RATES[name]]
-    mass = np.array([np.ravel(cells[cell]) for cell in COUNTS], np.float64)
+    mass = stacked(cells, COUNTS)
     sides, weights = np.array([mass[part].sum(axis=0) for part in parts]), np.ones((2, 1))
     with np.errstate(all="ignore"):
         if confidence.weights_are == "sampling" and SQUARES[0] in cells:
-            each = _row_weights(mass, np.array([np.ravel(cells[cell]) for cell in SQUARES]), z)
+            each = np.fmax(row_weights(mass, stacked(cells, SQUARES), z), least_weights)
             padded = mass + z * z * each  # so that an empty cell counts too
             shares = [padded[part] / padded[part].sum(axis=0) for part in parts]
             weights = np.array([(s * each[p]).sum(0) for s, p in zip(shares, parts, strict=True)])
@@ -53,7 +57,11 @@ def rate_interval(
     return {"estimate": estimate, "low": low, "high": high, "std_error": (high - low) / (2 * z)}
 
 
-def _row_weights(mass: Array, squares: Array, z: float) -> Array:
+def stacked(cells: Mapping[str, Array], names: Sequence[str]) -> Array:
+    return np.array([np.ravel(cells[name]) for name in names], np.float64)
+
+
+def row_weights(mass: Array, squares: Array, z: float) -> Array:
     """What a row of tp, fp, fn and tn weighs. A cell with few rows may lack its heavy ones.
 
     So it moves toward what the other cells imply, if weights are a factor for the class times a
