@@ -22,7 +22,7 @@ from scoresweep.inputs.score_type import DIRECTIONS
 from scoresweep.kernels.areas import AREAS
 from scoresweep.metrics.areas import Areas, PartialArea, RocAreas
 from scoresweep.metrics.losses import AbsoluteError, ExplainedScatter, SquaredError
-from scoresweep.metrics.metric import TARGETS, Metric
+from scoresweep.metrics.metric import DECISIONS, SCORES, TARGETS, Metric
 from scoresweep.multiclass.areas import one_against_one
 from scoresweep.multiclass.scores import read_class_scores
 from scoresweep.multiclass.views import against_one
@@ -87,6 +87,8 @@ def _unscanned(question: Question, options: RowOptions, y: object, score: object
     """What a NaN would spoil needs no scan for one, which may take as long again."""
     [(view, summary), *more] = question.needs()
     if more or type(summary) not in _SHOW_MISSING or isinstance(y, list | tuple):
+        return None
+    if view not in (SCORES, DECISIONS, TARGETS):  # others do not take floats as they are
         return None
     target, scores = _plain(y), _plain(score)
     if not (target and scores and len(target) == len(scores) and scores.dtype in _FLOATS):
