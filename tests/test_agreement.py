@@ -31,13 +31,35 @@ def test_two_classes_need_no_average(name, classes, positive):
     [
         ([0, 1, 2], [0, 1, 1], 'average="macro"'),
         ([0, 1, 1], [0, 1, 2], 'average="macro"'),
+        ([0, 1, 1], [0.0, 1.0, 2.0], 'average="macro"'),
         ([0, 1], [0.2, 0.7], "look like scores"),
         (["a", "b"], ["a", "b"], "pos_label"),
     ],
 )
-def test_predictions_of_other_kinds_are_refused(y, predicted, message):
+@pytest.mark.parametrize("as_given", [list, np.array, pl.Series])
+def test_predictions_of_other_kinds_are_refused(y, predicted, message, as_given):
     with pytest.raises(ss.InputError, match=message):
-        ss.f1(y, predicted)
+        ss.f1(as_given(y), as_given(predicted))
+
+
+def test_weighted_kappa_takes_the_order_that_a_column_declares():
+    order = ["low", "mid", "high"]
+    y, p = np.random.default_rng(0).choice(order, (2, 60))
+    expected = metrics.cohen_kappa_score(y, p, labels=order, weights="quadratic")
+    rows = pl.DataFrame({"y": y, "p": p}).cast(pl.Enum(order))
+    assert rows.select(ss.kappa("y", "p", penalty="quadratic")).item() == contract.close(expected)
+    for table in (rows, rows.to_pandas()):
+        assert ss.kappa(table["y"], table["p"], penalty="quadratic") == contract.close(expected)
+
+    def kappa_of(table, **options):
+        metric = ss.metric("kappa", penalty="quadratic")
+        return ss.evaluate(table, "y", "p", metrics=metric, **options)["kappa"].item()
+
+    assert kappa_of(rows) == kappa_of(rows.lazy()) == contract.close(expected)
+    for table in (rows.to_pandas(), rows.cast(pl.Categorical)):
+        with pytest.raises(ss.InputError, match="in order as labels"):
+            kappa_of(table)
+        assert kappa_of(table, labels=order) == contract.close(expected)
 
 
 @settings(max_examples=8)

@@ -169,7 +169,7 @@ def _kappa(penalty: str | None = None) -> Metric:
     if penalty is None:
         return _agreement(agreement.kappa)
     weighted = _agreement(bind(agreement.weighted_kappa, penalty))
-    return replace(weighted, summary=agreement.ClassPairs())
+    return replace(weighted, summary=agreement.ClassPairs(), view=views.GRADES)
 
 
 def _class_area(name: str, average: str = "macro") -> Metric:

@@ -340,7 +340,8 @@ def kappa(
         the two classes, or its square.
     labels : list, optional
         The classes, in order. It must hold every class that has rows. By default, those found,
-        sorted. With a `penalty`, list text grades, and grades that may have no rows.
+        sorted. With a `penalty`, list text grades and grades that may have no rows, unless the
+        column is an Enum or an ordered pandas Series, whose own order is taken.
 
     Returns
     -------

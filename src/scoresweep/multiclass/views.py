@@ -7,7 +7,7 @@ from typing import Any
 
 from scoresweep.aliases import Array
 from scoresweep.errors import InputError
-from scoresweep.inputs.classes import ClassRows, read_predictions
+from scoresweep.inputs.classes import ClassRows, check_labels, read_predictions
 from scoresweep.inputs.coercion import is_polars
 from scoresweep.inputs.reader import Reader
 from scoresweep.metrics.metric import View
@@ -28,7 +28,22 @@ def _read_predicted(reader: Reader, y: Any, score: Any, labels: Array | None) ->
     return read_predictions(reader, y, score, labels)
 
 
-PREDICTED = View(_read_predicted)
+def _read_grades(reader: Reader, y: Any, score: Any, labels: Array | None) -> ClassRows:
+    """An Enum or an ordered categorical lists its classes itself."""
+    types: list[Any] = [getattr(column, "dtype", None) for column in (y, score)]
+    for dtype in types:
+        if labels is None and (type(dtype).__name__ == "Enum" or getattr(dtype, "ordered", False)):
+            labels = check_labels(list(dtype.categories))
+    if labels is None and any(type(dtype).__name__ == "Categorical" for dtype in types):
+        raise InputError(
+            "A weighted kappa needs the order of the grades, and a table's categorical column "
+            "does not keep it. Pass the grades in order as labels."
+        )
+    return _read_predicted(reader, y, score, labels)
+
+
+PREDICTED, GRADES = View(_read_predicted), View(_read_grades)
+OF_CLASSES = PREDICTED, GRADES  # the views that take a column of predicted classes
 RANKS = View(read_class_scores, ClassScores.ranks)
 TRUE_PROBABILITIES = View(read_class_scores, ClassScores.true_probabilities)
 SQUARED_ERRORS = View(read_class_scores, ClassScores.squared_errors)

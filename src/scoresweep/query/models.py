@@ -12,7 +12,7 @@ from scoresweep.inputs.coercion import is_polars
 from scoresweep.metrics.metric import Metric
 from scoresweep.multiclass import scores as class_scores
 from scoresweep.multiclass.naming import in_order_of, paired_by_name
-from scoresweep.multiclass.views import NEED_LABELS, PREDICTED, against_one
+from scoresweep.multiclass.views import NEED_LABELS, OF_CLASSES, against_one
 from scoresweep.query.plan import Field, Model, Plan, RowOptions
 from scoresweep.query.question import Question
 
@@ -72,7 +72,7 @@ def class_arguments(
     else:
         classes = check_labels(labels)
     several = isinstance(score, list | tuple)
-    if several or any(metric.view != PREDICTED for metric in metrics):
+    if several or any(metric.view not in OF_CLASSES for metric in metrics):
         _check_classes(classes, len(score) if several else None, metrics)
     if classes is None:
         return (y, Field(score, "score"), None), 0

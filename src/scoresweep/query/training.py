@@ -17,7 +17,7 @@ from scoresweep.inputs.decisions import read_predicted_labels
 from scoresweep.inputs.rows import Groups
 from scoresweep.metrics.lists import ListMetric
 from scoresweep.metrics.metric import Metric, View
-from scoresweep.multiclass.views import PREDICTED
+from scoresweep.multiclass.views import OF_CLASSES
 from scoresweep.query.asking import findings_of, on_data
 from scoresweep.query.measuring import measure_any
 from scoresweep.query.plan import RowOptions
@@ -52,7 +52,7 @@ class ModelMetric:
     def reads_labels(self) -> bool:
         """Whether it is a metric of predictions, and not of scores."""
         metric = self.metric
-        return metric.at_cutoff or metric.view == PREDICTED or metric.task == "regression"
+        return metric.at_cutoff or metric.view in OF_CLASSES or metric.task == "regression"
 
     def __call__(
         self, y: Data, output: Any, sample_weight: Data | None = None, pos_label: object = None
@@ -87,7 +87,7 @@ class ModelMetric:
                 f"{metric.column} is taken at a probability of 0.5, but the model gives margins, "
                 'as with a custom objective. Give a threshold, as in metric("f1", threshold=0).'
             )
-        if metric.view == PREDICTED or (metric.at_cutoff and np.max(y) > 1):
+        if metric.view in OF_CLASSES or (metric.at_cutoff and np.max(y) > 1):
             predicted = output if np.max(y) > 1 else output >= 0.5  # softmax gives the classes
             return self._of_classes(y, predicted, None, weight)
         if sizes is None or not len(sizes):
@@ -103,7 +103,7 @@ class ModelMetric:
 
     def _of_classes(self, y: Data, output: Data, labels: Data | None, weight: Data | None) -> float:
         metric, rows = catalogue.resolve(self.metric, "multiclass"), RowOptions(weight)
-        if metric.view == PREDICTED:
+        if metric.view in OF_CLASSES:
             return _mean(metric, rows, (y, output, None))
         return float(measure_any(metric.name, y, output, labels, rows, **metric.options))
 
