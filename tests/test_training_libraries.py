@@ -161,3 +161,13 @@ def test_a_scorer_takes_several_labels_a_row():
     y = np.column_stack([Y, GRADES > 0, X[:, 3] > SIGNAL])
     model = DecisionTreeClassifier(max_depth=2).fit(X, y)
     assert ss.scorer("roc_auc")(model, X, y) == pytest.approx(get_scorer("roc_auc")(model, X, y))
+
+
+def test_a_loss_has_its_own_history_beside_xgboosts():
+    import xgboost
+
+    model = xgboost.XGBRegressor(eval_metric=ss.xgboost_metric("rmse"), n_estimators=3, n_jobs=1)
+    model.fit(X[TRAIN], SIGNAL[TRAIN], eval_set=[(X[VALID], SIGNAL[VALID])], verbose=False)
+    history = model.evals_result()["validation_0"]
+    assert len(history["rmse"]) == 3
+    assert history["loss_rmse"] == pytest.approx(history["rmse"], abs=1e-5)

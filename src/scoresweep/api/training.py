@@ -107,9 +107,8 @@ class XgboostMetric:
     @property
     def __name__(self) -> str:
         metric = self.measure.metric
-        if metric.higher_is_better:
-            return f"neg_{metric.column}"
-        return metric.name if metric.alias is None else f"loss_{metric.alias}"
+        # Under a name of XGBoost's own, such as "rmse", the two histories would run together.
+        return f"{'neg' if metric.higher_is_better else 'loss'}_{metric.column}"
 
     def __call__(self, y: Any, output: Any, sample_weight: Any = None) -> Any:
         sign = -1 if self.measure.metric.higher_is_better else 1
@@ -140,7 +139,7 @@ def xgboost_metric(metric: str | Metric) -> XgboostMetric:
     -------
     callable
         XGBoost minimises it, so a metric for which higher is better is negated and logged under a
-        name such as "neg_roc_auc".
+        name such as "neg_roc_auc". A loss is logged as, say, "loss_rmse".
 
     Examples
     --------
