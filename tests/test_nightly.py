@@ -229,6 +229,18 @@ def test_windows_over_times_that_are_text(form):
     assert ss.evaluate(table, "y", "p", by="at", window={"at": "6h"})["rows"].to_list() == [1, 2, 2]
 
 
+@pytest.mark.parametrize("month", [3, 10])
+@pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Pacific/Auckland"])
+@pytest.mark.parametrize("form", ["UTC", "text"])
+def test_local_midnights_are_whole_days_apart(zone, month, form):
+    ends = (dt.datetime(2026, month + months, 20) for months in (-1, 1))
+    days = pl.datetime_range(*ends, "1d", time_zone=zone, eager=True)
+    at = days.dt.convert_time_zone("UTC") if form == "UTC" else days.dt.strftime("%FT%T%.6f%z")
+    table = pl.DataFrame({"at": at, "y": 1, "p": 0.5})
+    found = ss.evaluate(table, "y", "p", by="at", window={"at": "2d"})
+    assert found["rows"].to_list() == [1] + [2] * (len(days) - 1)
+
+
 def test_days_that_do_not_sort_by_time_have_no_windows():
     days = ["2024-01-02", "2024-01-01"]
     table = pl.DataFrame({"day": pl.Series(days, dtype=pl.Enum(days)), "y": 1, "p": 0.5})

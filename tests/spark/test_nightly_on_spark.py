@@ -50,6 +50,27 @@ def test_changes_since_a_counts_table(spark):
     assert_same(to_polars(found), ss.changes(now, "y", "p", before, "shop", totals="rollup"))
 
 
+@pytest.mark.parametrize("window", [None, {"day": "3d"}])
+def test_drift_with_totals_since_spark_rows(window, spark):
+    now, before = ROWS.head(150), ROWS.tail(150)
+    asked = {"by": ["day", "shop"], "totals": "rollup", "window": window}
+    found = ss.drift(to_spark(spark, now), "p", to_spark(spark, before), **asked)
+    assert_same(to_polars(found), ss.drift(now, "p", before, **asked))
+
+
+def test_windows_follow_the_sessions_time_zone(spark):
+    before = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "Europe/Berlin")
+    try:
+        rows = spark.range(1, 13).selectExpr(
+            "make_timestamp(2026, id, 1, 0, 0, 0) AS month", "1 AS y", "0.5D AS p"
+        )
+        found = ss.evaluate(rows, "y", "p", by="month", window={"month": "2mo"})
+        assert to_polars(found)["rows"].to_list() == [1] + [2] * 11
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", before)
+
+
 def test_the_job_in_the_manual(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(ROOT / "docs/nightly.md", found := {"spark": spark})

@@ -204,6 +204,10 @@ class Job:
         ]
         return with_keys(swept.keys, self.plan.finish(of_lanes))
 
+    def shown_keys(self, swept: Part) -> pl.DataFrame:
+        """Those that lead the table."""
+        return swept.keys
+
     def _summaries(self, lane: int) -> list[Summary]:
         return [Dropped(), *self.plan.lanes[lane].summaries]
 

@@ -103,7 +103,7 @@ class Table:
             plan = PlanOnCounts(plan.models, plan.options, plan.unions, counts=counts)
         result = self._run(plan, self.keys(by))
         rules = {one for lane in plan.lanes for one in lane.summaries if isinstance(one, Recorded)}
-        if rules and isinstance(result, pl.DataFrame):  # Spark's is not collected
+        if plan.unions is None and isinstance(result, pl.DataFrame):  # Spark's is not collected
             for rule in rules:
                 rule.check_groups(pl.DataFrame([result[name] for name in self.key_names(by)]))
         return result

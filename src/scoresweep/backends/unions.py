@@ -22,6 +22,7 @@ from scoresweep.inputs.audit import Audit
 from scoresweep.inputs.groups import number_groups
 from scoresweep.query.plan import Plan
 from scoresweep.query.unions import LEVEL, LEVEL_NUMBER, Unions
+from scoresweep.rules.shipped import Recorded
 
 _WINDOW_KEY_BYTES = 48  # of work, for each key in each window that it is in
 
@@ -67,11 +68,18 @@ class UnionJob(Job):
         return super().sweep([*chain.from_iterable(levels)])
 
     def table(self, swept: Part) -> pl.DataFrame:
+        for at, answers in enumerate(swept.answers):
+            for rule, found in self._by_summary(at, answers).items():
+                if isinstance(rule, Recorded):
+                    rule.check_counted(found, self.unions.names)
+        return super().table(replace(swept, keys=self.shown_keys(swept)))
+
+    def shown_keys(self, swept: Part) -> pl.DataFrame:
         keys = swept.keys.drop(LEVEL_NUMBER)
-        if self.unions.with_totals:
-            levels = pl.Series(LEVEL, self.unions.level_names()).gather(swept.keys[LEVEL_NUMBER])
-            keys = pl.DataFrame([*keys, levels])
-        return super().table(replace(swept, keys=keys))
+        if not self.unions.with_totals:
+            return keys
+        levels = pl.Series(LEVEL, self.unions.level_names()).gather(swept.keys[LEVEL_NUMBER])
+        return pl.DataFrame([*keys, levels])
 
     def _levels(self, part: Part, sweep: bool) -> Iterator[Part]:
         own, every = part.keys.get_columns(), np.arange(part.groups)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, TypeAlias
@@ -19,6 +21,8 @@ MOST_LEVELS = 4096
 LEVEL, ALL = "level", "(all)"
 # The first key of groups that are those of the result.
 LEVEL_NUMBER = "__scoresweep_level"
+_CALENDAR = re.compile(r"\+?(\d+(d|w|mo|q|y))+")
+_HOUR, _DAY = np.timedelta64(1, "h"), np.timedelta64(24, "h")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Unions:
     with_totals: bool
     day: int | None = None
     period: str = ""
+    zone: str | None = None  # of the instants, where a back end hands them over in UTC
 
     @staticmethod
     def of(names: Sequence[str], totals: GroupingSets | None, window: Window | None) -> Unions:
@@ -63,9 +68,13 @@ class Unions:
             if known.dtype in (pl.String, pl.Categorical, pl.Enum):
                 text = known.cast(pl.String).str
                 has_times = text.contains(r"^\d{4}-.*:").any()
+                if has_times and _CALENDAR.fullmatch(self.period):  # by the clock, as written
+                    text = text.replace(r"(:.*?) ?(Z|[-+][\d:]+)$", "${1}").str
                 known = text.to_datetime() if has_times else text.to_date("%Y-%m-%d")
             elif known.dtype.is_integer():
                 known = known.cast(pl.Int64)
+            elif getattr(known.dtype, "time_zone", None) == "UTC":
+                known = self._local(known)
             if not known.is_sorted():
                 raise InputError(
                     f"The values of the key {name!r} do not sort in the order of time, so they "
@@ -87,6 +96,18 @@ class Unions:
         # A null is no day, and its rows are a window of their own.
         nulls = days.null_count()
         return np.concatenate([np.arange(nulls), nulls + starts], dtype=np.int64)
+
+    def _local(self, times: pl.Series) -> pl.Series:
+        """Files hold local midnights in UTC, where a change of the clocks moves them by an hour."""
+        if self.zone not in (None, "UTC", "Etc/UTC"):
+            with suppress(pl.exceptions.PolarsError):  # Polars lacks some of Java's zones
+                return times.dt.convert_time_zone(self.zone)
+        if len(times) < 2 or not _CALENDAR.fullmatch(self.period):
+            return times
+        gaps = (values := times.to_numpy()) - values[0]
+        days = (gaps + _DAY // 2) // _DAY * _DAY
+        is_daily = np.diff(days).all() and np.isin(abs(gaps - days), [0 * _HOUR, _HOUR]).all()
+        return pl.Series(times.name, values[0] + days) if is_daily else times
 
 
 def _place(names: Sequence[str], key: object, argument: str) -> int:

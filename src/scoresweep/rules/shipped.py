@@ -70,6 +70,13 @@ class Recorded(Fixed):
         if needs_a_match and (band.places_of(keys) == len(band.thresholds)).all():
             raise band.unmatched()
 
+    def check_counted(self, partial: Partial, by: Sequence[str]) -> None:
+        """As `check_groups`, for totals, which may no longer show the keys."""
+        if len(partial["known"]) and not partial["known"].any():
+            [band] = self.policy(by).contents.bands
+            if band.keys:
+                raise band.unmatched()
+
     def _of_groups(
         self, keys: pl.DataFrame | None, kind: ScoreType
     ) -> tuple[Partial, Array, Fixed | None]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from typing import cast
 
 import pyarrow as pa
@@ -19,7 +20,7 @@ from scoresweep.backends.spark import survey
 from scoresweep.backends.spark.arrow import map_chunks, no_rows, to_polars, to_spark
 from scoresweep.backends.spark.columns import WRONG_VECTOR, NamedColumn, check_keys, check_new_names
 from scoresweep.backends.spark.placing import Placing
-from scoresweep.backends.spark.session import checkpointed, unmeasured_batches
+from scoresweep.backends.spark.session import checkpointed, time_zone, unmeasured_batches
 from scoresweep.backends.spark.shuffle import (
     MESSAGE_SCHEMA,
     Addressed,
@@ -42,6 +43,8 @@ def run_on_spark(plan: Plan, data: DataFrame, by: list[NamedColumn], limits: Lim
     keys = {f"__scoresweep_key_{at}": key for at, key in enumerate(by)}
     sources = {**keys, **cast("dict[str, NamedColumn]", plan.sources)}
     inputs = data.select(*(source.column.alias(name) for name, source in sources.items()))
+    if plan.unions is not None:
+        plan = replace(plan, unions=replace(plan.unions, zone=time_zone(data.sparkSession)))
     job = job_of(plan, no_rows(inputs), limits, [*map(str, by)])
     results = job.table(job.nothing()).columns[len(keys) :]  # checks the types, before any work
     results = names_beside(job.key_names, results)
@@ -98,7 +101,7 @@ def _run(job: Job, inputs: DataFrame, rows: int) -> DataFrame:
     if on_executors:
         finished = swept.where(sql.col(MESSAGE).isNull()).drop(MESSAGE)
         table = finished.union(table) if rest.height else finished
-        table = table.orderBy(*merged.keys.columns, *ORDER)
+        table = table.orderBy(*job.shown_keys(merged).columns, *ORDER)
     return table.drop(*ORDER)
 
 

@@ -29,6 +29,12 @@ def is_on(session: SparkSession, name: str) -> bool:
     return _setting(session, name, "false").lower() == "true"
 
 
+def time_zone(session: SparkSession) -> str:
+    with suppress(Exception):  # a default would hide the JVM's own zone
+        return str(session.conf.get("spark.sql.session.timeZone"))
+    return "UTC"
+
+
 def batch_rows(session: SparkSession) -> int | None:
     """The most rows in an Arrow batch, if there is a limit."""
     rows = int(_setting(session, BATCH_ROWS, "10000"))
