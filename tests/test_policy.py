@@ -296,3 +296,29 @@ def test_a_scalar_array_or_tensor_is_a_threshold(flags):
     for given in (np.array(0.5), torch.tensor(0.5, requires_grad=True)):
         assert flagged(ss.evaluate(ROWS, "y", "p", cutoff=given)) == [3]
         assert sum(flags(ROWS, given, "p")) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("bin", [411111, 550000]), ("value", ["a", "b"]), ("is_high", [True] * 2)]
+)
+def test_a_key_may_be_named_like_a_result(name, values):
+    table = TABLE.select("g", pl.Series(name, values), roc_auc=0.7, threshold="threshold")
+    assert ss.Policy(table).by == ss.Policy(table.cast(pl.String)).by == ["g", name]
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_totals_may_leave_out_the_policys_key(lazy):
+    rows, asked = ROWS.lazy() if lazy else ROWS, {"by": "sex", "totals": [["sex"], []]}
+    found = ss.evaluate(rows, "y", "p", cutoff=ss.Policy(TABLE), **asked)
+    assert (found["tp"] + found["fp"]).to_list() == [2, 2, 4]
+    with pytest.raises(ss.InputError, match="No row is in a group"):
+        ss.evaluate(
+            rows, "y", "p", cutoff=ss.Policy(TABLE.with_columns(g=pl.col("g") + "x")), **asked
+        )
+
+
+def test_resampling_takes_the_direction_of_a_policy():
+    y, p, policy = [1, 1, 0, 0] * 10, [0.1, 0.6, 0.2, 0.9] * 10, ss.Policy(0.1, direction="lower")
+    assert ss.bootstrap(y, p, "recall", threshold=policy, seed=0).estimate == 0.5
+    assert ss.bootstrap_cutoff(y, p, policy, seed=0)["precision"].estimate == 1
+    assert ss.cross_fit_cutoff(y, p, policy, seed=0).held_out["tp"] == 10

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias, Unpack
 
 from scoresweep.aliases import Data, IntoExpr, pl
 from scoresweep.api.signatures import IntoColumns, on_scores, on_two_models
-from scoresweep.api.sweep import sweep
+from scoresweep.api.sweep import Sweep, sweep
 from scoresweep.backends.calls import TableCall, given_columns
 from scoresweep.cutoff import Cutoff
 from scoresweep.engine.answering import runs_of
@@ -24,7 +25,7 @@ from scoresweep.query.options import (
 )
 from scoresweep.query.plan import Model, RowOptions
 from scoresweep.query.resampled import CrossFit, difference_of, resampled_metric
-from scoresweep.rules import Rule
+from scoresweep.rules import Rule, as_rule
 from scoresweep.uncertainty.bootstrap import metric_interval
 from scoresweep.uncertainty.intervals import (
     Comparison,
@@ -108,8 +109,9 @@ def compare(
     by : names or data, optional
         Group keys. Each group is tested on its own, with no correction for their number.
     method : {"adjusted", "delong"}, default "adjusted"
-        "adjusted" adds 1 / (4n + 80)² to DeLong's variance for each class of n rows, and takes
-        Student's t. "delong" is the textbook test, which is too sure where errors are few.
+        "adjusted" adds f² to DeLong's variance for each class of n rows, where f is a fifth of the
+        lesser of 1 / n and the worse model's 1 - AUC, and takes Welch's t. "delong" is the textbook
+        test, which is too sure where errors are few.
     cluster : names or data, optional
         A key that marks rows which belong together, such as one customer's.
 
@@ -151,7 +153,7 @@ def bootstrap(
     seed: int | None = None,
     level: float = 0.95,
     weights_are: WeightsAre = "sampling",
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[_FollowingOptions],
 ) -> Interval:
     """The bootstrap interval of any binary metric.
 
@@ -178,7 +180,8 @@ def bootstrap(
     rows = RowOptions(**options)
     confidence, draws = Confidence(level, weights_are), Draws.resamples(resamples, seed)
     asked = resampled_metric(metric, threshold, rows.pos_label)
-    return metric_interval(runs_of(rows.reader().binary(y, score)), asked, draws, confidence)
+    reader = rows.following([asked.summary] if isinstance(asked.summary, Rule) else []).reader()
+    return metric_interval(runs_of(reader.binary(y, score)), asked, draws, confidence)
 
 
 @with_options
@@ -191,7 +194,7 @@ def bootstrap_cutoff(
     seed: int | None = None,
     level: float = 0.95,
     weights_are: WeightsAre = "sampling",
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[_FollowingOptions],
 ) -> dict[str, Interval]:
     """Intervals for the threshold that a rule chooses, and for the metrics at it.
 
@@ -218,7 +221,7 @@ def bootstrap_cutoff(
     >>> found.low <= found.estimate <= found.high
     True
     """
-    return sweep(y, score, **options).bootstrap_cutoff(
+    return _sweep_for(rule, y, score, options).bootstrap_cutoff(
         rule, resamples=resamples, seed=seed, level=level, weights_are=weights_are
     )
 
@@ -276,7 +279,7 @@ def cross_fit_cutoff(
     repeats: int = 10,
     seed: int | None = None,
     weights_are: WeightsAre = "sampling",
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[_FollowingOptions],
 ) -> CrossFit:
     """What a rule's cutoff should deliver on new rows, beside what it shows on these.
 
@@ -306,6 +309,12 @@ def cross_fit_cutoff(
     >>> fit.held_out["f1"] < fit.in_sample["f1"]
     True
     """
-    return sweep(y, score, **options).cross_fit_cutoff(
+    return _sweep_for(rule, y, score, options).cross_fit_cutoff(
         rule, folds=folds, repeats=repeats, seed=seed, weights_are=weights_are
     )
+
+
+def _sweep_for(rule: object, y: Data, score: Data, options: Mapping[str, Any]) -> Sweep:
+    """In the direction of a threshold that was chosen earlier, unless one is given."""
+    direction = options.get("direction") or as_rule(rule).direction or "higher"
+    return sweep(y, score, **{**options, "direction": direction})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,17 +18,7 @@ from scoresweep.metrics.formulas import COUNTS, MEASURES
 from scoresweep.policy.band import TAGS, Band, lacks_key
 from scoresweep.policy.keys import has_repeats, is_text
 
-_RESULTS = {
-    "threshold",
-    "bin",
-    "dropped",
-    "rows",
-    "positives",
-    "value",
-    "roc_auc",
-    "average_precision",
-    *MEASURES,
-}
+_RESULTS = {"dropped", "rows", "positives", "value", "roc_auc", "average_precision", *MEASURES}
 
 
 def as_table(given: Any) -> pl.DataFrame | None:
@@ -67,8 +58,8 @@ def own_keys(table: pl.DataFrame) -> list[str]:
         return [name for name in leading if name != "level" or not _has_totals(table)]
     at = names.index("threshold") if "threshold" in names else len(names)
     early, late = (
-        [n for n in some if n not in _RESULTS and not n.endswith(("_low", "_high"))]
-        for some in (names[:at], names[at:])
+        [name for name in some if not _is_result(table[name])]
+        for some in (names[:at], names[at + 1 :])
     )
     # What stands after the thresholds is a note, unless the rows cannot be told apart without it.
     names = early + [name for name in late if name in TAGS]
@@ -76,6 +67,15 @@ def own_keys(table: pl.DataFrame) -> list[str]:
         names = early + late
     column = _direction_column(table)
     return [n for n in names if n != column or not set(table[n].to_list()) <= {*DIRECTIONS}]
+
+
+def _is_result(column: pl.Series) -> bool:
+    """Numbers under a name that `evaluate` gives them. They are text in a CSV file."""
+    if re.sub("_(low|high|std_error)$", "", column.name) not in _RESULTS:
+        return False
+    if column.dtype == pl.String:
+        return column.cast(pl.Float64, strict=False).null_count() == column.null_count()
+    return column.dtype.is_numeric() or column.dtype == pl.Null
 
 
 def _direction_column(table: pl.DataFrame) -> str:

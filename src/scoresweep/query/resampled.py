@@ -76,6 +76,10 @@ def resampled_metric(metric: str | Metric, threshold: object, pos_label: object)
             )
         return found
     given = metric if isinstance(metric, Metric) else catalogue.metric(metric)
+    if given.name not in CONFUSION_METRICS:
+        raise InputError(
+            f'{given.name} takes no threshold. Leave it out, or name a rate such as "recall".'
+        )
     rate = catalogue.metric(given.name, **{**given.options, "threshold": 0})
     return replace(
         catalogue.resolve(rate, "binary", pos_label), summary=_checked(as_rule(threshold))
