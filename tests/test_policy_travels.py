@@ -328,3 +328,42 @@ def test_a_date_as_the_reference_group_and_a_question_mark_as_missing():
     assert [row["is_reference"] for row in found] == [False, True]
     [row] = rows_of("evaluate - --label y --score s --missing drop", stdin="y,s\n1,2\n0,1\n0,?\n")
     assert row["dropped"] == 1
+
+
+@pytest.mark.parametrize("engine", [on_duckdb, on_sqlite])
+def test_text_keys_of_digits_may_be_padded_or_be_numbers_in_sql(engine):
+    table = pl.DataFrame({"zip": ["10001", "94107"], "threshold": [0.3, 0.7]})
+    policy = ss.Policy(table, fallback=0.9)
+    sql = policy.sql("s", engine.__name__.removeprefix("on_"))
+    for keys in (["10001 ", " 94107", "1"], [10001, 94107, 1]):
+        rows = pl.DataFrame({"zip": keys, "s": 0.5}).with_row_index("id")
+        assert engine(rows, sql) == applied(rows, policy) == [True, False, False]
+
+
+def test_a_file_whose_bands_are_out_of_order_must_say_so():
+    policy = ss.Policy({"decline": 0.9, "review": 0.5})
+    Path("edited.json").write_text(policy.to_json().replace("0.5", "0.95"))
+    with pytest.raises(ss.InputError, match="strictest down"):
+        ss.Policy.load("edited.json")
+    meant = ss.Policy({"decline": 0.9, "review": 0.95}, ordered=True)
+    meant.save("meant.json")
+    assert ss.Policy.load("meant.json") == meant
+
+
+@pytest.mark.parametrize("table", ["t.json", "t.csv", "t.parquet"])
+@pytest.mark.parametrize("data", ["rows.parquet", "rows.csv"])
+def test_an_empty_key_keeps_its_threshold_through_csv(table, data):
+    rows = pl.DataFrame({"k": ["", "", "a", "a"], "y": [1, 0, 1, 0], "s": [0.2, 0.1, 0.9, 0.8]})
+    rows.write_parquet("rows.parquet")
+    rows.write_csv("rows.csv")
+    run(f"evaluate rows.parquet --label y --score s --by k -o {table}")
+    found = rows_of(f"apply {data} --score s --by k --thresholds {table} --fallback 0.5")
+    assert [row["flag"] for row in found] == [True, False, True, False]
+
+
+def test_a_csv_file_cannot_tell_an_empty_key_from_a_missing_one():
+    ss.Policy(pl.DataFrame({"k": ["", None], "threshold": [0.2, 0.8]})).save("policy.json")
+    Path("rows.csv").write_text("k,s\n,0.5\na,0.5\n")
+    assert "empty 'k' from a missing" in refusal(
+        "apply rows.csv --score s --thresholds policy.json"
+    )

@@ -50,7 +50,7 @@ def apply(call: Invocation) -> None:
     def work(rows: pl.LazyFrame) -> None:
         if name in (field.name for field in rows.collect_schema()[WHOLE].fields):  # type: ignore[attr-defined]
             raise InputError(f"The data already has a column {name!r}. Pass another with --name.")
-        own, options = cutoffs.as_written(given, rows), call.row_options(rows)
+        own, options = cutoffs.as_written(call, given, rows), call.row_options(rows)
         flagged = ss.apply_thresholds(rows, own, call["score"], name=name, **options)
         nulls = []
 

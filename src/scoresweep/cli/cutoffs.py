@@ -10,13 +10,13 @@ import polars as pl
 import scoresweep as ss
 from scoresweep.cli.call import Invocation
 from scoresweep.cli.delimited import TextFormat, places
-from scoresweep.cli.formats import WHOLE, explained
+from scoresweep.cli.formats import WHOLE, explained, scan_file
 from scoresweep.cli.reading import scan_files
 from scoresweep.cli.values import Role
 from scoresweep.errors import InputError
 from scoresweep.policy import saving
 from scoresweep.policy.band import Band
-from scoresweep.policy.keys import is_text
+from scoresweep.policy.keys import has_repeats, is_text
 from scoresweep.query.evaluation import DEFAULT_CUTOFF
 from scoresweep.rules.bounded import PRICES
 
@@ -61,7 +61,7 @@ def shipped(call: Invocation, given: Any) -> Callable[[pl.LazyFrame], Any]:
         return lambda rows: given
     policy = ss.Policy(in_file(call, given), call.by, direction=call["direction"])
     call.by += [key for key in policy.by if key not in call.by]
-    return lambda rows: as_written(policy, rows)
+    return lambda rows: as_written(call, policy, rows)
 
 
 def in_file(call: Invocation, name: str) -> ss.Policy | pl.DataFrame:
@@ -91,7 +91,7 @@ def _named_alike(table: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     return table.rename(dict(zip(table.columns, names, strict=True)))
 
 
-def as_written(policy: ss.Policy, rows: pl.LazyFrame) -> ss.Policy:
+def as_written(call: Invocation, policy: ss.Policy, rows: pl.LazyFrame) -> ss.Policy:
     """Our reading keeps 007 as text, so here it is never the 7 that the library fears it to be."""
     types = rows.collect_schema()
 
@@ -105,5 +105,29 @@ def as_written(policy: ss.Policy, rows: pl.LazyFrame) -> ss.Policy:
             return band.rows(whole.arg_true().to_numpy())
         return band
 
-    bands = [reduce(exact, range(len(band.keys)), band) for band in policy.contents.bands]
+    def blanks(band: Band, at: int) -> Band:
+        key = band.keys[at]
+        if key.dtype != pl.String or not (blank := key.str.strip_chars() == "").any():
+            return band
+        scans = (scan_file(file, [WHOLE], call.dialect, False) for file in call.data)
+        return _also_null(band, at, blank) if any(scan.separator for scan in scans) else band
+
+    bands = policy.contents.bands
+    for step in (blanks, exact):
+        bands = [reduce(step, range(len(band.keys)), band) for band in bands]
     return ss.Policy.of(policy.contents._replace(bands=bands))
+
+
+def _also_null(band: Band, at: int, blank: pl.Series) -> Band:
+    """A blank cell is read as null, so null takes the threshold of empty text."""
+    twins = band.rows(blank.arg_true().to_numpy())
+    keys = tuple(
+        pl.concat([key, twin.clear(len(twin)) if place == at else twin])
+        for place, (key, twin) in enumerate(zip(band.keys, twins.keys, strict=True))
+    )
+    if has_repeats(keys):
+        raise InputError(
+            f"The thresholds tell an empty {keys[at].name!r} from a missing one, and a CSV file "
+            "does not. Pass the rows as Parquet, or choose thresholds with the two as one group."
+        )
+    return replace(band, keys=keys, thresholds=[*band.thresholds, *twins.thresholds])

@@ -53,7 +53,7 @@ def evaluate(call: Invocation) -> None:
     predicted = task == "multiclass" and not call["class_scores"]
     label = Role.NUMBER if task == "regression" else Role.LABEL
     table = call.read(work, call.roles(label, Role.LABEL if predicted else Role.NUMBER))
-    if call["thresholds"] and not rules and (lacking := table["threshold"].null_count()):
+    if call["thresholds"] and not rules and (lacking := table["tp"].null_count()):
         click.echo(f"Note: {lacking:,} of the groups have no threshold in the file.", err=True)
     call.finish(table, ks_columns)
 

@@ -47,7 +47,7 @@ def disparity(call: Invocation) -> None:
         keys = tuple(map(_as_key, call["reference_group"], types))
         options = call.table_options(rows)
         options |= {"reference": keys or None, "level": call["ci"]}
-        options["cutoff"] = cutoffs.as_written(cutoff, rows) if is_file else cutoff
+        options["cutoff"] = cutoffs.as_written(call, cutoff, rows) if is_file else cutoff
         return ss.disparity(rows, call["label"], one_or_list(call.scores), **options)
 
     call.finish(call.read(work, roles))

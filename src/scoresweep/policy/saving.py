@@ -14,6 +14,7 @@ from scoresweep.errors import InputError
 from scoresweep.inputs.options import described, shown
 from scoresweep.inputs.score_type import DIRECTIONS, Direction
 from scoresweep.policy.band import TAGS, Band
+from scoresweep.policy.order import strictest_first
 from scoresweep.policy.spelling import parsed, without_apostrophes
 
 FORMAT, VERSION = "scoresweep.policy", 1
@@ -54,8 +55,18 @@ def to_json(policy: Contents, number: Callable[[Number | None], str] = json_numb
         return "\n    {\n      " + ",\n      ".join(fields) + "\n    }"
 
     head = {"format": FORMAT, "version": VERSION, **policy._asdict()}
+    if not _is_in_order(policy):
+        head["ordered"] = True
     lines = [f'  "{name}": {_json(value)},\n' for name, value in head.items() if name != "bands"]
     return f'{{\n{"".join(lines)}  "bands": [{",".join(map(band_text, policy.bands))}\n  ]\n}}\n'
+
+
+def _is_in_order(policy: Contents) -> bool:
+    """Whether the thresholds bear out the order of the bands."""
+    try:
+        return strictest_first(policy.bands, policy.direction) == [*policy.bands]
+    except InputError:
+        return False
 
 
 def _json(value: object) -> str:
@@ -178,7 +189,7 @@ def _contents(content: bytes) -> Contents:
         newer = ", from a newer scoresweep. Upgrade to read it" * (version > VERSION)
         raise ValueError(f"its format is version {version}{newer}")
     fields = "format", "version", "direction", "otherwise", "bands"
-    *_, direction, otherwise, listed = _fields(found, "the file", *fields)
+    *_, direction, otherwise, listed = _fields(found, "the file", *fields, optional="ordered")
     bands = [_band(one) for one in _checked(listed, "bands", list)]
     names = [band.name for band in bands]
     if direction not in DIRECTIONS:
@@ -190,7 +201,13 @@ def _contents(content: bytes) -> Contents:
         or (is_flag and (names[1:] or otherwise is not None))
     ):
         raise ValueError("it needs bands with different names, or one with none and no otherwise")
-    return Contents(bands, direction, _checked(otherwise, "otherwise", str, type(None)))
+    policy = Contents(bands, direction, _checked(otherwise, "otherwise", str, type(None)))
+    if not (_checked(found.get("ordered", False), "ordered", bool) or _is_in_order(policy)):
+        raise ValueError(
+            f"its bands {shown(names)} do not run from the strictest down. Reorder them, or if "
+            'this order is meant, add "ordered": true'
+        )
+    return policy
 
 
 def _table(content: bytes) -> pl.DataFrame | None:

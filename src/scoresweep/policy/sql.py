@@ -54,17 +54,22 @@ class Dialect:
             return "E" + quoted.replace("\\", "\\\\")
         return quoted
 
-    def has_text(self, column: str, text: str, *, is_clear: bool) -> str:
-        """Also with padding or our CSV's apostrophes, unless those tell it from another key."""
+    def has_text(self, column: str, text: str, *, is_clear: bool, among_words: bool) -> str:
+        """Also with padding or our CSV's apostrophes, unless those tell it from another key.
+
+        Without a word among the keys, the column may be one of numbers or times.
+        """
+        exactly = f"{column} = {self.text(text)}"
         if not is_clear:
-            return f"{column} = {self.text(text)}"
-        if self.name in ("postgres", "duckdb"):  # where it may be an enum or a UUID
-            column = f"CAST({column} AS TEXT)"
+            return exactly
+        if not among_words or self.name in ("postgres", "duckdb"):  # or an enum, or a UUID
+            column = f"CAST({column} AS {'STRING' if self._escapes_with_backslash else 'TEXT'})"
         guarded = re.sub(CELL_START + FORMULA, r"\1'\2", bare(text))
         first, *others = map(self.text, dict.fromkeys([text.strip(" "), bare(text), guarded]))
-        return f"TRIM({column}) " + (
+        test = f"TRIM({column}) " + (
             f"IN ({first}, {', '.join(others)})" if others else f"= {first}"
         )
+        return test if among_words else f"({exactly} OR {test})"
 
     def cast(self, text: str, kind: str) -> str:
         return f"CAST({self.text(text)} AS {kind})"
@@ -213,10 +218,13 @@ def _key_tests(key: pl.Series, dialect: Dialect) -> list[str]:
         if (present.dt.nanosecond() % 10**6 > 0).any():
             raise InputError(f"sqlite compares times to the millisecond. Round {key.name!r}.")
         tests = [f"julianday({column}) = julianday('{time}')" for time in _times(present)]
-    elif dtype == pl.String and any(isinstance(meaning(text, True), str) for text in present):
-        # Without a word among them, the column may be one of numbers or times.
+    elif dtype == pl.String:
         clear = Spellings(present, dtype).clear()
-        tests = [dialect.has_text(column, text, is_clear=text in clear) for text in present]
+        words = any(isinstance(meaning(text, True), str) for text in present)
+        tests = [
+            dialect.has_text(column, text, is_clear=text in clear, among_words=words)
+            for text in present
+        ]
     else:
         tests = [f"{column} = {literal}" for literal in _literals(present, dialect)]
     each = iter(tests)
@@ -231,8 +239,8 @@ def _times(key: pl.Series) -> pl.Series:
 
 def _literals(key: pl.Series, dialect: Dialect) -> list[str]:
     dtype = key.dtype
-    if dtype == pl.String or not len(key):
-        return [dialect.text(text) for text in key]
+    if not len(key):
+        return []
     if dtype == pl.Decimal and dialect.name == "bigquery":
         return [dialect.cast(text, "BIGNUMERIC") for text in key.cast(pl.String)]
     if dtype.is_numeric() or dtype == pl.Boolean:
