@@ -106,3 +106,16 @@ def test_a_failed_gate_says_where_and_still_writes_its_table(reference):
 )
 def test_mistakes(arguments, message):
     assert message in refusal(f"{arguments} rows.parquet")
+
+
+def test_counts_are_not_written_among_their_own_input():
+    Path("days").mkdir()
+    run(f"counts rows.parquet {COLUMNS} -o days/monday.parquet")
+    assert "count twice" in refusal("counts days -o days/all.parquet")
+    assert not Path("days/all.parquet").exists()
+
+
+def test_a_total_is_not_a_group_without_a_threshold():
+    run(f"evaluate rows.parquet {COLUMNS} --by app -o cuts.json")
+    result = run(f"evaluate rows.parquet {COLUMNS} --by app --totals rollup --thresholds cuts.json")
+    assert result.stderr == ""

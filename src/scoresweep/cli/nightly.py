@@ -1,5 +1,7 @@
 """The commands of the nightly job."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,6 +13,14 @@ from scoresweep.errors import InputError
 
 
 def counts(call: Invocation) -> None:
+    output = call.destination.path
+    for folder in filter(os.path.isdir, call["files"] if output else ()):
+        if Path(output or "").resolve().is_relative_to(Path(folder).resolve()):
+            raise InputError(
+                f"The output {output} is inside the input {folder}, whose rows would then count "
+                "twice. Write to another place."
+            )
+
     def work(rows: pl.LazyFrame) -> Any:
         columns = call["label"], one_or_list(call.scores)
         return ss.score_counts(rows, *columns, digits=call["digits"], **call.table_options(rows))
