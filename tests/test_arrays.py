@@ -236,3 +236,23 @@ def test_a_curve_of_two_shapes_is_not_sent_to_an_axis_that_it_lacks():
     y, score = sample((3, 4))
     with pytest.raises(ss.InputError, match=r"shape \(3, 4\) but the scores have \(4, 3\)"):
         ss.roc_curve(y, score.T)
+
+
+@pytest.mark.parametrize("ignore", [255, -100, 1000])
+def test_wide_labels_are_not_copied_whole_to_ignore_some(ignore):
+    rng = np.random.default_rng(0)
+    score = rng.random((8, 400, 400), np.float32)
+    mask = np.where(rng.random(score.shape) < 0.05, ignore, rng.random(score.shape) < 0.01)
+    expected = ss.best_fbeta(mask[mask != ignore], score[mask != ignore])
+    assert ss.best_fbeta(mask, score, ignore=ignore) == expected
+    tracemalloc.start()
+    ss.best_fbeta(mask, score, ignore=ignore)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (4 if ignore > 255 else 2) * score.nbytes
+
+
+@pytest.mark.parametrize("function", [ss.recall_at_k, ss.ndcg])
+def test_a_list_with_a_missing_score_is_told_of_unranked(function):
+    with pytest.raises(ss.InputError, match="unranked"):
+        function([1, 0, 1], [4, 3, None], k=10)

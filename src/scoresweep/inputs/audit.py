@@ -23,6 +23,7 @@ class Audit:
     missing: dict[str, tuple[int, str]] = field(default_factory=dict)
     # By the column's name, pos_label and, for predictions, the name of the labels' column.
     labels: dict[tuple[str, Any, str], list[Any]] = field(default_factory=dict)
+    of_lists: bool = False
     _counted: set[str] = field(default_factory=set)
 
     def first_row(self, mask: Array) -> str:
@@ -53,6 +54,8 @@ class Audit:
                 for name, (count, first) in self.missing.items()
             ]
             way_out = f"Fill them, or pass {option('missing', 'drop')} to skip them."
+            if self.of_lists and any(name.startswith("score") for name in self.missing):
+                way_out += f" If they were not retrieved, pass {option('missing', 'unranked')}."
             raise InputError(" ".join([*faults, way_out]))
 
     def note_labels(self, name: str, pos_label: Any, values: list[Any], predicts: str = "") -> None:
@@ -69,6 +72,7 @@ class Audit:
                 raise _not_binary(f"{named} (with the {label})", both, positive)
 
     def absorb(self, later: Audit) -> None:
+        self.of_lists |= later.of_lists
         for name, (count, first) in later.missing.items():
             self._add_missing(name, count, first)
         for (name, pos_label, predicts), values in later.labels.items():

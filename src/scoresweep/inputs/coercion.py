@@ -139,7 +139,8 @@ def _from_array(array: Array, name: str) -> Column:
 def _which_axes(count: int) -> str:
     return (
         "For a metric, say which axes to pool: axis=1 rates each row of a matrix, axis=0 each "
-        f"column, and axis={tuple(range(count))} all the values together."
+        f"column, and axis={tuple(range(count))} all the values together. A function that has no "
+        "axis takes one value for each row."
     )
 
 

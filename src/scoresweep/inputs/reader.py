@@ -41,8 +41,10 @@ class Reader:
 
     def binary(self, y: Any, score: Any) -> Rows:
         scores = self.scores(score)
-        rows, _ = self.complete(as_column(y, "label"), scores)
-        return self.as_binary(rows)
+        labels = as_column(y, "label")
+        if self.ignore is not None and self.trials is None:
+            labels = _narrowed(labels)
+        return self.as_binary(self.complete(labels, scores)[0])
 
     def scores(self, data: Any, role: str = "score") -> Column:
         scores = numeric(data, role)
@@ -186,6 +188,17 @@ def check_probabilities(column: Column) -> None:
             f"Probabilities must lie in [0, 1], but the {column.name} runs from {low} to {high}. "
             "Pass probabilities, not margins or percentages."
         )
+
+
+def _narrowed(labels: Column) -> Column:
+    """Whole labels as bytes, so that leaving rows out copies little of them."""
+    if labels.dtype.kind not in "iu" or labels.dtype.itemsize == 1 or labels.nulls is not None:
+        return labels
+    low, high = labels.extent()
+    dtype = np.dtype(np.int8 if low < 0 else np.uint8)
+    if low < -128 or high > np.iinfo(dtype).max:
+        return labels
+    return Column(labels.name, labels.cast(dtype).block(), dtype, index=labels.index)
 
 
 def _without(column: Column, absent: Array) -> Column:

@@ -111,7 +111,7 @@ def _with_positives(rows: Rows) -> Rows:
 
 
 def _read_relevant(reader: Reader, y: Any, score: Any) -> Rows:
-    labels = as_column(y, "label")
+    labels, reader.audit.of_lists = as_column(y, "label"), True
     if reader.pos_label is not None or reader.trials is not None or labels.dtype == TEXT:
         return reader.binary(labels, score)
     return _with_positives(reader.complete(labels, reader.scores(score))[0])
@@ -124,6 +124,7 @@ def _read_graded(reader: Reader, relevance: Any, score: Any) -> Rows:
             "ndcg reads a relevance for each row. Leave pos_label and trials out, and pass the "
             "rows in place of a counts table."
         )
+    reader.audit.of_lists = True
     rows, _ = replace(reader, amount=None).complete(
         numeric(relevance, "relevance"), reader.scores(score)
     )

@@ -31,7 +31,7 @@ class Weights(TypedDict, total=False):
 
 class Trials(TypedDict, total=False):
     trials: Data | IntoColumn | float | None
-    """A column, or one number. Each row then stands for this many, and its label is the number of
+    """A column, or one number. Each row then stands for this many, and any label is the number of
     positives among them, such as clicks among impressions. `trials=1` takes soft labels."""
 
 
