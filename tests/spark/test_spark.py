@@ -449,8 +449,12 @@ def test_an_observation_sees_every_row(spark):
 
 
 @once
-def test_a_key_that_is_not_utf8(spark):
+@pytest.mark.parametrize("as_on_spark_3", [False, True])
+def test_a_key_that_is_not_utf8(spark, monkeypatch, as_on_spark_3):
+    if as_on_spark_3:  # whose frames have no toArrow
+        monkeypatch.setattr("scoresweep.backends.spark.arrow.DataFrame", object)
     rows = scored(60).with_columns(city=pl.lit("Köln".encode("latin-1")))
+    assert_frame_equal(to_polars(to_spark(spark, rows)), rows, check_row_order=False)
     data = to_spark(spark, rows).withColumn("city", sql.col("city").cast("string"))
     with pytest.raises(ss.InputError, match="'city' holds text that is not UTF-8"):
         ss.evaluate(data, "y", "s", by="city")

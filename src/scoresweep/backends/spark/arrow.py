@@ -75,13 +75,15 @@ def to_polars(data: DataFrame) -> pl.DataFrame:
     if hasattr(DataFrame, "toArrow"):
         return _from_arrow(data.toArrow())
 
-    def pack(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        return (pl.DataFrame({"content": [packed(chunk)]}) for chunk in chunks)
+    def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.record_batch([[pickle.dumps(batch)]], ["content"]) for batch in batches)
 
     plain = data.toDF(*(f"_{at}" for at in range(len(data.columns))))  # 3.5 parses each name
-    chunks = [unpacked(bytes(row[0])) for row in map_chunks(plain, pack, _BYTES).collect()]
-    names = dict(zip(plain.columns, data.columns, strict=True))
-    return pl.concat([no_rows(plain), *chunks]).rename(names)
+    found = plain.mapInArrow(pack, "content binary").collect()
+    if not found:
+        return no_rows(plain).rename(dict(zip(plain.columns, data.columns, strict=True)))
+    table = pa.Table.from_batches(pickle.loads(row[0]) for row in found)
+    return _from_arrow(table.rename_columns(data.columns))
 
 
 def to_spark(session: SparkSession, frame: pl.DataFrame, schema: pa.Schema) -> DataFrame:
