@@ -66,7 +66,7 @@ class Corners(NamedTuple):
         return rows
 
     def new_counts(self) -> Array:
-        return np.zeros(2 * len(self.ends) + 3, np.uint32)
+        return np.zeros(2 * len(self.ends) + 9, np.uint32)
 
     def count_rows(
         self, scores: Array, flip: int, slices: Array, counts: Array, call: Call = call_now

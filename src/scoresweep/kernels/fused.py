@@ -66,7 +66,8 @@ def plain_area(keys: Array, negatives: int, side: int, area: int, max_fpr: float
     piece[ROWS], piece[ROWS + 1] = negatives, len(keys) - negatives
     corners, batch = np.empty(size + 1 + WINDOW, keys.dtype), np.empty(BATCH + 8, keys.dtype)
     ends, words = np.empty((1, size + 1), np.int64)[0], np.empty((1, 3 * size + 5), np.int64)[0]
-    counts, scratch = np.empty((1, 2 * size + 5), np.uint32)[0], np.empty((2, BATCH + 8), np.uint32)
+    counts = np.empty((1, 2 * size + 11), np.uint32)[0]
+    scratch = np.empty((2, BATCH + 8), np.uint32)
     nothing = piece[TOP]  # literals would compile the kernels again
     gather_side(keys, slices, piece, corners)
     least_key = nothing - 1 << 8 * keys.itemsize - 1

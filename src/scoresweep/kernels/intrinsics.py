@@ -158,6 +158,14 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def bit_count(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def bit_length(typing: Any, value: Any) -> Any:
     """The bits needed for a 64-bit value taken as unsigned."""
 

@@ -12,6 +12,7 @@ from scoresweep.kernels.dealing import BATCH, count_places
 from scoresweep.kernels.gathering import list_eight, rank_eight
 from scoresweep.kernels.intrinsics import (
     WINDOW,
+    bit_count,
     bit_length,
     cell_of,
     count_less_in_register,
@@ -106,15 +107,14 @@ def index_corners(
         cells[u(at)] = cell_of(corners[u(at)], fields)
     for at in range(used):
         words[u(at)] = 0
-    bit, word, crowded = -1, 0, 0
+    lead, crowded, rank = 0, 0, 0  # LLVM would turn a choice in this loop into a costly branch
     for at in range(size):
-        bit, before = larger(bit + 1, cells[u(at)]), bit
-        word = (word if bit >> 5 == before >> 5 else at << 32) | 1 << (bit & 31)
-        words[u(bit >> 5)] = word
-        crowded += bit - cells[u(at)] > WINDOW
-    word = size << 32
-    for at in range(used - 1, -1, -1):
-        word = words[u(at)] = words[u(at)] if words[u(at)] else word >> 32 << 32
+        own = cells[u(at)] - at
+        lead = larger(lead, own)
+        words[u(lead + at) >> u(5)] |= 1 << (lead + at & 31)
+        crowded += lead - own > WINDOW
+    for at in range(used):
+        words[u(at)], rank = words[u(at)] | rank << 32, rank + bit_count(words[u(at)])
     return crowded
 
 
@@ -209,7 +209,8 @@ def mark_corners(
     """Add the piece's marks, as `merge` would write them, and leave `counts` at zero.
 
     The rows between two corners get the key just below the upper one. `bounds` and `outside`,
-    which holds the rows above and then those below, are for `count_rows`.
+    which holds the rows above and then those below, are for `count_rows`. `counts` has two
+    places for each corner, and 9 more.
     """
     side, slot, size, top = piece[SIDE], piece[SLOT], piece[SIZE], piece[TOP]
     for label in range(2):
@@ -221,20 +222,27 @@ def mark_corners(
     has_rows = piece[ROWS] + piece[ROWS + 1] > 0
     out = first + (has_rows & (piece[ABOVE] + piece[ABOVE + 1] == 0))
     # The most rows of a corner that may join a stretch. The top score never does.
-    most = 2**62 if detail == TURNS else 1 if detail == STRETCHES else -1
+    most = 2**40 if detail == TURNS else 1 if detail == STRETCHES else -1
     in_stretch = False
-    for at in range(size):
-        gap, tied, own = counts[u(at)], counts[u(size + 1 + at)], start + ends[u(at)] - rare
-        common += gap
-        marks[side, u(out)], marks[other, u(out)], marks[2, u(out)] = rare, common, key
-        grains[u(out)] = 0
-        joins = (tied == 0) & (own <= most)
-        out += (gap > 0) - (in_stretch & joins & (gap == 0))
-        rare, common = rare + own, common + tied
-        marks[side, u(out)], marks[other, u(out)], marks[2, u(out)] = rare, common, corners[u(at)]
-        grains[u(out)] = own
-        out += own + tied > 0
-        key, in_stretch = larger(corners[u(at)] + 1, top), joins & (out > first + 2)
+    for begin in range(0, size, 8):
+        last, others = smaller(begin + 7, size - 1), 0
+        for at in range(8):
+            others |= counts[u(begin + at)] | counts[u(size + 1 + begin + at)]
+        is_bare = (others == 0) & (start + ends[u(last)] - rare <= most * (last + 1 - begin))
+        if in_stretch & is_bare:  # the last of them would take over the marks of the others
+            begin, rare = last, start + ends[u(last - 1)]
+        for at in range(begin, last + 1):
+            gap, tied, own = counts[u(at)], counts[u(size + 1 + at)], start + ends[u(at)] - rare
+            common += gap
+            marks[side, u(out)], marks[other, u(out)], marks[2, u(out)] = rare, common, key
+            grains[u(out)] = 0
+            joins = (tied == 0) & (own <= most)
+            out += (gap > 0) - (in_stretch & joins & (gap == 0))
+            rare, common, key = rare + own, common + tied, corners[u(at)]
+            marks[side, u(out)], marks[other, u(out)], marks[2, u(out)] = rare, common, key
+            grains[u(out)] = own
+            out += own + tied > 0
+            key, in_stretch = larger(key + 1, top), joins & (out > first + 2)
     marks[side, out], marks[other, out], marks[2, out] = rare, bounds[other, slot + 1], key
     grains[out], offsets[slot + 1] = 0, out + (common < bounds[other, slot + 1])
     for at in range(2 * size + 2):
