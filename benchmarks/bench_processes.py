@@ -79,6 +79,7 @@ def python(*arguments, site=""):
     def run(_):
         with tempfile.TemporaryDirectory() as empty:
             environment = os.environ | {"NUMBA_CACHE_DIR": empty, "PYTHONPATH": str(site)}
+            environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or imports may compile every time
             return subprocess.check_output([sys.executable, *arguments], env=environment)
 
     return run
