@@ -322,3 +322,14 @@ def test_resampling_takes_the_direction_of_a_policy():
     assert ss.bootstrap(y, p, "recall", threshold=policy, seed=0).estimate == 0.5
     assert ss.bootstrap_cutoff(y, p, policy, seed=0)["precision"].estimate == 1
     assert ss.cross_fit_cutoff(y, p, policy, seed=0).held_out["tp"] == 10
+
+
+def test_a_dict_from_key_values_to_numbers_is_not_taken_for_bands():
+    rows = pl.DataFrame({"country": ["US", "DE"], "p": [0.4, 0.4]})
+    numbers = {"US": 0.3, "DE": 0.5}
+    with pytest.raises(ss.InputError, match=r"names bands.*table with the columns 'country'"):
+        ss.Policy(numbers, by="country")
+    with pytest.raises(ss.InputError, match="names bands"):
+        ss.apply_thresholds(rows, numbers, "p", by="country")
+    bands = ss.apply_thresholds(rows, {"review": 0.3}, "p", by="country", otherwise="approve")
+    assert bands["flag"].to_list() == ["review", "review"]

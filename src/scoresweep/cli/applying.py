@@ -27,7 +27,8 @@ def _policy(call: Invocation, by: list[str] | None) -> ss.Policy:
     if call["otherwise"] is not None and not (bands or getattr(single[0], "bands", None)):
         raise InputError("--otherwise names the rows that reach no band. Add --band.")
     options = {name: call[name] for name in ("otherwise", "fallback", "direction", "ordered")}
-    return ss.Policy(bands or single[0], by, **options)
+    has_files = not bands or any(isinstance(given, str) for _, given in call["band"])
+    return ss.Policy(bands or single[0], by if has_files else None, **options)
 
 
 def policy(call: Invocation) -> None:

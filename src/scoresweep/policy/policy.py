@@ -128,6 +128,8 @@ class Policy(PublicOnly):
             given = thresholds if is_dict else {None: thresholds if table is None else table}
             if not given or (is_dict and not all(isinstance(name, str) for name in given)):
                 raise InputError("Give at least one band, and name each band with text.")
+            if keys and is_dict and otherwise is None:
+                _check_meant_as_bands(given, keys)
             parts = [_band(name, one, names) for name, one in given.items()]
             bands = [band for band, _ in parts]
             directions = [own or direction or "higher" for _, own in parts]
@@ -327,6 +329,16 @@ class Policy(PublicOnly):
         if not isinstance(score, str):
             raise InputError(f"score must be the name of a column, not {described(score)}.")
         return to_sql(self.for_model(score).contents, score, DIALECTS[dialect])
+
+
+def _check_meant_as_bands(given: Mapping[Any, Any], by: list[Any]) -> None:
+    """Keys beside bare numbers suggest a threshold for each value, as in {"US": 0.3}."""
+    if all(isinstance(one, numbers.Number) for one in given.values()):
+        raise InputError(
+            f"A dict names bands, here {shown(list(given))}, and their numbers have no keys. For a "
+            f"threshold for each group, pass a table with the columns {shown([*by, 'threshold'])}. "
+            f"For bands, leave out {option('by')}."
+        )
 
 
 def _band(name: str | None, given: Any, by: list[str] | None) -> tuple[Band, Direction | None]:
