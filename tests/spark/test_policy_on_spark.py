@@ -75,3 +75,16 @@ def test_a_policy_that_matches_no_row_is_an_error(spark):
         ss.apply_thresholds(data, ss.Policy(table), "s")
     assert ss.apply_thresholds(data, ss.Policy(table, fallback=0.5), "s").first().flag
     assert not ss.apply_thresholds(data.limit(0), ss.Policy(table), "s").collect()
+
+
+@once
+def test_evaluate_refuses_a_policy_only_if_it_matches_no_group(spark):
+    data = spark.range(2_000).selectExpr("id AS `a.key`", "id % 2 AS y", "id / 2000 AS s")
+
+    def evaluated(key):
+        policy = ss.Policy(pl.DataFrame({"a.key": [key], "threshold": [0.5]}))
+        return ss.evaluate(data, "y", "s", metrics=[], cutoff=policy)
+
+    assert evaluated(1_999).groupBy().sum("tp").first()[0] == 1
+    with pytest.raises(ss.InputError, match="No row is in a group that has a threshold"):
+        evaluated(2_000)

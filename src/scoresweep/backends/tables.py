@@ -103,10 +103,13 @@ class Table:
             plan = PlanOnCounts(plan.models, plan.options, plan.unions, counts=counts)
         result = self._run(plan, self.keys(by))
         rules = {one for lane in plan.lanes for one in lane.summaries if isinstance(one, Recorded)}
-        if plan.unions is None and isinstance(result, pl.DataFrame):  # Spark's is not collected
+        if rules and plan.unions is None and (names := self.key_names(by)):
             for rule in rules:
-                rule.check_groups(pl.DataFrame([result[name] for name in self.key_names(by)]))
+                self._check_groups(rule, result, names)
         return result
+
+    def _check_groups(self, rule: Recorded, result: Any, names: list[str]) -> None:
+        rule.check_groups(pl.DataFrame([result[name] for name in names]))
 
     def _run(self, plan: Plan, keys: list[IntoExpr]) -> Any:
         frame = as_frame(self.data, [*keys, *plan.sources.values()], self.limits)
