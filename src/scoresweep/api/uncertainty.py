@@ -315,6 +315,5 @@ def cross_fit_cutoff(
 
 
 def _sweep_for(rule: object, y: Data, score: Data, options: Mapping[str, Any]) -> Sweep:
-    """In the direction of a threshold that was chosen earlier, unless one is given."""
-    direction = options.get("direction") or as_rule(rule).direction or "higher"
+    direction = RowOptions(**options).following([as_rule(rule)]).direction
     return sweep(y, score, **{**options, "direction": direction})
