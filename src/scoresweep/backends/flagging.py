@@ -94,7 +94,7 @@ class _Flagger:
         self.policy, self.score, self.missing = policy, empty.name, missing
         self._comparison = ThresholdTest.of(_plain(empty), policy)
         self.thresholds = {b: self._comparison.thresholds(b) for b in policy.contents.bands}
-        self.unmatched = {b: b for b in self.thresholds if b.keys and b.fallback is None}
+        self.unmatched = {b: b for b in self.thresholds if b.needs_a_match}
         self._has_undecided = False
 
     def scores(self, given: pl.Series) -> pl.Series:

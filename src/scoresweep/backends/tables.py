@@ -31,6 +31,7 @@ from scoresweep.errors import InputError
 from scoresweep.forking import require_polars_threads
 from scoresweep.inputs.options import check_choice
 from scoresweep.policy import Policy
+from scoresweep.policy.band import Band
 from scoresweep.query.counts import PlanOnCounts
 from scoresweep.query.plan import Plan, RowOptions, column_name
 from scoresweep.rules import Recorded
@@ -104,12 +105,13 @@ class Table:
         result = self._run(plan, self.keys(by))
         rules = {one for lane in plan.lanes for one in lane.summaries if isinstance(one, Recorded)}
         if rules and plan.unions is None and (names := self.key_names(by)):
-            for rule in rules:
-                self._check_groups(rule, result, names)
+            for band in (rule.band(names) for rule in rules):
+                if band.needs_a_match and self._misses_all(band, result, names):
+                    raise band.unmatched()
         return result
 
-    def _check_groups(self, rule: Recorded, result: Any, names: list[str]) -> None:
-        rule.check_groups(pl.DataFrame([result[name] for name in names]))
+    def _misses_all(self, band: Band, result: Any, names: list[str]) -> bool:
+        return band.misses_all(pl.DataFrame([result[name] for name in names]))
 
     def _run(self, plan: Plan, keys: list[IntoExpr]) -> Any:
         frame = as_frame(self.data, [*keys, *plan.sources.values()], self.limits)

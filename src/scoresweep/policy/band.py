@@ -39,6 +39,11 @@ class Band:
     def by(self) -> list[str]:
         return [key.name for key in self.keys if key.name not in self.tags]
 
+    @property
+    def needs_a_match(self) -> bool:
+        """Whether it is an error if no row is in one of its groups."""
+        return bool(self.keys) and self.fallback is None
+
     @cached_property
     def filled(self) -> list[Number | None]:
         """The thresholds with the fallback where there is none, and last that of other groups."""
@@ -99,6 +104,10 @@ class Band:
         """For each row of keys its place in `filled`, which is the last if it has no other."""
         lookup = self.lookup(dict(zip(rows.columns, rows.dtypes, strict=True)))
         return lookup.places_of([rows.get_column(key.name) for key in self.keys], missed=missed)
+
+    def misses_all(self, rows: pl.DataFrame) -> bool:
+        """Whether there are rows of keys, and none is one of its groups."""
+        return bool(rows.height and (self.places_of(rows) == len(self.thresholds)).all())
 
     def unmatched(self) -> InputError:
         examples = shown([row if row[1:] else row[0] for row in by_position(self.keys)[:3].rows()])

@@ -64,18 +64,15 @@ class Recorded(Fixed):
         tags = () if isinstance(self.given, Policy) else TAGS
         return [name for name in own if name in columns and name not in (*by, *tags)]
 
-    def check_groups(self, keys: pl.DataFrame) -> None:
-        [band] = self.policy(keys.columns).contents.bands
-        needs_a_match = band.keys and band.fallback is None and keys.height
-        if needs_a_match and (band.places_of(keys) == len(band.thresholds)).all():
-            raise band.unmatched()
+    def band(self, by: Sequence[str], direction: Direction | None = None) -> Band:
+        [band] = self.policy(by, direction).contents.bands
+        return band
 
     def check_counted(self, partial: Partial, by: Sequence[str]) -> None:
-        """As `check_groups`, for totals, which may no longer show the keys."""
-        if len(partial["known"]) and not partial["known"].any():
-            [band] = self.policy(by).contents.bands
-            if band.keys:
-                raise band.unmatched()
+        """Refuse a policy that matches no group, in totals that may no longer show its keys."""
+        known = partial["known"]
+        if len(known) and not known.any() and (band := self.band(by)).needs_a_match:
+            raise band.unmatched()
 
     def _of_groups(
         self, keys: pl.DataFrame | None, kind: ScoreType
@@ -83,9 +80,7 @@ class Recorded(Fixed):
         """The groups' thresholds; which lie past every integer; and the rule, if one serves all."""
         last = self._last[0]
         if last is None or last[0] is not keys or last[1] != kind:
-            [band] = self.policy(
-                [] if keys is None else keys.columns, kind.direction
-            ).contents.bands
+            band = self.band([] if keys is None else keys.columns, kind.direction)
             own, too_strict = _held(band, kind)
             if not band.keys:
                 places, rule = (

@@ -48,7 +48,7 @@ def flag_rows(
         own = sql.lit(thresholds[-1 if band.keys else 0])
         if band.keys:
             known, same = _lookup(data, band, thresholds, by, types)
-            if band.fallback is None and _matches_no_row(data, known, same):
+            if band.needs_a_match and _matches_no_row(data, known, same):
                 raise band.unmatched()
             rows, added = rows.join(sql.broadcast(known), same, "left"), added + known.columns
             own = sql.coalesce(sql.col(thresholds.name), own)

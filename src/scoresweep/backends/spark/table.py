@@ -16,10 +16,9 @@ from scoresweep.backends.spark.columns import NamedColumn, as_named_columns
 from scoresweep.backends.spark.driver import run_on_spark
 from scoresweep.backends.spark.rewriting import flag_rows, sample_rows
 from scoresweep.backends.tables import Mean, Table
-from scoresweep.errors import InputError
 from scoresweep.policy import Policy
+from scoresweep.policy.band import Band
 from scoresweep.query.plan import Plan
-from scoresweep.rules import Recorded
 
 _FIRST_GROUPS = 1000  # one of them nearly always has a threshold, so the rest stay on the cluster
 
@@ -38,12 +37,9 @@ class SparkTable(Table):
     def _run(self, plan: Plan, keys: list[Any]) -> DataFrame:
         return run_on_spark(plan, self.data, keys, self.limits)
 
-    def _check_groups(self, rule: Recorded, result: DataFrame, names: list[str]) -> None:
+    def _misses_all(self, band: Band, result: DataFrame, names: list[str]) -> bool:
         keys = result.drop(*(name for name in result.columns if name not in names))
-        try:
-            rule.check_groups(to_polars(keys.limit(_FIRST_GROUPS)))
-        except InputError:
-            rule.check_groups(to_polars(keys))
+        return all(band.misses_all(to_polars(some)) for some in (keys.limit(_FIRST_GROUPS), keys))
 
     def kept(self, columns: Iterable[IntoExpr] | None = None) -> Table:
         """Keeping the rows is left to the user's own cache or checkpoint."""
